@@ -1,11 +1,10 @@
 import { z } from "zod";
+import { closeCase, listCases } from "../governance/cases.js";
 import {
   addFeedback,
-  closeCase,
   type FeedbackStore,
   feedbackShape,
   labelShape,
-  listCases,
   MAX_FEEDBACK_AT_ONCE,
   noSuchRun,
   scoreShape,

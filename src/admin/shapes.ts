@@ -18,7 +18,6 @@ export const identifier = textUpTo(MAX_ID_LENGTH).min(1);
 
 export const instant = z.string().refine((text) => parseInstant(text) !== undefined, "Must be a time with an offset");
 
-export const iso = (time: number) => new Date(time).toISOString();
 export const orNull = (shape: JsonObject): JsonObject => ({ ...shape, nullable: true });
 export const TIME = { ...TEXT, format: "date-time" };
 export const COUNTS = { type: "object", additionalProperties: COUNT };

@@ -7,3 +7,7 @@ export const printable = (text: string): string =>
 
 export const clip = (text: string, length: number): string =>
   text.length <= length ? text : `${text.slice(0, length).replace(/[\ud800-\udbff]$/, "")}…`;
+
+/** To four digits, so that a rare event does not read as 0%. Null is a share of nothing. */
+export const percent = (share: number | null): string =>
+  share === null ? "none" : `${Number((100 * share).toPrecision(4))}%`;

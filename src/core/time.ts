@@ -3,8 +3,11 @@ import { multiplyExact } from "./decimal.js";
 
 const MINUTE_MS = 60_000;
 const HOUR_MS = 3_600_000;
-const DAY_MS = 86_400_000;
+export const DAY_MS = 86_400_000;
 const UNIT_MS = { ms: 1, s: 1000, m: MINUTE_MS, h: HOUR_MS, d: DAY_MS, w: 7 * DAY_MS };
+
+/** How far past its arrival a caller may date an event or a label. */
+export const MAX_AHEAD_MS = DAY_MS;
 
 /** Milliseconds from "500ms", "30s", "15m", "1.5h", "7d", "2w" or a run of them, such as "1h30m". */
 export function parseDuration(text: string): number | undefined {
@@ -54,6 +57,8 @@ export function parseInstant(value: unknown): number | undefined {
     return modulo(minuteMs + MINUTE_MS, DAY_MS) === 0 ? inRange(minuteMs + MINUTE_MS - 1) : undefined;
   return inRange(minuteMs + Number(second) * 1000 + Number(fraction.slice(0, 3).padEnd(3, "0")));
 }
+
+export const iso = (epochMs: number): string => new Date(epochMs).toISOString();
 
 type OffsetAt = (epochMs: number) => number;
 

@@ -1,4 +1,5 @@
 import pLimit from "p-limit";
+import { append } from "../core/collections.js";
 import type { Agent } from "../loop/plan/agent.js";
 import { isPlain, type Judgement, judgePlain, SessionJudge } from "./backtest/judge.js";
 import { type Backtest, Tally } from "./backtest/tally.js";
@@ -43,7 +44,7 @@ export async function replayRuns(
       else if (isPlain(run)) {
         const judge = (at: number) => judgePlain(agents[at] as Agent, run, readings[at] as Reading);
         onRun(past, [judge(0), judge(1)]);
-      } else bySession.set(run.session_id, [...(bySession.get(run.session_id) ?? []), [past, run]]);
+      } else append(bySession, run.session_id, [past, run]);
       const pause = pace();
       if (pause) await pause;
     }

@@ -1,12 +1,9 @@
 import { z } from "zod";
 import { TroikaError } from "../core/errors.js";
-import { Redactor } from "../core/redact.js";
-import { parseInstant } from "../core/time.js";
-import type { Evidence } from "../graph/graph.js";
+import { MAX_AHEAD_MS, parseInstant } from "../core/time.js";
 import { rowEventKey } from "../loop/driver/invoke.js";
 
 export const MAX_FEEDBACK_AT_ONCE = 500;
-const MAX_AHEAD_MS = 86_400_000;
 
 const plain = (maxLength: number) =>
   z
@@ -97,44 +94,3 @@ export function addFeedback(store: FeedbackStore, items: Feedback[], by?: string
 
 /** What a row of a file is known by, when a column gives its key. */
 export const keyedRow = (key: string): string => `key ${key}`;
-
-export async function closeCase(
-  store: FeedbackStore,
-  verdict: Parameters<FeedbackStore["closeCase"]>[0],
-): Promise<void> {
-  const result = await store.closeCase({ ...verdict, runId: verdict.runId.toLowerCase() });
-  if (result === "none")
-    throw new TroikaError("NOT_FOUND", {
-      message: "This run has no case.",
-      hint: "Only the decision `review` opens one.",
-    });
-  if (result === "was_closed") {
-    throw new TroikaError("CONFLICT", {
-      message: "This case is already closed.",
-      hint: "To add a label to its run, give feedback.",
-    });
-  }
-}
-
-/** The fields that a run's agent marks `sensitive` are redacted. */
-export async function listCases(store: FeedbackStore, page: Parameters<FeedbackStore["listCases"]>[0]) {
-  const rows = await store.listCases(page);
-  const sensitive = new Map<string, string[]>();
-  for (const plan of new Set(rows.map((row) => row.plan))) {
-    sensitive.set(plan, JSON.parse((await store.readPlan(plan)) ?? "{}").sensitive ?? []);
-  }
-  const cases = rows.map(({ position: _position, plan, opened_at, closed_at, started, answer, ...row }) => {
-    const { input } = JSON.parse(started);
-    const { output, evidence_path } = JSON.parse(answer).outcome;
-    const redactor = new Redactor(sensitive.get(plan) ?? []).learn(input);
-    return {
-      ...row,
-      opened_at: new Date(opened_at).toISOString(),
-      closed_at: closed_at === null ? null : new Date(closed_at).toISOString(),
-      input: redactor.data(input),
-      output: redactor.data(output),
-      evidence_path: redactor.data(evidence_path) as Evidence[],
-    };
-  });
-  return { cases, next: rows[page.limit - 1]?.position ?? null };
-}

@@ -18,6 +18,15 @@ export function pacer(): () => Promise<void> | undefined {
   };
 }
 
+/** For work in memory: await it often. It lets requests have a turn, and rejects once the work is called off. */
+export function breather({ signal }: { signal?: AbortSignal }): () => Promise<void> | undefined {
+  const pace = pacer();
+  return () => {
+    signal?.throwIfAborted();
+    return pace();
+  };
+}
+
 /** Runs long work one piece at a time, since each takes its processor time from the requests. `what` is a plural. */
 export function oneAtATime(what: string, maxWaiting: number): <T>(work: () => Promise<T>) => Promise<T> {
   const inTurn = pLimit(1);

@@ -1,6 +1,7 @@
 import pLimit from "p-limit";
 import { TroikaError } from "../core/errors.js";
 import { derivedUuid } from "../core/hash.js";
+import { DAY_MS, iso } from "../core/time.js";
 import type { Agent } from "../loop/plan/agent.js";
 import { policyOf } from "./config.js";
 import { shareOf } from "./mining/sample.js";
@@ -35,13 +36,10 @@ export interface Check {
 
 export type Report = Awaited<ReturnType<Reporter["report"]>>;
 
-const DAY_MS = 86_400_000;
 const DAYS = { daily: 1, weekly: 7, monthly: 30 };
 const LIMITS = { refusalsADay: 100, stepsExceeded: 0.0005, coverage: 0.95 };
 const MAX_WAITING = 4;
 const VERSIONS_SEARCHED = 100;
-
-const iso = (time: number) => new Date(time).toISOString();
 
 /** It is judged on the counts, since the value is rounded. */
 function rateChecks(agent: string, tally: RunTally, maxConflictRate: number): Check[] {

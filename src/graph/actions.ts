@@ -1,6 +1,6 @@
 import { type Checker, preview } from "./checker.js";
 
-export const TEXT_VERBS = ["advise", "reply", "hand_over", "deny"] as const;
+const TEXT_VERBS = ["advise", "reply", "hand_over", "deny"] as const;
 
 export type Action =
   | { kind: "score"; target: string; sign: 1 | -1; source: string }

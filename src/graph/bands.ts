@@ -1,7 +1,7 @@
+import { distinct } from "../core/collections.js";
 import { constantText } from "./actions.js";
 import type { Expression } from "./cel/expression.js";
 import type { Scope } from "./checker.js";
-import { distinct } from "./ids.js";
 import { derivedIn, type Target } from "./rules.js";
 import type { Subgraph } from "./subgraph.js";
 

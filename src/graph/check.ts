@@ -1,3 +1,4 @@
+import { distinct } from "../core/collections.js";
 import { own } from "../core/json.js";
 import { Unknown } from "./cel/expression.js";
 import { derivedValues } from "./derived-values.js";
@@ -8,7 +9,7 @@ import { type Gate, namedTypes } from "./gates.js";
 import type { CheckReads, Evidence, Scene, ToolCall, Verdict } from "./graph.js";
 import { type GroundedValue, mapGrounded } from "./grounded-arguments.js";
 import { ground } from "./grounding.js";
-import { distinct, idOf } from "./ids.js";
+import { idOf } from "./ids.js";
 import type { Program } from "./program.js";
 import { lookupKey } from "./reads.js";
 import type { Refreshes } from "./refresh.js";

@@ -1,10 +1,12 @@
+import { distinct, sortedEntries } from "../core/collections.js";
 import { canonicalJson, isObject, type Json, type JsonObject } from "../core/json.js";
 import { type Expression, Unknown } from "./cel/expression.js";
-import { ANY, typeOfSchema } from "./cel/types.js";
+import { typeOfSchema } from "./cel/schema-types.js";
+import { ANY } from "./cel/types.js";
 import type { Checker, Scope } from "./checker.js";
 import type { ConfidenceConfig, ToolFactsConfig } from "./config.js";
 import { type Claim, MAX_ENTITIES, MAX_LINKS } from "./facts.js";
-import { distinct, idOf, sortedEntries } from "./ids.js";
+import { idOf } from "./ids.js";
 import type { ToolShape } from "./spec.js";
 
 const MAX_VALUE_SIZE = 16_000;

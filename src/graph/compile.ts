@@ -1,7 +1,8 @@
+import { distinct } from "../core/collections.js";
 import { hashOf } from "../core/hash.js";
 import { type Json, own } from "../core/json.js";
 import type { Report } from "../project/problem.js";
-import { typeOfSchema } from "./cel/types.js";
+import { typeOfSchema } from "./cel/schema-types.js";
 import { check } from "./check.js";
 import { Checker, rootOf } from "./checker.js";
 import { claimsOfEntities, compileResultReader } from "./claims.js";
@@ -10,7 +11,6 @@ import { contextBlock, guardLines } from "./context-block.js";
 import { evaluate, quietRules } from "./evaluate.js";
 import { compileGates, placeOfTool } from "./gates.js";
 import type { Graph } from "./graph.js";
-import { distinct } from "./ids.js";
 import { draftPatterns } from "./patterns/compile.js";
 import { patternMarks, sequenceQueries } from "./patterns/judge.js";
 import { compileProgram, readsClock } from "./program.js";

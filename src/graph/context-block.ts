@@ -1,10 +1,10 @@
+import { append, sortedEntries } from "../core/collections.js";
 import { canonicalJson, type Json, own } from "../core/json.js";
 import { clip } from "../core/printable.js";
 import { isShownTo } from "./fact-views.js";
 import { type Entity, isTrusted, type Support } from "./facts.js";
 import type { Gate } from "./gates.js";
 import type { Evaluation, Evidence, Scene } from "./graph.js";
-import { sortedEntries } from "./ids.js";
 import type { Rule } from "./rules.js";
 import { temporalWeight } from "./weights.js";
 
@@ -57,10 +57,7 @@ function ruleLine(rule: Rule, evidence: Evidence): string | undefined {
 function* entityLines(type: string, id: string, entity: Entity, scene: Scene): Generator<string> {
   const subject = `${type} ${quote(id)}`;
   const bySupport = new Map<string, [string, Json][]>();
-  for (const [name, fact] of sortedEntries(entity.attributes)) {
-    const support = supportText(fact);
-    bySupport.set(support, [...(bySupport.get(support) ?? []), [name, fact.value]]);
-  }
+  for (const [name, fact] of sortedEntries(entity.attributes)) append(bySupport, supportText(fact), [name, fact.value]);
   if (bySupport.size === 0) yield `fact ${subject} (${supportText(entity)})`;
   for (const [support, values] of bySupport) yield `fact ${subject} (${support}): ${pairs(values)}`;
   for (const [linked, links] of sortedEntries(entity.links)) {

@@ -1,9 +1,9 @@
+import { distinct } from "../core/collections.js";
 import type { Band, Bands } from "./bands.js";
 import { Unknown } from "./cel/expression.js";
 import { mergeUnknown } from "./cel/values.js";
 import { doubtOf, seenIn } from "./evidence.js";
 import type { Evidence } from "./graph.js";
-import { distinct } from "./ids.js";
 import type { Inference, World } from "./inference.js";
 import { contenders, type Firing } from "./outcomes.js";
 import type { Rule } from "./rules.js";

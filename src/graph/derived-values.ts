@@ -1,8 +1,8 @@
+import { distinct } from "../core/collections.js";
 import { type Json, own } from "../core/json.js";
 import { Unknown } from "./cel/expression.js";
 import { equal } from "./cel/values.js";
 import type { EntityRef, Scene } from "./graph.js";
-import { distinct } from "./ids.js";
 import { Inference } from "./inference.js";
 import type { Program } from "./program.js";
 

@@ -1,9 +1,10 @@
+import { distinct } from "../core/collections.js";
 import { derivedUuid } from "../core/hash.js";
 import { own } from "../core/json.js";
+import { iso } from "../core/time.js";
 import { parseAction } from "./actions.js";
 import { Checker, preview, rootOf } from "./checker.js";
 import { placeOf } from "./evidence/citation.js";
-import { distinct } from "./ids.js";
 import {
   type EdgeFilter,
   type EdgeType,
@@ -86,7 +87,7 @@ function wholeGraph(subgraphs: readonly SubgraphSpec[], { coverage, timelines = 
   for (const timeline of timelines) {
     let before: { node: GraphNode; time: number } | undefined;
     for (const { type, id, time } of timeline) {
-      const node = { uuid: derivedUuid(type, id), type, name: id, time: new Date(time).toISOString() };
+      const node = { uuid: derivedUuid(type, id), type, name: id, time: iso(time) };
       nodes.push(node);
       if (before) edges.push(edge(before.node, node, "temporal", temporalWeight(time - before.time)));
       before = { node, time };

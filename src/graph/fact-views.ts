@@ -1,7 +1,7 @@
+import { sortedEntries } from "../core/collections.js";
 import { derivedUuid } from "../core/hash.js";
 import { canonicalJson, type Json, type JsonObject, own } from "../core/json.js";
 import { type Entity, type Fact, type Facts, isTrusted, type Source } from "./facts.js";
-import { sortedEntries } from "./ids.js";
 
 const stands = (entity: Entity) => isTrusted(entity) && !entity.gone;
 

@@ -1,6 +1,6 @@
+import { distinct, sortedEntries } from "../core/collections.js";
 import { roundExact } from "../core/decimal.js";
 import { canonicalJson, type Json, type JsonObject, own } from "../core/json.js";
-import { distinct, sortedEntries } from "./ids.js";
 
 export type Source = "harness" | "tool" | "model";
 

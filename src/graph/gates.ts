@@ -1,8 +1,8 @@
+import { distinct } from "../core/collections.js";
 import { nearestHint } from "../core/nearest.js";
-import { typeOfSchema } from "./cel/types.js";
+import { typeOfSchema } from "./cel/schema-types.js";
 import { type Checker, preview, rootOf, type Scope } from "./checker.js";
 import { type GroundedPlace, groundedPlaces } from "./grounded-arguments.js";
-import { distinct } from "./ids.js";
 import { factTypesIn, type ListLookup, lookupsIn, type Program } from "./program.js";
 import { compileRule, type Rule, type RuleDraft } from "./rules.js";
 import type { Scopes } from "./scopes.js";

@@ -1,8 +1,9 @@
+import { distinct, sortedEntries } from "../core/collections.js";
 import { isObject, type Json, type JsonObject, own } from "../core/json.js";
 import type { Path } from "../core/pointer.js";
 import { subschemas } from "../core/schema/keywords.js";
-import { listType, objectType, resolve, type ValueType } from "./cel/types.js";
-import { distinct, sortedEntries } from "./ids.js";
+import { resolveReference } from "../core/schema/references.js";
+import { listType, objectType, type ValueType } from "./cel/types.js";
 
 const listOf = (value: Json | undefined): Json[] => (Array.isArray(value) ? value : value === undefined ? [] : [value]);
 const membersOf = (value: Json | undefined): Json[] => (isObject(value) ? sortedEntries(value).map(([, v]) => v) : []);
@@ -11,7 +12,7 @@ const membersOf = (value: Json | undefined): Json[] => (isObject(value) ? sorted
 function expand(root: JsonObject, schemas: (Json | undefined)[]): JsonObject[] {
   const found = new Set(schemas.filter(isObject));
   for (const schema of found) {
-    const target = typeof schema.$ref === "string" ? resolve(root, schema.$ref) : undefined;
+    const target = typeof schema.$ref === "string" ? resolveReference(root, schema.$ref) : undefined;
     const branches = [schema.allOf, schema.anyOf, schema.oneOf, schema.then, schema.else, target].flatMap(listOf);
     for (const next of [...branches, ...membersOf(schema.dependencies), ...membersOf(schema.dependentSchemas)]) {
       if (isObject(next)) found.add(next);
@@ -66,10 +67,8 @@ export function groundedPlaces(root: JsonObject, typeOfEntity: (type: string) =>
       return isList ? listType(typeOfEntity(types[0])) : typeOfEntity(types[0]);
     }
     // A schema that is met again, by recursion or by reuse, is walked once. What it grounds can then be many.
-
     if (seen.has(key)) {
       for (const place of below.get(key) ?? []) place.many = true;
-
       return below.has(key) ? seen.get(key) : { kind: "any" };
     }
     seen.set(key, undefined);
@@ -84,14 +83,15 @@ export function groundedPlaces(root: JsonObject, typeOfEntity: (type: string) =>
     const type =
       fields.length > 0 || others ? objectType(Object.fromEntries(fields), !!others) : item && listType(item);
     below.set(key, places.slice(before));
-
     seen.set(key, type);
     return type;
   }
 
   const type = visit([root], "", false) ?? objectType({});
   // A definition that nothing refers to is harmless, unless a reference could not be followed.
-  const isLost = [...numbers.keys()].some(({ $ref }) => typeof $ref === "string" && resolve(root, $ref) === undefined);
+  const isLost = [...numbers.keys()].some(
+    ({ $ref }) => typeof $ref === "string" && resolveReference(root, $ref) === undefined,
+  );
   const unreached = [...subschemas(root)].filter(
     ([schema, [first]]) =>
       schema.grounded !== undefined &&

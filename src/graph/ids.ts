@@ -3,9 +3,3 @@ export function idOf(value: unknown): string | undefined {
   if (typeof value === "number") return Math.abs(value) <= Number.MAX_SAFE_INTEGER ? String(value) : undefined;
   return typeof value === "string" && value !== "" ? value : undefined;
 }
-
-/** Stored JSON has sorted keys, so nothing may depend on the order in which they were written. */
-export const sortedEntries = <T>(record: Readonly<Record<string, T>> | undefined): [string, T][] =>
-  Object.entries(record ?? {}).sort(([a], [b]) => (a < b ? -1 : 1));
-
-export const distinct = <T>(items: Iterable<T>): T[] => [...new Set(items)];

@@ -1,9 +1,9 @@
+import { distinct } from "../core/collections.js";
 import { own } from "../core/json.js";
 import { type Bands, compileBands, decidingSubgraph } from "./bands.js";
 import type { Expression } from "./cel/expression.js";
 import { NUMBER } from "./cel/types.js";
 import { type Checker, isBuiltIn, preview, rootOf } from "./checker.js";
-import { distinct } from "./ids.js";
 import {
   compileRule,
   declareTargets,

@@ -1,12 +1,14 @@
+import { sortedEntries } from "../core/collections.js";
 import { type JsonObject, own } from "../core/json.js";
 import { nearestHint } from "../core/nearest.js";
 import { type Expression, Unknown } from "./cel/expression.js";
-import { objectType, STRING, typeOfSchema } from "./cel/types.js";
+import { typeOfSchema } from "./cel/schema-types.js";
+import { objectType, STRING } from "./cel/types.js";
 import { preview } from "./checker.js";
 import { factsView } from "./fact-views.js";
 import type { Claim } from "./facts.js";
 import type { Scene, ToolCall } from "./graph.js";
-import { idOf, sortedEntries } from "./ids.js";
+import { idOf } from "./ids.js";
 import type { Scopes } from "./scopes.js";
 import type { ToolShape } from "./spec.js";
 import type { Subgraph } from "./subgraph.js";

@@ -1,3 +1,4 @@
+import { distinct } from "../core/collections.js";
 import { derivedUuid } from "../core/hash.js";
 import type { Json } from "../core/json.js";
 import { type Action, constantText, parseAction } from "./actions.js";
@@ -6,7 +7,6 @@ import { NUMBER, type ValueType } from "./cel/types.js";
 import { WORDS } from "./cel/values.js";
 import { type Checker, isBuiltIn, preview, rootOf, type Scope } from "./checker.js";
 import type { RuleConfig } from "./config.js";
-import { distinct } from "./ids.js";
 import type { Pattern } from "./patterns/compile.js";
 import { patternCondition } from "./patterns/judge.js";
 import type { Scopes } from "./scopes.js";

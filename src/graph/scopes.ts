@@ -1,6 +1,6 @@
+import { distinct } from "../core/collections.js";
 import { ANY, listType, NUMBER, objectType, STRING, type ValueType } from "./cel/types.js";
 import type { Scope } from "./checker.js";
-import { distinct } from "./ids.js";
 import { TRAVERSAL_TYPE } from "./links/reads.js";
 import type { ToolShape } from "./spec.js";
 import type { Subgraph } from "./subgraph.js";

@@ -1,9 +1,9 @@
+import { distinct, sortedEntries } from "../core/collections.js";
 import { TroikaError } from "../core/errors.js";
 import { hashOf } from "../core/hash.js";
 import { canonicalJson, type JsonObject } from "../core/json.js";
 import type { SubgraphConfig, ToolFactsConfig } from "./config.js";
 import type { Citation } from "./evidence/citation.js";
-import { distinct, sortedEntries } from "./ids.js";
 import { linkNeedsOf } from "./links/compile.js";
 import type { GraphNeeds } from "./store.js";
 

@@ -1,14 +1,15 @@
+import { sortedEntries } from "../core/collections.js";
 import { TroikaError } from "../core/errors.js";
 import { type JsonObject, own } from "../core/json.js";
 import { nearestHint } from "../core/nearest.js";
 import { toPointer } from "../core/pointer.js";
-import { parseDuration, parseInstant } from "../core/time.js";
+import { MAX_AHEAD_MS, parseDuration, parseInstant } from "../core/time.js";
 import { type Expression, Unknown } from "./cel/expression.js";
 import type { ValueType } from "./cel/types.js";
 import type { Checker, Scope } from "./checker.js";
 import { ENTITY_FIELDS } from "./claims.js";
 import type { FeatureConfig } from "./config.js";
-import { idOf, sortedEntries } from "./ids.js";
+import { idOf } from "./ids.js";
 import { compileTraversals, type DeclaredTraversal } from "./links/compile.js";
 import { checkModelFeature } from "./models/compile.js";
 import type { ModelFeatureConfig } from "./models/config.js";
@@ -16,9 +17,8 @@ import type { SubgraphSpec } from "./spec.js";
 import type { FeatureQuery } from "./store.js";
 
 const KINDS = ["count", "distinct", "sum", "avg", "min", "max"] as const;
-const MAX_AHEAD_MS = 86_400_000;
 
-export interface Feature {
+interface Feature {
   /** As in `device.accounts`. */
   key: string;
   /** As in `accounts`. */

@@ -1,8 +1,8 @@
 import type { ASTNode } from "@marcbachmann/cel-js";
+import { distinct } from "../core/collections.js";
 import type { Expression } from "./cel/expression.js";
 import { parse } from "./cel/syntax.js";
 import { rootOf } from "./checker.js";
-import { distinct } from "./ids.js";
 
 const COMPARISONS = ["<", "<=", ">", ">=", "==", "!="];
 

@@ -1,11 +1,11 @@
 import { z } from "zod";
-import { parseInstant } from "../../core/time.js";
+import { iso, parseInstant } from "../../core/time.js";
 import { ROLES } from "../../harness/config.js";
 import { badRequest } from "../../harness/problem.js";
 import { type Route, route } from "../../harness/protocols/http/route.js";
 import { COUNT, listOf, objectOf, TEXT } from "../../harness/protocols/http/shapes.js";
 import { stateOf } from "../../loop/machine/states.js";
-import { COUNTS, identifier, instant, iso, TIME } from "../shapes.js";
+import { COUNTS, identifier, instant, TIME } from "../shapes.js";
 import type { ActivityStore, Tick, Total } from "./store.js";
 
 const MINUTE = 60_000;

@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { parseInstant } from "../../core/time.js";
+import { iso, parseInstant } from "../../core/time.js";
 import { type Route, route } from "../../harness/protocols/http/route.js";
 import { listOf, objectOf, oneOfTexts, TEXT } from "../../harness/protocols/http/shapes.js";
-import { identifier, instant, iso, NEXT, page, TIME } from "../shapes.js";
+import { identifier, instant, NEXT, page, TIME } from "../shapes.js";
 import type { ActivityStore, Place } from "./store.js";
 
 const STATUSES = ["running", "completed", "degraded", "waiting", "cancelled"] as const;

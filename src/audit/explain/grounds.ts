@@ -1,7 +1,8 @@
 import type { JsonObject } from "../../core/json.js";
+import { percent } from "../../core/printable.js";
 import { type Citation, placeOf } from "../../graph/evidence/citation.js";
 import type { Evidence } from "../../graph/graph.js";
-import { oneLine, percent, quoted, timeWords } from "./words.js";
+import { oneLine, quoted, timeWords } from "./words.js";
 
 /** The requests that made up a pattern, and the passages that a rule rests on. */
 export function groundLines({ matched, cites, result }: Evidence): string[] {

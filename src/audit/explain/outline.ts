@@ -1,3 +1,4 @@
+import { percent } from "../../core/printable.js";
 import type { Evidence } from "../../graph/graph.js";
 import type { Explanation, KnownFact } from "../explain.js";
 import type { Counterfactual } from "./counterfactual.js";
@@ -10,7 +11,6 @@ import {
   fieldLines,
   listed,
   oneLine,
-  percent,
   quoted,
   seenLines,
   sourceWords,

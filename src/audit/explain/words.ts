@@ -1,6 +1,6 @@
 import { isObject, type Json, type JsonObject, own } from "../../core/json.js";
 import { parseJson } from "../../core/parse-json.js";
-import { clip } from "../../core/printable.js";
+import { clip, percent } from "../../core/printable.js";
 import type { Evidence } from "../../graph/graph.js";
 
 const MAX_VALUE_LENGTH = 4000;
@@ -46,8 +46,6 @@ export function argumentWords(written: string): string {
 }
 
 export const sourceWords = (source: string): string => own(SOURCES, source) ?? source.replace(/^tool:/, "the tool ");
-
-export const percent = (share: number): string => `${Number((share * 100).toFixed(2))}%`;
 
 /** For a list, a rule sees just those of the values that it looked up which are on it. */
 function valueWords([path, value]: [string, Json]): string {

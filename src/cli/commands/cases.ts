@@ -1,6 +1,7 @@
 import type { Command } from "commander";
+import { closeCase, listCases } from "../../governance/cases.js";
 import { firedRules } from "../../governance/conflicts.js";
-import { closeCase, labelShape, listCases } from "../../governance/feedback.js";
+import { labelShape } from "../../governance/feedback.js";
 import { withStore } from "../open-store.js";
 import { byOption, noteOption } from "../operator.js";
 import { dirArgument, jsonOption, wholeNumber } from "../options.js";

@@ -1,6 +1,6 @@
-import { unescape as unescapeUri } from "node:querystring";
 import { isObject, type Json, type JsonObject } from "../json.js";
-import { fromPointer, type Path, valueAt } from "../pointer.js";
+import { type Path, valueAt } from "../pointer.js";
+import { pathOfFragment } from "./references.js";
 
 export type Draft = "7" | "2019-09" | "2020-12";
 
@@ -67,7 +67,7 @@ export function subschemas(root: Json, draft: Draft = draftOf(root)): Map<JsonOb
   // A reference makes a schema of whatever it points at, such as OpenAPI's `#/components/schemas/Order`.
   for (const { $ref } of found.keys()) {
     if (typeof $ref !== "string" || !$ref.startsWith("#/")) continue;
-    const path = fromPointer(unescapeUri($ref.slice(1)));
+    const path = pathOfFragment($ref.slice(1));
     visit(valueAt(root, path) as Json | undefined, path);
   }
   return found;

@@ -13,7 +13,7 @@ import type { PastRun } from "../history/requests.js";
 import type { HistoryStore } from "../history/store.js";
 import type { HistoryPage, Past, Reading } from "../history.js";
 
-export interface JudgedCall {
+interface JudgedCall {
   tool: string;
   /** It is undetermined when the guards need a fact that nobody fetched at the time. */
   verdict: "allow" | "deny" | "undetermined";

@@ -1,4 +1,5 @@
 import { canonicalJson } from "../../core/json.js";
+import { iso } from "../../core/time.js";
 import type { Agent } from "../../loop/plan/agent.js";
 import type { ChangedRule } from "../changes.js";
 import { firedRules, opposedRules } from "../conflicts.js";
@@ -9,7 +10,7 @@ const EXAMPLES = { each: 5, all: 50 };
 const MAX_CONFLICTS_LISTED = 20;
 
 /** It holds nothing of the request: `troika explain` tells the rest. */
-export interface Example {
+interface Example {
   run_id: string;
   time: string;
   /** Present when what changed is the verdict on a call of this tool. */
@@ -189,7 +190,7 @@ export class Tally {
     const rules = once.length > 0 ? once : all.filter(({ uuid }) => this.#rules.has(String(uuid)));
     this.#examples.push({
       run_id: run.id,
-      time: new Date(readings[0]?.time ?? run.now).toISOString(),
+      time: iso(readings[0]?.time ?? run.now),
       ...change,
       rules: [...new Set(rules.map(({ name }) => name))],
       labels: labels.map(({ label }) => label),

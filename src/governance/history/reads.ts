@@ -1,7 +1,7 @@
+import { sortedEntries } from "../../core/collections.js";
 import { TroikaError } from "../../core/errors.js";
 import { canonicalJson, own } from "../../core/json.js";
 import type { Graph, GraphReads } from "../../graph/graph.js";
-import { sortedEntries } from "../../graph/ids.js";
 import type { ModelAnswer } from "../../graph/models/reads.js";
 import type { SubgraphSpec } from "../../graph/spec.js";
 import type { GraphAnswer, GraphQuery, Lookup } from "../../graph/store.js";

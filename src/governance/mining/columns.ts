@@ -13,7 +13,7 @@ export interface Seen {
 }
 
 /** A column's source, for a job that reads no CEL. Text is the source of a field, of a feature or of the clock. */
-export type Formula = string | ["/" | "-", Formula, Formula] | ["==", string, value: string];
+type Formula = string | ["/" | "-", Formula, Formula] | ["==", string, value: string];
 
 /** Something that a rule can compare with a threshold. */
 export interface Column {

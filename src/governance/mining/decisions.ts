@@ -1,5 +1,7 @@
+import { tallyOf } from "../../core/collections.js";
 import type { JsonObject } from "../../core/json.js";
 import type { PastRun } from "../history/requests.js";
+import { breather } from "../pace.js";
 import {
   bandBefore,
   MAX_RULES,
@@ -11,11 +13,11 @@ import {
   withRules,
 } from "./candidate.js";
 import { columnsOf } from "./columns.js";
-import { fieldsOf, snakeCase, tallyOf } from "./fields.js";
+import { fieldsOf, snakeCase } from "./fields.js";
 import { sampleSize } from "./labelled-rows.js";
 import { conditionOf, featuresOf, learnRules } from "./learner.js";
 import { Sample, shareOf } from "./sample.js";
-import { agentWith, breather, eachRequest, type Source, TooLittleHistory } from "./source.js";
+import { agentWith, eachRequest, type Source, TooLittleHistory } from "./source.js";
 import { binColumns, evaluateRow, type Row, readRows } from "./table.js";
 
 export const DEFAULT_AGREEMENT = 0.95;

@@ -1,17 +1,19 @@
+import { tallyOf } from "../../core/collections.js";
 import { TroikaError } from "../../core/errors.js";
 import { isObject, type Json, type JsonObject } from "../../core/json.js";
 import { nearestHint } from "../../core/nearest.js";
 import { valueAt } from "../../core/pointer.js";
 import { parseInstant } from "../../core/time.js";
 import { compileExpression, ExpressionError } from "../../graph/cel/expression.js";
-import { typeOfSchema } from "../../graph/cel/types.js";
+import { typeOfSchema } from "../../graph/cel/schema-types.js";
 import { preview } from "../../graph/checker.js";
+import { breather } from "../pace.js";
 import { ascending } from "./sample.js";
-import { breather, type Source } from "./source.js";
+import type { Source } from "./source.js";
 
 type Reader = Pick<Source, "agent" | "ignore" | "signal">;
 
-export type Scalar = string | number | boolean;
+type Scalar = string | number | boolean;
 
 /** A field of the input that a rule may read. */
 export type Field = {
@@ -75,13 +77,6 @@ export const isRequired = (schema: Json | undefined, [key, ...rest]: string[]): 
     Array.isArray(schema.required) &&
     schema.required.includes(key) &&
     isRequired(valueAt(schema, ["properties", key]) as Json | undefined, rest));
-
-/** The commonest first. */
-export function tallyOf<T>(values: Iterable<T>): [T, number][] {
-  const counts = new Map<T, number>();
-  for (const value of values) counts.set(value, (counts.get(value) ?? 0) + 1);
-  return [...counts].sort((a, b) => b[1] - a[1]);
-}
 
 /** One value on nearly every good row and hardly any bad one, or the reverse: that is the label by another name. */
 function givesLabelAway(path: string[], { usual, bad = [] }: Examples): boolean {

@@ -1,7 +1,8 @@
+import { append, tallyOf } from "../../core/collections.js";
 import type { JsonObject } from "../../core/json.js";
 import type { PastRequest } from "../history.js";
 import type { LabelFacts } from "./columns.js";
-import { type Field, numberIn, tallyOf } from "./fields.js";
+import { type Field, numberIn } from "./fields.js";
 import { ascending, quantile, Sample } from "./sample.js";
 import { eachRequest, type Source, TooLittleHistory } from "./source.js";
 import { type Row, reached } from "./table.js";
@@ -49,11 +50,7 @@ export async function surveyLabels(source: Source) {
   const to = Math.min(last, Math.max(lastKnown - delayMs, quantile(ascending(found.map(({ time }) => time)), 0.9)));
   const knownAt = new Map<string, number[]>();
   for (const mark of found.sort((a, b) => a.knownAt - b.knownAt)) {
-    for (const entity of mark.entities)
-      knownAt
-        .set(entity, knownAt.get(entity) ?? [])
-        .get(entity)
-        ?.push(mark.knownAt);
+    for (const entity of mark.entities) append(knownAt, entity, mark.knownAt);
   }
   return { examples: { usual: usual.items(), bad: bad.items(), labels: labels.names }, labels, from, to, knownAt };
 }

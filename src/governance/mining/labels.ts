@@ -1,5 +1,6 @@
 import { TroikaError } from "../../core/errors.js";
 import type { SubgraphConfig } from "../../graph/config.js";
+import { breather } from "../pace.js";
 import {
   type Band,
   bandBefore,
@@ -17,7 +18,7 @@ import { fieldsOf } from "./fields.js";
 import { drawRows, type LabelledRow, surveyLabels } from "./labelled-rows.js";
 import { conditionOf, featuresOf, fires, type Learned, learnRules } from "./learner.js";
 import { shareOf, surpriseOf } from "./sample.js";
-import { agentWith, breather, type Source } from "./source.js";
+import { agentWith, type Source } from "./source.js";
 import { type Binned, binColumns, evaluateRow, type ReadRow, readRows } from "./table.js";
 
 export const PREFIX = "mined";

@@ -1,8 +1,8 @@
-import { distinct } from "../../graph/ids.js";
+import { distinct } from "../../core/collections.js";
 import { type Binned, MISSING } from "./table.js";
 
 /** The column reaches its cut at this position, or stays below it. */
-export interface Test {
+interface Test {
   of: Binned;
   cut: number;
   reaches: boolean;

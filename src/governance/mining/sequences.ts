@@ -1,12 +1,14 @@
+import { append } from "../../core/collections.js";
 import { sha256 } from "../../core/hash.js";
 import { canonicalJson, type JsonObject } from "../../core/json.js";
-import { parseDuration } from "../../core/time.js";
+import { iso, parseDuration } from "../../core/time.js";
 import type { PatternConfig } from "../../graph/patterns/config.js";
 import { LOOK_BACK } from "../../graph/patterns/sequence.js";
+import { breather } from "../pace.js";
 import { MAX_RULES, namer, passingTests } from "./candidate.js";
 import { fieldsOf } from "./fields.js";
 import { ascending, quantile, Sample, shareOf, surpriseOf } from "./sample.js";
-import { breather, eachRequest, type Source, storesEvents, TooLittleHistory } from "./source.js";
+import { eachRequest, type Source, storesEvents, TooLittleHistory } from "./source.js";
 import { type Step, stepsOf } from "./steps.js";
 
 /** A request, in the trail of a session or an entity. */
@@ -71,12 +73,7 @@ const startOf = (end: Visit, length: number): Visit | undefined =>
 /** The runs that are one step longer, given the requests that could be that step. */
 function longer(steps: number[], visits: Visit[]): Run[] {
   const ends = new Map<number, Visit[]>();
-  for (const visit of visits)
-    for (const step of visit.steps)
-      ends
-        .set(step, ends.get(step) ?? [])
-        .get(step)
-        ?.push(visit);
+  for (const visit of visits) for (const step of visit.steps) append(ends, step, visit);
   return [...ends].map(([step, ends]) => ({ steps: [...steps, step], ends }));
 }
 
@@ -223,7 +220,7 @@ export async function mineSequences(source: Source) {
   }));
   const report = {
     from: "sequences" as const,
-    chosen_until: new Date(until).toISOString(),
+    chosen_until: iso(until),
     patterns: kept.map(({ config: { name, per, within }, condition, ends, lift }) => ({
       name,
       per,

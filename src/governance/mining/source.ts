@@ -67,12 +67,3 @@ export async function eachRequest(source: Source, visit: (request: PastRequest, 
     await pace();
   }
 }
-
-/** For work in memory: await it often. It lets requests have a turn, and rejects once the work is called off. */
-export function breather({ signal }: Pick<Source, "signal">): () => Promise<void> | undefined {
-  const pace = pacer();
-  return () => {
-    signal?.throwIfAborted();
-    return pace();
-  };
-}

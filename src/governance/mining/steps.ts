@@ -1,10 +1,11 @@
+import { distinct, tallyOf } from "../../core/collections.js";
 import type { JsonObject } from "../../core/json.js";
-import { distinct } from "../../graph/ids.js";
 import type { PatternConfig } from "../../graph/patterns/config.js";
+import { breather } from "../pace.js";
 import { fieldColumns } from "./columns.js";
-import { type Field, tallyOf } from "./fields.js";
+import type { Field } from "./fields.js";
 import { quantile } from "./sample.js";
-import { breather, type Source } from "./source.js";
+import type { Source } from "./source.js";
 import { reached, roundBetween } from "./table.js";
 
 /** A kind of request: one step of a pattern. */

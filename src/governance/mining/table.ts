@@ -6,9 +6,10 @@ import type { Evaluation, GraphReads } from "../../graph/graph.js";
 import type { Agent } from "../../loop/plan/agent.js";
 import { PastReads } from "../history/reads.js";
 import type { PastRequest } from "../history.js";
+import { breather } from "../pace.js";
 import type { Column, Seen } from "./columns.js";
 import { ascending, quantile } from "./sample.js";
-import { agentWith, breather, type Source } from "./source.js";
+import { agentWith, type Source } from "./source.js";
 
 /** A sampled request. */
 export interface Row {

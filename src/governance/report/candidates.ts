@@ -1,10 +1,8 @@
 import { TroikaError } from "../../core/errors.js";
+import { percent } from "../../core/printable.js";
 import type { Agent } from "../../loop/plan/agent.js";
 import { cautionsOn } from "../mining/cautions.js";
 import { MINED_FROM, type Miner, type Proposal } from "../mining.js";
-
-export const percentWords = (rate: number | null): string =>
-  rate === null ? "none" : `${Number((100 * rate).toPrecision(3))}%`;
 
 /** What is worth a person's time in a proposal, if anything. */
 function gainOf(proposal: Proposal): string | undefined {
@@ -17,7 +15,7 @@ function gainOf(proposal: Proposal): string | undefined {
     case "decisions": {
       const { model_calls_saved: saved, model_calls: calls, agreement_rate: rate } = proposal;
       return saved > 0
-        ? `They would save ${saved} of ${calls} model calls, with agreement ${percentWords(rate)}.`
+        ? `They would save ${saved} of ${calls} model calls, with agreement ${percent(rate)}.`
         : undefined;
     }
     case "sequences":

@@ -1,9 +1,10 @@
+import { tallyOf } from "../../core/collections.js";
 import { own } from "../../core/json.js";
 import { valueAt } from "../../core/pointer.js";
 import type { Agent } from "../../loop/plan/agent.js";
-import { fieldsOf, numberIn, tallyOf } from "../mining/fields.js";
+import { fieldsOf, numberIn } from "../mining/fields.js";
 import { ascending, quantile } from "../mining/sample.js";
-import { breather } from "../mining/source.js";
+import { breather } from "../pace.js";
 import type { Observed } from "./runs.js";
 
 export const MIN_RUNS_FOR_DRIFT = 100;

@@ -1,6 +1,6 @@
 import type { Item, Outline } from "../../audit/explain/outline.js";
+import { percent } from "../../core/printable.js";
 import type { Check, Report } from "../report.js";
-import { percentWords } from "./candidates.js";
 import { MIN_RUNS_FOR_DRIFT } from "./drift.js";
 
 type AgentReport = Report["agents"][number];
@@ -16,7 +16,7 @@ const CHECKS: Record<Check["name"], string> = {
 };
 
 function checkItem({ name, agent, value, limit, flagged }: Check, { agents, refusals }: Report): Item {
-  const figure = name === "rate_limit_refusals" ? count : percentWords;
+  const figure = name === "rate_limit_refusals" ? count : percent;
   const title = `${agent === null ? "" : `${agent}: `}${CHECKS[name]}`;
   if (value === null) return { tag: "no data", tone: "quiet", text: title };
   const details = {
@@ -43,7 +43,7 @@ function timeItems({ runs, decided_by: { graph, model, fallback }, states }: Age
       .filter(({ total_ms }) => total_ms > 0)
       .map(({ state, total_ms, share }) => ({
         tag: state,
-        text: `${share === null ? "" : `${percentWords(share)}, `}${count(total_ms)} ms in all`,
+        text: `${share === null ? "" : `${percent(share)}, `}${count(total_ms)} ms in all`,
       })),
   ];
 }

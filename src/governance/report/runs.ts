@@ -5,7 +5,7 @@ import { stateOf } from "../../loop/machine/states.js";
 import { firedRules, opposedRules } from "../conflicts.js";
 import type { HistoryStore, RunRow } from "../history/store.js";
 import { Sample, shareOf } from "../mining/sample.js";
-import { breather } from "../mining/source.js";
+import { breather } from "../pace.js";
 import type { Gap, ReportStore, Span } from "./store.js";
 
 export interface Stores {

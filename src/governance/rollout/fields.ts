@@ -1,5 +1,6 @@
 import { parseAction } from "../../graph/actions.js";
-import { typeOfSchema, type ValueType } from "../../graph/cel/types.js";
+import { typeOfSchema } from "../../graph/cel/schema-types.js";
+import type { ValueType } from "../../graph/cel/types.js";
 import { Checker, preview } from "../../graph/checker.js";
 import { TRAVERSAL_TYPE } from "../../graph/links/reads.js";
 import type { Agent } from "../../loop/plan/agent.js";

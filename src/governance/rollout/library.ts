@@ -1,5 +1,6 @@
 import { TroikaError } from "../../core/errors.js";
 import { nearestHint } from "../../core/nearest.js";
+import { iso } from "../../core/time.js";
 import type { SubgraphConfig } from "../../graph/config.js";
 import { diffOf, LIST_VALUES_SHOWN, meaningOf, withValues, yamlOf } from "./content.js";
 import { readableFields } from "./fields.js";
@@ -10,8 +11,6 @@ interface Paging {
   before?: number;
   limit: number;
 }
-
-const iso = (time: number) => new Date(time).toISOString();
 
 export const rulesIn = ({ rules = [], patterns = [] }: SubgraphConfig) => [...rules, ...patterns];
 

@@ -2,7 +2,7 @@ import type { JsonObject } from "../../core/json.js";
 import type { NewVersion, Rollout, RuleChange, Trial, VersionRef } from "./store.js";
 
 /** The author of what comes from the project's files. */
-export const FILE_AUTHOR = "file";
+const FILE_AUTHOR = "file";
 /** So many rollbacks in a row are possible. */
 const EARLIER_KEPT = 100;
 

@@ -31,7 +31,7 @@ export interface Rollout {
   disabled: { name: string; meaning: string }[];
 }
 
-export type Status = "staged" | Trial["mode"] | "live" | "retired" | "rolled_back" | "withdrawn";
+type Status = "staged" | Trial["mode"] | "live" | "retired" | "rolled_back" | "withdrawn";
 
 export interface NewVersion extends VersionRef {
   /** The subgraph as JSON, with each list's hash for its values. */

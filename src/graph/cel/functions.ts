@@ -41,7 +41,7 @@ function extreme(name: string, pick: (a: number, b: number) => number): Overload
   ];
 }
 
-const distinct = (items: unknown[]) => [...new Map(items.map((item) => [identityOf(item), item])).values()];
+const withoutRepeats = (items: unknown[]) => [...new Map(items.map((item) => [identityOf(item), item])).values()];
 
 /** Sorted, since the journal keeps objects with sorted keys and a replay must see the same order. */
 const keysOf = (map: Record<string, unknown>) => Object.keys(map).sort();
@@ -79,7 +79,7 @@ export const FUNCTIONS: Record<string, Overload[]> = {
   min: extreme("min", Math.min),
   max: extreme("max", Math.max),
   sum: [ofNumbers("sum", sumExact)],
-  distinct: [overload(["list"], commonType, distinct)],
+  distinct: [overload(["list"], commonType, withoutRepeats)],
   keys: [overload(["object"], listType(STRING), keysOf)],
   values: [overload(["object"], ([map]) => listType(memberType(map)), valuesOf)],
 };

@@ -1,4 +1,4 @@
-import { isTimeZone, parseDuration, parseInstant, wallClockMs } from "../../core/time.js";
+import { DAY_MS, isTimeZone, parseDuration, parseInstant, wallClockMs } from "../../core/time.js";
 import { type Overload, overload } from "./overload.js";
 import { ExpressionError, textOf } from "./syntax.js";
 import { NUMBER, type ValueType } from "./types.js";
@@ -85,7 +85,7 @@ export const TIME_FUNCTIONS: Record<string, Overload[]> = {
   getDate: part((date) => date.getUTCDate()),
   getDayOfMonth: part((date) => date.getUTCDate() - 1),
   getDayOfWeek: part((date) => date.getUTCDay()),
-  getDayOfYear: part((date) => (date.getTime() - new Date(date).setUTCMonth(0, 1)) / 86_400_000),
+  getDayOfYear: part((date) => (date.getTime() - new Date(date).setUTCMonth(0, 1)) / DAY_MS),
   getHours: part((date) => date.getUTCHours(), 3_600_000),
   getMinutes: part((date) => date.getUTCMinutes(), 60_000),
   getSeconds: part((date) => date.getUTCSeconds(), 1000),

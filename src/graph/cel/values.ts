@@ -1,4 +1,5 @@
 import { canonicalJson, type Json } from "../../core/json.js";
+import { iso } from "../../core/time.js";
 import type { ValueType } from "./types.js";
 
 /** The third truth value. It is returned, never thrown, and is no Error, so it costs no stack trace. */
@@ -31,7 +32,7 @@ export class Timestamp {
   constructor(readonly ms: number) {}
 
   toJSON(): string {
-    return new Date(this.ms).toISOString();
+    return iso(this.ms);
   }
 }
 

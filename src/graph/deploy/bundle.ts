@@ -1,10 +1,10 @@
 import { z } from "zod";
+import { sortedEntries } from "../../core/collections.js";
 import { derivedUuid, hashOf } from "../../core/hash.js";
 import { canonicalJson, own } from "../../core/json.js";
 import { type SubgraphConfig, subgraphConfig } from "../config.js";
 import { listGraph } from "../edges.js";
 import { type EvidenceEdge, edgeShape, withCitations } from "../evidence/ledger.js";
-import { sortedEntries } from "../ids.js";
 import { resolveSubgraph } from "../spec.js";
 import { type Bundle, SUBGRAPH_FORMAT } from "./protocol.js";
 

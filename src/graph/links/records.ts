@@ -1,3 +1,4 @@
+import { iso } from "../../core/time.js";
 import { type EntityMark, type Link, type LinkEnd, nameOfEnd, type RiskPattern, type Stored } from "./store.js";
 
 // The flat forms that are exported, imported and listed. Each fits a table's row.
@@ -9,7 +10,7 @@ export function endNamed(name: string): LinkEnd | undefined {
 }
 
 const provenance = ({ time, subgraph }: Stored<{ time?: number }>) => ({
-  time: time === undefined ? undefined : new Date(time).toISOString(),
+  time: time === undefined ? undefined : iso(time),
   subgraph,
 });
 

@@ -1,3 +1,4 @@
+import { append } from "../../core/collections.js";
 import { HUB_NEIGHBOURS } from "./search.js";
 import type { RiskPattern, Search } from "./store.js";
 
@@ -68,7 +69,7 @@ function pathsToMarks({ starts, others, weights }: Adjacency, marked: number[], 
 
 function largestGroup(neighbours: Set<number>, types: Int32Array): number[] {
   const groups = new Map<number | undefined, number[]>();
-  for (const node of neighbours) groups.get(types[node])?.push(node) ?? groups.set(types[node], [node]);
+  for (const node of neighbours) append(groups, types[node], node);
   return [...groups.values()].reduce((most, group) => (group.length > most.length ? group : most));
 }
 

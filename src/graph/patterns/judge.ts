@@ -1,4 +1,5 @@
 import { type JsonObject, own } from "../../core/json.js";
+import { iso } from "../../core/time.js";
 import { type Expression, Unknown } from "../cel/expression.js";
 import { missingFields } from "../cel/values.js";
 import type { GraphRequest, Scene } from "../graph.js";
@@ -75,7 +76,7 @@ export function patternEvidence(pattern: Pattern, scene: Scene): JsonObject {
   const matched = times?.map((time, at): JsonObject => {
     const before = times[at - 1];
     return {
-      time: new Date(time).toISOString(),
+      time: iso(time),
       ...(before !== undefined && { weight: temporalWeight(time - before) }),
     };
   });

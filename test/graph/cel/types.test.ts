@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import type { Json } from "../../../src/core/json.js";
 import { compileExpression } from "../../../src/graph/cel/expression.js";
-import { typeOfSchema } from "../../../src/graph/cel/types.js";
+import { typeOfSchema } from "../../../src/graph/cel/schema-types.js";
 import { refusal } from "./support.js";
 
 const number = { type: "number" };

@@ -1,5 +1,5 @@
+import { distinct } from "../../../core/collections.js";
 import { clip } from "../../../core/printable.js";
-import { distinct } from "../../../graph/ids.js";
 import { type AskedTraversal, NOTHING_FOUND, roundScore } from "../../../graph/links/reads.js";
 import { HUB_NEIGHBOURS, searchFrom, type Terrain } from "../../../graph/links/search.js";
 import { nameOfEnd, type Search, type Traversal, type TraversalQuery } from "../../../graph/links/store.js";

@@ -1,0 +1,19 @@
+/** Stored JSON has sorted keys, so nothing may depend on the order in which they were written. */
+export const sortedEntries = <T>(record: Readonly<Record<string, T>> | undefined): [string, T][] =>
+  Object.entries(record ?? {}).sort(([a], [b]) => (a < b ? -1 : 1));
+
+export const distinct = <T>(items: Iterable<T>): T[] => [...new Set(items)];
+
+/** The commonest first. */
+export function tallyOf<T>(values: Iterable<T>): [T, number][] {
+  const counts = new Map<T, number>();
+  for (const value of values) counts.set(value, (counts.get(value) ?? 0) + 1);
+  return [...counts].sort((a, b) => b[1] - a[1]);
+}
+
+/** Adds an item to the list under a key. */
+export function append<Key, Item>(lists: Map<Key, Item[]>, key: Key, item: Item): void {
+  const list = lists.get(key);
+  if (list) list.push(item);
+  else lists.set(key, [item]);
+}
