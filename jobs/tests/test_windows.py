@@ -2,7 +2,7 @@ import unittest
 
 import numpy as np
 
-from troika_jobs.export import Json
+from troika_jobs.aliases import Json
 from troika_jobs.spark.windows import Timelines
 
 WINDOW_MS = 12

@@ -2,22 +2,20 @@
 
 import argparse
 import hashlib
-import math
 import sys
 from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
-import numpy as np
-
-from ..candidate import free_names, write_yaml
-from ..export import Floats, JobError, Json, Mask, quality, read_manifest, run_job
+from ..aliases import Json
+from ..manifest import read_manifest
+from ..report import JobError, quality, run_job
+from ..yaml_file import write_yaml
+from .candidate import with_model
+from .tuning import best_threshold, periods
 
 DAY_MS = 86_400_000
-# By the bad requests, oldest first: these train, the next set the threshold, and the rest are reported on.
-TRAINING_SHARE, THRESHOLD_SHARE = 0.7, 0.15
-MIN_BAD = 20
 
 
 def _whole_number(most: int) -> Callable[[str], int]:
@@ -41,17 +39,9 @@ def _arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def best_threshold(scores: Floats, is_bad: Mask) -> float:
-    """For the highest F1, halfway to the next lower score."""
-    order = np.argsort(-scores)
-    f1 = 2 * np.cumsum(is_bad[order]) / (np.arange(1, len(order) + 1) + is_bad.sum())
-    last = int(f1.argmax())
-    return float(f"{scores[order[last : last + 2]].mean():.4g}")
-
-
 def _job(arguments: argparse.Namespace) -> Json:
     manifest = read_manifest(arguments.export)
-    entity, labels = arguments.entity, manifest["labels"]
+    entity = arguments.entity
     if entity not in manifest["entities"]:
         raise JobError(f'"{entity}" is not among the export\'s entities: {", ".join(manifest["entities"]) or "none"}.')
     for folder in (arguments.project, arguments.out.parent):
@@ -62,22 +52,8 @@ def _job(arguments: argparse.Namespace) -> Json:
     from .network import save, scores_of, train
     from .sequences import read_events
 
-    too_few = JobError(f"Training needs {MIN_BAD} requests with a bad label, spread over time, among some without.")
-    if labels is None:
-        raise too_few
     events = read_events(arguments.export, manifest, entity)
-    judged = np.flatnonzero((events.times >= labels["from"]) & (events.times <= labels["to"]))
-    bad_times = np.sort(events.times[judged][events.is_bad[judged]])
-    if len(bad_times) < MIN_BAD:
-        raise too_few
-    splits = [
-        bad_times[math.floor(len(bad_times) * each)] for each in (TRAINING_SHARE, TRAINING_SHARE + THRESHOLD_SHARE)
-    ]
-    periods = np.searchsorted(splits, events.times[judged], "right")
-    training, tuning, later = (judged[periods == at] for at in range(3))
-    if any(len(np.unique(events.is_bad[rows])) < 2 for rows in (training, tuning, later)):
-        raise too_few
-
+    training, tuning, later = periods(events.times, events.is_bad, manifest["labels"])
     sequences = partial(events.sequences, length=arguments.events, window_ms=arguments.days * DAY_MS)
     network = train(sequences, training, events.is_bad, arguments.epochs)
     threshold = best_threshold(scores_of(network, sequences, tuning), events.is_bad[tuning])
@@ -91,13 +67,10 @@ def _job(arguments: argparse.Namespace) -> Json:
     file = f"models/{entity}-{sha256[:12]}.onnx"
     draft.replace(arguments.project / file)
 
-    live, key = manifest["live"], f"{entity}.anomaly"
+    key = f"{entity}.anomaly"
     model = {"file": file, "sha256": sha256, "inputs": events.inputs, "events": arguments.events}
-    rules = [rule for rule in live.get("rules", []) if not str(rule["condition"]).startswith(f"{key} >= ")]
-    name = next(free_names({**live, "rules": rules}, "anomaly"))
-    rule = {"name": name, "condition": f"{key} >= {threshold}", "action": "anomaly_score += 1"}
-    features = {**live.get("features", {}), key: {"model": model, "window": f"{arguments.days}d"}}
-    write_yaml(arguments.out, {**live, "features": features, "rules": [*rules, rule]})
+    feature = {"model": model, "window": f"{arguments.days}d"}
+    write_yaml(arguments.out, with_model(manifest["live"], key, feature, threshold))
     print(f"Wrote {arguments.project / file} and {arguments.out}.", file=sys.stderr)
     return {
         "feature": key,
@@ -110,8 +83,7 @@ def _job(arguments: argparse.Namespace) -> Json:
 
 
 def main() -> None:
-    arguments = _arguments()
-    run_job(lambda: _job(arguments))
+    run_job(lambda: _job(_arguments()))
 
 
 if __name__ == "__main__":

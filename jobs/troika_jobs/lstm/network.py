@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ..export import Floats, Ints, Mask
+from ..aliases import Floats, Ints, Mask
 
 HIDDEN, BATCH, LEARNING_RATE = 24, 256, 0.01
 GOOD_PER_BAD, MAX_BAD_AN_EPOCH, MIN_STEPS_AN_EPOCH = 10, 10_000, 20

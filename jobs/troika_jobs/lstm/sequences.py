@@ -8,7 +8,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from ..export import Floats, Ints, Manifest, Mask
+from ..aliases import Floats, Ints, Mask
+from ..manifest import Manifest
 
 # A feature takes 200, of which one is the age.
 MAX_INPUTS = 199

@@ -10,8 +10,11 @@ from pyspark.ml.fpm import PrefixSpan
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as f
 
-from ..candidate import free_names
-from ..export import Json, Manifest, share
+from ..aliases import Json
+from ..manifest import Manifest
+from ..names import free_names
+from ..report import share
+from .totals import totals
 
 LENGTH, STEPS_A_REQUEST, MAX_PATTERNS, MAX_RUNS_READ = 4, 3, 12, 100_000
 MIN_OWNERS, MIN_LIFT, MIN_SURPRISE, MIN_SUPPORT = 5, 2, 12, 0.0005
@@ -73,7 +76,7 @@ def _measured(trails: DataFrame, run: Run, until: int) -> tuple[str | None, Json
     fits = reduce(operator.and_, (f.array_contains(f"steps{at}", step) for at, step in enumerate(run.steps)))
     seconds = (f.col(f"ms{last}") - f.col("ms0")) / 1000
     matches, is_earlier = trails.where(fits), f.col(f"ms{last}") <= until
-    usual = matches.where(is_earlier).agg(f.percentile_approx(seconds, 0.9)).first()[0] or 0
+    usual = totals(matches.where(is_earlier), f.percentile_approx(seconds, 0.9))[0] or 0
     within = next((span for span, length in SPANS.items() if length > usual), None)
     periods = matches.where(seconds < SPANS[within] if within else f.lit(True)).groupBy(is_earlier)
     counted = periods.agg(f.count("*"), f.count_distinct("owner"), f.count_if(f"is_bad{last}")).collect()
@@ -87,12 +90,12 @@ def _measured(trails: DataFrame, run: Run, until: int) -> tuple[str | None, Json
 def mine_patterns(requests: DataFrame, manifest: Manifest) -> tuple[Json, Json]:
     """Gives the candidate, and each pattern's matches in the period that it was chosen on, and in a later one."""
     live = manifest["live"]
-    until = requests.agg(f.percentile_approx("ms", 1 - LATER_SHARE)).first()[0] or 0
+    until = totals(requests, f.percentile_approx("ms", 1 - LATER_SHARE))[0] or 0
     found = []
     for per, owner in {"session": "session_id", **manifest["entities"]}.items():
         trails = _trails(requests, owner)
         earlier = trails.where(f.col("ms0") <= until)
-        total, followed = earlier.agg(f.count("*"), f.count("ms1")).first()
+        total, followed = totals(earlier, f.count("*"), f.count("ms1"))
         if followed >= MIN_OWNERS and manifest["steps"]:
             found += [(run, per, trails) for run in _frequent_runs(earlier, total)]
 

@@ -11,7 +11,8 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as f
 from pyspark.sql.types import DoubleType, StructField, StructType
 
-from ..export import Floats, Formula, Manifest, TriedFeature
+from ..aliases import Floats
+from ..manifest import Formula, Manifest, TriedFeature
 from .windows import Timelines
 
 # A bucket holds whole entities, and must fit one worker's memory.
@@ -76,7 +77,8 @@ def _expression(formula: Formula, names: dict[str, str]) -> Column:
         return f.col(names[formula])
     operator, left, right = formula
     if operator == "==":
-        return (f.col(names[left]) == right).cast("double")
+        text: str = right
+        return (f.col(names[left]) == text).cast("double")
     first, second = _expression(left, names), _expression(right, names)
     return first - second if operator == "-" else f.when(second > 0, first / second)
 

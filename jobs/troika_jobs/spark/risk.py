@@ -3,7 +3,8 @@
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as f
 
-from ..export import Json, Search
+from ..aliases import Json
+from ..manifest import Search
 
 TOP_PATTERNS, CROWD, HUB_NEIGHBOURS = 1000, 5, 50
 

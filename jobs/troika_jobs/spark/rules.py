@@ -12,10 +12,13 @@ from pyspark.ml.functions import vector_to_array
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as f
 
-from ..candidate import free_names
-from ..export import Floats, JobError, Json, Manifest, Mask, Predictor, quality
+from ..aliases import Floats, Json, Mask
+from ..manifest import Manifest, Predictor
+from ..names import free_names
+from ..report import JobError, quality
 from .predictors import predictor_table
 from .selection import FIRST_GUESS_OF_F1, MAX_TESTS, Rule, Sample, paths_of
+from .totals import totals
 
 BAD_ROWS, GOOD_ROWS = 20_000, 40_000
 LATER_SHARE, MAX_LATER_BAD = 0.2, 300
@@ -34,7 +37,7 @@ def _any_fires(rules: list[Rule]) -> Column:
     return reduce(operator.or_, map(_fires, rules), f.lit(False))
 
 
-def condition_of(rule: Rule, predictors: list[Predictor]) -> str:
+def _condition_of(rule: Rule, predictors: list[Predictor]) -> str:
     """CEL that is false, not unknown, where a value is missing or a divisor is 0."""
     parts = []
     for at, reaches, cut in sorted(rule):
@@ -70,6 +73,12 @@ def _is_usable(values: Floats, times: Floats) -> bool:
     return bool(np.ptp(times[known]) == 0 or abs(np.corrcoef(middles, times[known])[0, 1]) <= MAX_CORRELATION_WITH_TIME)
 
 
+def _is_rare(values: Floats, is_good: Mask) -> bool:
+    """It has one value among the good requests, and others among the bad."""
+    known = np.isfinite(values)
+    return len(np.unique(values[known & is_good])) <= 1 < len(np.unique(values[known]))
+
+
 def _assembled(frame: DataFrame, usable: list[int]) -> DataFrame:
     filled = {f"x{at}": f.coalesce(f.col(f"p{at}"), f.lit(MISSING)) for at in usable}
     return VectorAssembler(inputCols=list(filled), outputCol="features").transform(frame.withColumns(filled))
@@ -78,7 +87,8 @@ def _assembled(frame: DataFrame, usable: list[int]) -> DataFrame:
 def _forest(sample: DataFrame, usable: list[int], seed: int) -> RandomForestClassificationModel:
     rows = _assembled(sample, usable).select("features", f.col("is_bad").cast("double").alias("label"))
     trainer = RandomForestClassifier(numTrees=TREES, maxDepth=MAX_TESTS, featureSubsetStrategy="onethird", seed=seed)
-    return trainer.fit(rows)
+    forest: RandomForestClassificationModel = trainer.fit(rows)
+    return forest
 
 
 def _learn(earlier: DataFrame, count: int, bad: int, good: int) -> list[Rule]:
@@ -98,10 +108,10 @@ def _learn(earlier: DataFrame, count: int, bad: int, good: int) -> list[Rule]:
 
     # The good requests that look bad decide where a threshold lies, so the forest picks those out of all of history.
     def scored(frame: DataFrame) -> DataFrame:
-        suspicion = 1 - vector_to_array("probability")[0] + 0.01
+        suspicion = 1 - vector_to_array(f.col("probability"))[0] + 0.01
         return forest.transform(_assembled(frame, usable)).select(*earlier.columns, (suspicion**2).alias("suspicion"))
 
-    usual = scored(first.where(~is_bad)).agg(f.avg("suspicion")).first()[0]
+    usual = totals(scored(first.where(~is_bad)), f.avg("suspicion"))[0]
     chance = GOOD_ROWS / good * (0.2 + 0.8 * f.col("suspicion") / usual)
     second = _drawn(scored(earlier), f.when(is_bad, BAD_ROWS / bad).otherwise(chance), 1)
     values, rows = _collected(second, count)
@@ -124,14 +134,8 @@ def _learn(earlier: DataFrame, count: int, bad: int, good: int) -> list[Rule]:
     return rules
 
 
-def _is_rare(values: Floats, is_good: Mask) -> bool:
-    """It has one value among the good requests, and others among the bad."""
-    known = np.isfinite(values)
-    return len(np.unique(values[known & is_good])) <= 1 < len(np.unique(values[known]))
-
-
 def _period(frame: DataFrame) -> tuple[Json, int, int]:
-    first, last, requests, bad = frame.agg(f.min("ms"), f.max("ms"), f.count("*"), f.count_if("is_bad")).first()
+    first, last, requests, bad = totals(frame, f.min("ms"), f.max("ms"), f.count("*"), f.count_if("is_bad"))
     if bad in (0, requests):
         raise JobError("The labelled requests cannot be split by time into two periods with good and bad ones.")
     start, end = (datetime.fromtimestamp(ms / 1000, UTC).isoformat() for ms in (first, last))
@@ -149,18 +153,18 @@ def mine_rules(requests: DataFrame, manifest: Manifest) -> tuple[Json, Json]:
     table = predictor_table(requests, manifest).where(is_judged).localCheckpoint()
     bad_times = table.where("is_bad").select("ms")
     later_bad = min(MAX_LATER_BAD, math.ceil(LATER_SHARE * bad_times.count()))
-    split = bad_times.orderBy(f.desc("ms")).limit(later_bad).agg(f.min("ms")).first()[0]
+    split = totals(bad_times.orderBy(f.desc("ms")).limit(later_bad), f.min("ms"))[0]
     earlier, later = table.where(f.col("ms") < split), table.where(f.col("ms") >= split)
     chosen_on, bad, good = _period(earlier)
     reported_on, later_bad, _ = _period(later)
     rules = _learn(earlier, len(predictors), bad, good)
 
     flags = [_any_fires(rules), _any_fires(rules) | f.col("is_flagged"), *map(_fires, rules)]
-    counts = later.agg(*(f.count_if(rows) for flag in flags for rows in (flag & f.col("is_bad"), flag))).first()
+    counts = totals(later, *(f.count_if(rows) for flag in flags for rows in (flag & f.col("is_bad"), flag)))
     mined, together, *each = (quality(counts[at], counts[at + 1], later_bad) for at in range(0, len(counts), 2))
     base = manifest["without_mined"]
     named = [
-        {"name": name, "condition": condition_of(rule, predictors)}
+        {"name": name, "condition": _condition_of(rule, predictors)}
         for rule, name in zip(rules, free_names(base, "mined"), strict=False)
     ]
     used = {key for rule in rules for test in rule for key in predictors[test.predictor]["features"]}

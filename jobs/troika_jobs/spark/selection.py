@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from ..export import Floats, Mask
+from ..aliases import Floats, Mask
 
 MAX_RULES = 12
 MAX_TESTS = 4

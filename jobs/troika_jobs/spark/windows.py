@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..export import Floats, Ints, TriedFeature
+from ..aliases import Floats, Ints
+from ..manifest import TriedFeature
 
 
 class Timelines:

@@ -1,26 +1,16 @@
 """The manifest of a folder that `troika export` wrote."""
 
 import json
-import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias, TypedDict, cast
 
-import numpy as np
-from numpy.typing import NDArray
+from .aliases import Json
+from .report import JobError
 
 FORMAT = 1
 
-Json: TypeAlias = dict[str, Any]
-Floats: TypeAlias = NDArray[np.float64]
-Ints: TypeAlias = NDArray[np.int64]
-Mask: TypeAlias = NDArray[np.bool_]
 # The CEL of a value, ["/" or "-", formula, formula], or ["==", the CEL of a value, text].
 Formula: TypeAlias = str | list[Any]
-
-
-class JobError(Exception):
-    """A fault that the user can mend, told without a traceback."""
 
 
 class Predictor(TypedDict, total=False):
@@ -74,25 +64,3 @@ def read_manifest(folder: Path) -> Manifest:
     if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
         raise JobError(f"{path} is not of format {FORMAT}. Use the jobs that came with your version of Troika.")
     return cast(Manifest, manifest)
-
-
-def share(part: float, whole: float) -> float | None:
-    return float(f"{part / whole:.4g}") if whole > 0 else None
-
-
-def quality(caught: float, flagged: float, bad: float) -> Json:
-    return {
-        "flagged": round(flagged),
-        "precision": share(caught, flagged),
-        "recall": share(caught, bad),
-        "f1": share(2 * caught, flagged + bad),
-    }
-
-
-def run_job(job: Callable[[], Json]) -> None:
-    """Prints the job's report as one JSON object, or its fault, with the exit code of a bad call."""
-    try:
-        print(json.dumps(job()))
-    except (JobError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(2)

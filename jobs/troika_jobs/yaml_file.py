@@ -1,13 +1,11 @@
-"""Candidate subgraphs, as `troika mine` writes them."""
+"""Writes YAML that Troika reads as it was meant."""
 
-import itertools
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 import yaml
 
-from .export import Json
+from .aliases import Json
 
 
 class _Dumper(yaml.SafeDumper):
@@ -26,9 +24,3 @@ _Dumper.add_representer(str, _text)
 def write_yaml(path: Path, config: Json) -> None:
     text = yaml.dump(config, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1_000_000)
     path.write_text(text, encoding="utf-8")
-
-
-def free_names(config: Json, prefix: str) -> Iterator[str]:
-    """Names that no rule or pattern of the subgraph has."""
-    taken = {each["name"] for each in [*config.get("rules", []), *config.get("patterns", [])]}
-    return (name for number in itertools.count(1) if (name := f"{prefix}_{number}") not in taken)
