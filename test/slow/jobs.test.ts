@@ -12,6 +12,7 @@ const [spark, sparkClass, lstm] = [findProgram("troika-spark"), findProgram("spa
 const handbook = sharedData("fraud-handbook");
 const BENCH = resolve(import.meta.dirname, "../../bench/jobs");
 const ORDERS = Number(process.env.TROIKA_TEST_ORDERS ?? 6000);
+const LONG = { timeout: 2 * 3_600_000 };
 
 async function json(running: Promise<{ code: number | null; stdout: string; stderr: string }>) {
   const { code, stdout, stderr } = await running;
@@ -19,8 +20,13 @@ async function json(running: Promise<{ code: number | null; stdout: string; stde
   return JSON.parse(stdout);
 }
 
-const load = (dir: string, file: string, ...flags: string[]) =>
-  troika(["run", dir, join(dir, file), "--agent", "fraud", "--label", "is_fraud", "--label-delay", "1d", ...flags]);
+function load(dir: string, file: string, ...flags: string[]) {
+  const labelled = ["--label", "is_fraud", "--label-delay", "1d"];
+  return json(troika(["run", dir, join(dir, file), "--agent", "fraud", ...labelled, ...flags, "--json"]));
+}
+
+const backtestOf = async (dir: string, candidate: string) =>
+  (await json(troika(["rules", "stage", dir, "fraud", candidate, "--json"]))).backtest;
 
 /** A project with made-up orders as its exported history, and the next thousand in later.csv. */
 async function exportedShop(orders: number) {
@@ -29,21 +35,21 @@ async function exportedShop(orders: number) {
   const [header, ...lines] = readFileSync(join(dir, "orders.csv"), "utf8").trim().split("\n");
   writeFileSync(join(dir, "orders.csv"), [header, ...lines.slice(0, orders)].join("\n"));
   writeFileSync(join(dir, "later.csv"), [header, ...lines.slice(orders)].join("\n"));
-  await json(load(dir, "orders.csv", "--history-only", "--json"));
+  await load(dir, "orders.csv", "--history-only");
   await json(troika(["export", dir, "--agent", "fraud", "--out", join(dir, "export"), "--json"]));
   return dir;
 }
 
 /** A master and two workers, on loopback. */
 async function startCluster() {
-  process.env.SPARK_LOCAL_IP = "127.0.0.1";
-  process.env.SPARK_DAEMON_JAVA_OPTS = "-Dspark.ui.enabled=false -Dspark.master.rest.enabled=false";
+  const SPARK_DAEMON_JAVA_OPTS = "-Dspark.ui.enabled=false -Dspark.master.rest.enabled=false";
+  const env = { ...process.env, SPARK_LOCAL_IP: "127.0.0.1", SPARK_DAEMON_JAVA_OPTS };
   const start = async (name: string, args: string[]) => {
     // A daemon's status page cannot be turned off. It tells when the daemon is ready.
     const port = await freePort();
     const status = `http://127.0.0.1:${port}/json/`;
     const all = [`org.apache.spark.deploy.${name}`, "--host", "127.0.0.1", "--webui-port", String(port), ...args];
-    const daemon = await startDaemon(sparkClass, all, { cwd: tempFolder(), isReady: () => answersOk(status) });
+    const daemon = await startDaemon(sparkClass, all, { cwd: tempFolder(), env, isReady: () => answersOk(status) });
     onTestFinished(() => daemon.stop("SIGTERM"));
     return status;
   };
@@ -56,37 +62,42 @@ async function startCluster() {
   return { master, workers };
 }
 
-it.skipIf(!spark || !sparkClass)("mines on two workers what Troika then stages, runs and imports", async () => {
-  const [dir, { master, workers }] = await Promise.all([exportedShop(ORDERS), startCluster()]);
-  const out = join(dir, "mined");
-  const flags = ["--out", out, "--master", master, "--conf", "spark.executor.memory=3g"];
-  const report = await json(runProgram(spark, [join(dir, "export"), ...flags]));
-  for (const worker of workers) {
-    const { executors, finishedexecutors } = await (await fetch(worker)).json();
-    expect([...executors, ...finishedexecutors]).toHaveLength(1);
-  }
+it.skipIf(!spark || !sparkClass)(
+  "mines on two workers what Troika then imports and stages",
+  LONG,
+  async ({ annotate }) => {
+    const dir = await exportedShop(ORDERS);
+    const { master, workers } = await startCluster();
+    const out = join(dir, "mined");
+    const flags = ["--out", out, "--master", master, "--conf", "spark.executor.memory=3g"];
+    const report = await json(runProgram(spark, [join(dir, "export"), ...flags]));
+    await annotate(JSON.stringify(report));
+    for (const worker of workers) {
+      const { executors, finishedexecutors } = await (await fetch(worker)).json();
+      expect([...executors, ...finishedexecutors]).toHaveLength(1);
+    }
 
-  // Where several entities or paths rank alike, the two may choose differently.
-  const riskPatterns = async () =>
-    jsonLines((await troika(["graph", "export", dir, "--as", "patterns"])).stdout)
-      .map(({ score, mark }) => [score, mark].join())
-      .sort();
-  await json(troika(["graph", "precompute", dir, "--json"]));
-  const builtIn = await riskPatterns();
-  await json(troika(["graph", "import", dir, join(out, "risk-patterns.jsonl"), "--as", "patterns", "--json"]));
-  expect(builtIn.length).toBeGreaterThan(5);
-  expect(await riskPatterns()).toEqual(builtIn);
+    // Where several entities or paths rank alike, the two may choose differently.
+    const riskPatterns = async () =>
+      jsonLines((await troika(["graph", "export", dir, "--as", "patterns"])).stdout)
+        .map(({ score, mark }) => [score, mark].join())
+        .sort();
+    await json(troika(["graph", "precompute", dir, "--json"]));
+    const builtIn = await riskPatterns();
+    await json(troika(["graph", "import", dir, join(out, "risk-patterns.jsonl"), "--as", "patterns", "--json"]));
+    expect(builtIn.length).toBeGreaterThan(5);
+    expect(await riskPatterns()).toEqual(builtIn);
 
-  const planted = ["top_up", "gift_card", "withdrawal"].map((kind) => ({ when: `input.kind == "${kind}"` }));
-  expect(report.patterns.patterns).toContainEqual(expect.objectContaining({ per: "user", sequence: planted }));
-  // It is stored as a version, though with no runs to backtest on it passes no gate.
-  const staged = await troika(["rules", "stage", dir, "fraud", join(out, "patterns.yaml"), "--json"]);
-  expect(JSON.parse(staged.stdout)).toMatchObject({ subgraph: "fraud", version: 2 });
+    const planted = ["top_up", "gift_card", "withdrawal"].map((kind) => ({ when: `input.kind == "${kind}"` }));
+    expect(report.patterns.patterns).toContainEqual(expect.objectContaining({ per: "user", sequence: planted }));
 
-  writeFileSync(join(dir, "rules.yaml"), readFileSync(join(out, "rules.yaml")));
-  const { quality } = await json(load(dir, "later.csv", "--json"));
-  expect(Math.min(quality.precision, quality.recall)).toBeGreaterThan(0.7);
-});
+    await load(dir, "later.csv");
+    expect((await backtestOf(dir, join(out, "patterns.yaml"))).outputs_changed).toBeGreaterThan(0);
+    const { precision, recall } = (await backtestOf(dir, join(out, "rules.yaml"))).quality.candidate;
+    await annotate(JSON.stringify({ precision, recall }));
+    expect(Math.min(precision, recall)).toBeGreaterThan(0.7);
+  },
+);
 
 it.skipIf(!lstm)("trains an LSTM whose scores, in Troika, tell the orders that break with a user's past", async () => {
   const dir = await exportedShop(6000);
@@ -97,19 +108,22 @@ it.skipIf(!lstm)("trains an LSTM whose scores, in Troika, tell the orders that b
   candidate.features["user.anomaly"].model.timeout_ms = 10_000;
   candidate.decide.unshift({ when: "anomaly_score > 0", decision: "review" });
   writeFileSync(join(dir, "rules.yaml"), stringify(candidate));
-  const { quality } = await json(load(dir, "later.csv", "--concurrency", "1", "--json"));
+  const { quality } = await load(dir, "later.csv", "--concurrency", "1");
   expect(Math.min(quality.precision, quality.recall)).toBeGreaterThan(0.7);
 });
 
 it.skipIf(!spark || !lstm || !handbook)(
   "mines rules on Spark within 0.03 F1 of the built-in miner's on the handbook",
-  { timeout: 3_600_000 },
+  LONG,
   async ({ annotate }) => {
     const args = [join(BENCH, "handbook.mjs"), join(handbook ?? "", "transactions.csv.gz"), tempFolder()];
     const PATH = [dirname(spark), dirname(lstm), process.env.PATH].join(":");
-    const { rows, unknown, quality } = await json(startNode(args, { env: { PATH } }).ended);
-    await annotate(JSON.stringify(quality));
-    expect({ rows, unknown }).toEqual({ rows: 143_982, unknown: 0 });
-    expect(quality.spark.f1).toBeGreaterThanOrEqual(quality.built_in.f1 - 0.03);
+    const scores = await json(startNode(args, { env: { PATH } }).ended);
+    await annotate(JSON.stringify(scores));
+    for (const score of Object.values(scores)) expect(score).toMatchObject({ runs: 143_982, frauds: 1273, unknown: 0 });
+    expect(scores.spark.f1).toBeGreaterThanOrEqual(scores.built_in.f1 - 0.03);
+    // docs/jobs.md says that the LSTM has learned something, and that it adds nothing to the rules.
+    expect(scores.lstm.f1).toBeGreaterThan(0.3);
+    expect(scores.spark_and_lstm.f1).toBeLessThan(scores.spark.f1 + 0.01);
   },
 );
