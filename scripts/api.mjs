@@ -48,7 +48,10 @@ function typesOf(entry) {
 async function commandLine() {
   const linesOf = (command, path) => [
     `${path} ${command.usage().replace("[options]", "").trim()}`.trim(),
-    ...command.options.map(({ flags, mandatory }) => `  ${flags}${mandatory ? " (required)" : ""}`),
+    ...command.options.map(
+      ({ flags, mandatory, argChoices }) =>
+        `  ${flags}${mandatory ? " (required)" : ""}${argChoices ? `: ${argChoices.join(", ")}` : ""}`,
+    ),
     ...command.commands.flatMap((each) => linesOf(each, `${path} ${each.name()}`)),
   ];
   const lines = [];

@@ -26,7 +26,7 @@ export interface CallOptions {
   signal?: AbortSignal;
 }
 
-export interface Invocation extends CallOptions {
+export interface InvokeRequest extends CallOptions {
   agent: string;
   input: object;
   sessionId?: string;
@@ -55,12 +55,12 @@ export class ClientError extends Error {
 }
 
 export interface Client {
-  invoke(invocation: Invocation): Promise<Answer>;
+  invoke(request: InvokeRequest): Promise<Answer>;
   /** The same, as events. The last is `answer`. A broken connection is resumed. */
-  stream(invocation: Invocation): AsyncGenerator<StreamEvent>;
+  stream(request: InvokeRequest): AsyncGenerator<StreamEvent>;
   /** The events of a run that exists. */
   events(runId: string, options?: CallOptions & { lastEventId?: string }): AsyncGenerator<StreamEvent>;
-  get(runId: string, options?: CallOptions): Promise<RunView>;
+  getRun(runId: string, options?: CallOptions): Promise<RunView>;
   cancel(runId: string, options?: CallOptions): Promise<Answer>;
   transcript(sessionId: string, options?: CallOptions): Promise<Transcript>;
   listMemory(options: CallOptions & { userToken: string }): Promise<Record<string, string>>;
@@ -151,10 +151,10 @@ export function createClient(options: ClientOptions): Client {
   }
 
   return {
-    invoke: async (invocation) => json(invokeCall(invocation)),
-    stream: (invocation) => follow(invokeCall(invocation)),
+    invoke: async (request) => json(invokeCall(request)),
+    stream: (request) => follow(invokeCall(request)),
     events: (runId, options) => follow(eventsCall(runId, options)),
-    get: (runId, options) => json({ ...options, method: "GET", path: ["runs", runId] }),
+    getRun: (runId, options) => json({ ...options, method: "GET", path: ["runs", runId] }),
     cancel: (runId, options) => json({ ...options, method: "POST", path: ["runs", runId, "cancel"] }),
     transcript: (sessionId, options) => json({ ...options, method: "GET", path: ["sessions", sessionId] }),
     async listMemory(options) {
@@ -167,7 +167,7 @@ export function createClient(options: ClientOptions): Client {
   };
 }
 
-function invokeCall({ agent, input, sessionId, idempotencyKey, ...options }: Invocation): Call {
+function invokeCall({ agent, input, sessionId, idempotencyKey, ...options }: InvokeRequest): Call {
   return {
     ...options,
     method: "POST",

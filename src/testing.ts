@@ -10,7 +10,7 @@ export interface ScriptedReply {
   text?: string;
   reasoning?: string;
   /** A string as `args` is sent as it is, so it can be broken JSON. */
-  calls?: { tool: string; args: object | string }[];
+  calls?: { tool: string; args?: object | string }[];
   delayMs?: number;
   /** Estimated when absent. */
   inputTokens?: number;
@@ -63,7 +63,7 @@ export function scriptedModel(
     const reply = typeof step === "string" ? { text: step } : step;
     if (reply.delayMs) await sleep(reply.delayMs, undefined, { signal });
 
-    const calls = (reply.calls ?? []).map(({ tool, args }, position) => ({
+    const calls = (reply.calls ?? []).map(({ tool, args = {} }, position) => ({
       type: "tool-call" as const,
       toolCallId: `call_${index + 1}_${position + 1}`,
       toolName: tool,

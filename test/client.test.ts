@@ -43,7 +43,7 @@ it("retries an invocation whose answer was lost, and the order counts once", asy
   const answer = await client.invoke({ agent: "fraud", input: order });
 
   expect([link.breaks, answer.output.seen]).toEqual([1, 1]);
-  expect(await client.get(answer.run_id)).toEqual(answer);
+  expect(await client.getRun(answer.run_id)).toEqual(answer);
   expect((await client.invoke({ agent: "fraud", input: order })).output.seen).toBe(2);
 });
 
@@ -98,7 +98,7 @@ it("leaves a run going when its stream is dropped, and can follow and cancel it"
   await stream.return(undefined);
   const runId = first.data.run_id;
 
-  expect(await client.get(runId)).toMatchObject({ status: "running" });
+  expect(await client.getRun(runId)).toMatchObject({ status: "running" });
   const following = collect(client.events(runId, { lastEventId: first.id }));
   const answer = await client.cancel(runId);
 

@@ -45,7 +45,8 @@ export interface Explanation extends Partial<Pick<Outcome, "decided_by" | "outpu
   conflicts?: Conflict[];
   counterfactual?: Counterfactual;
   facts: KnownFact[];
-  steps: (Telling & { seq: number; at: string; event: JournalEvent })[];
+  /** `event` is the whole record. Its other fields are the journal's own, and no part of the library's types. */
+  steps: (Telling & { seq: number; at: string; event: { type: string } })[];
   versions: { engine: number; plan: string; graph: string; instructions?: string; models: Record<string, string> };
   replay: Omit<Ending, "run_id">;
 }
@@ -54,7 +55,7 @@ export interface Explanation extends Partial<Pick<Outcome, "decided_by" | "outpu
 function recount(dossier: Dossier) {
   const { runId } = dossier;
   let session = newSession(dossier.records[0]?.session_id ?? "");
-  const steps: (Explanation["steps"][number] & { before?: Before })[] = [];
+  const steps: (Explanation["steps"][number] & { event: JournalEvent; before?: Before })[] = [];
   let conflicts: Conflict[] | undefined;
   const models: Record<string, string> = {};
   let started: RunStarted | undefined;

@@ -1,8 +1,8 @@
-import { type DestinationStream, type LevelWithSilent, type Logger, pino } from "pino";
+import { type DestinationStream, type Logger, pino } from "pino";
 import { messageOf } from "../core/errors.js";
 import type { Observer } from "../loop/api.js";
 
-export type LogLevel = LevelWithSilent;
+export type LogLevel = "debug" | "info" | "warn" | "error" | "silent";
 
 /** No `child`: its bindings would repeat the fields that every line has. */
 export type Log = Pick<Logger, "debug" | "info" | "warn" | "error">;

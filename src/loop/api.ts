@@ -1,7 +1,7 @@
 import type { JsonObject } from "../core/json.js";
 import type { FactNode } from "../graph/fact-views.js";
 import type { RemoteAnswers } from "../graph/graph.js";
-import type { HistoryEntry, StateContext } from "./context.js";
+import type { StateContext } from "./context.js";
 import type { Entry, Outcome } from "./journal/events.js";
 import type { Agent } from "./plan/agent.js";
 import type { Bookmark, Task, TaskKind } from "./store.js";
@@ -118,7 +118,7 @@ export interface StreamOptions {
 export interface Transcript {
   session_id: string;
   handed_over: boolean;
-  messages: { role: Extract<HistoryEntry["role"], "user" | "assistant"> | "operator"; text: string }[];
+  messages: { role: "user" | "assistant" | "operator"; text: string }[];
 }
 
 /** What operators may do. `by` is journaled. A task that is already closed is a CONFLICT. */

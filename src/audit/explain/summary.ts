@@ -54,7 +54,8 @@ export function summaryItems(run: Explanation): { text: string; details?: string
     if (event.type === "write_started" || event.type === "approval_requested") return fieldLines(event.args).join(", ");
     return event.type === "call_refused" || event.type === "write_refused" ? asked[event.call] : undefined;
   };
-  const steps = run.steps.flatMap(({ text, event }) => {
+  const steps = run.steps.flatMap(({ text, ...step }) => {
+    const event = step.event as JournalEvent;
     if (event.type === "model_replied") {
       writing.clear();
       asked = event.reply.calls.map((call) => argumentWords(call.arguments));

@@ -17,7 +17,8 @@ export interface ToolContext {
   history(entity: string, id: string, options?: { limit?: number }): Promise<PastEvent[]>;
 }
 
-export type ToolFunction = (args: JsonObject, context: ToolContext) => unknown;
+// biome-ignore lint/suspicious/noExplicitAny: The tool's schema has checked the arguments, so its function may name their type.
+export type ToolFunction = (args: any, context: ToolContext) => unknown;
 
 export interface ToolFailure {
   code:
