@@ -1,8 +1,8 @@
 import { nearestHint } from "../core/nearest.js";
 import type { LogLevel } from "../harness/log.js";
 import type { Agent } from "../loop/plan/agent.js";
-import { readProject } from "../project/load.js";
 import { type Assembly, assemble } from "../runtime/assemble.js";
+import { readUnserved } from "../runtime/unset-variables.js";
 import { badUsage, tell } from "./output.js";
 
 const holdEdit = (subgraph: string) =>
@@ -11,6 +11,7 @@ const holdEdit = (subgraph: string) =>
 /**
  * Opens a project for the length of one command. Runs that others left unfinished are left to the server.
  * Only a command that decides puts an edited rule file live: looking at an edit must not deploy it.
+ * Work that may run an agent calls `requireVariablesOf` first.
  */
 export async function withProject<T>(
   dir: string,
@@ -18,7 +19,7 @@ export async function withProject<T>(
   { logLevel = "error", decides = false }: { logLevel?: LogLevel; decides?: boolean } = {},
 ): Promise<T> {
   const edits = decides ? {} : { holdEdit };
-  const project = await assemble(() => readProject(dir), { watch: false, background: false, logLevel, ...edits });
+  const project = await assemble(() => readUnserved(dir), { watch: false, background: false, logLevel, ...edits });
   try {
     return await work(project);
   } finally {

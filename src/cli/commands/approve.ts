@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
 import type { RunView } from "../../loop/api.js";
 import type { Assembly } from "../../runtime/assemble.js";
+import { requireVariablesOf } from "../../runtime/unset-variables.js";
 import { withProject } from "../open-project.js";
 import { byOption, noteOption } from "../operator.js";
 import { dirArgument, jsonOption } from "../options.js";
@@ -33,8 +34,9 @@ export function define(command: Command): void {
 async function approve(project: Assembly, id: string, options: Options): Promise<void> {
   const approved = !options.reject;
   const stop = stopSignal();
-  await project.controls.approve(id, { approved, by: options.by, note: options.note });
   const task = await project.store.loop.readTask(id);
+  if (task) requireVariablesOf(project.current(), task.agent);
+  await project.controls.approve(id, { approved, by: options.by, note: options.note });
   const { config } = project.current();
   const giveUpAt = Date.now() + (config.agents[task?.agent ?? ""]?.deadline_ms ?? 0) + config.lease_ms;
   const read = () => project.runs.get(task?.run_id ?? "");

@@ -5,6 +5,7 @@ import { TroikaError } from "../../core/errors.js";
 import type { LogLevel } from "../../harness/log.js";
 import type { Agent } from "../../loop/plan/agent.js";
 import type { Assembly } from "../../runtime/assemble.js";
+import { requireVariablesOf } from "../../runtime/unset-variables.js";
 import { Conversation } from "../chat/conversation.js";
 import { agentNamed, withProject } from "../open-project.js";
 import { dirArgument, logLevelOption } from "../options.js";
@@ -49,6 +50,7 @@ function chosenAgent(project: Assembly, name: string | undefined): Agent {
 
 async function chat(project: Assembly, dir: string, options: Options): Promise<void> {
   const agent = chosenAgent(project, options.agent).name;
+  requireVariablesOf(project.current(), agent);
   const user = options.user === undefined ? undefined : { id: options.user };
   const conversation = new Conversation(project, dir, { agent, user, sessionId: options.session });
   const stop = stopSignal();

@@ -1,4 +1,5 @@
 import { Argument, type Command } from "commander";
+import { requireVariablesOf } from "../../runtime/unset-variables.js";
 import { withProject } from "../open-project.js";
 import { byOption, noteOption } from "../operator.js";
 import { dirArgument, jsonOption } from "../options.js";
@@ -15,9 +16,12 @@ export function define(command: Command): void {
     .action(
       async (dir: string, id: string, verdict: string, options: { by: string; note?: string; json?: boolean }) => {
         const applied = verdict === "applied";
-        await withProject(dir, ({ controls }) =>
-          controls.resolveWrite(id, { applied, by: options.by, note: options.note }),
-        );
+        await withProject(dir, async ({ controls, store, current }) => {
+          // A verdict wakes its session, where a run may be left to finish.
+          const task = await store.loop.readTask(id);
+          if (task) requireVariablesOf(current(), task.agent);
+          await controls.resolveWrite(id, { applied, by: options.by, note: options.note });
+        });
         printResult(
           options,
           { ok: true, id, applied },

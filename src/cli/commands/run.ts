@@ -4,6 +4,7 @@ import { parseDuration } from "../../core/time.js";
 import type { LogLevel } from "../../harness/log.js";
 import type { Agent } from "../../loop/plan/agent.js";
 import type { Assembly } from "../../runtime/assemble.js";
+import { requireVariablesOf } from "../../runtime/unset-variables.js";
 import { agentNamed, withProject } from "../open-project.js";
 import { dirArgument, jsonOption, logLevelOption, wholeNumber } from "../options.js";
 import { badUsage, markFailed, print, tell } from "../output.js";
@@ -64,6 +65,7 @@ function duration(text: string): number {
 async function run(project: Assembly, file: string, options: Options): Promise<void> {
   const agent = agentNamed(project, options.agent);
   const { plan } = agent;
+  if (!options.historyOnly) requireVariablesOf(project.current(), agent.name);
   if (options.historyOnly && !plan.subgraphs.some((subgraph) => subgraph.entities))
     throw badUsage(`The agent "${agent.name}" keeps no history.`, "Give one of its subgraphs `entities`.");
   const times = plan.subgraphs.flatMap(({ time = "" }) => /^input\.([\w.]+)$/.exec(time)?.[1] ?? []);
