@@ -3,6 +3,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { z } from "zod";
 import { subgraphConfig } from "../dist/graph/config.js";
 import { projectConfig } from "../dist/runtime/config.js";
+import { scenarioFile } from "../dist/runtime/scenarios/config.js";
 
 const VARIABLE = { type: "string", pattern: "\\$\\{[A-Za-z_]" };
 const MAPS = ["properties", "definitions"];
@@ -25,9 +26,9 @@ function withVariables(schema) {
   return { description, default: usual, ...(isScalar || isNarrowText ? { anyOf: [rest, VARIABLE] } : rest) };
 }
 
-function schemaOf(config, title) {
+function schemaOf(config, title, change = withVariables) {
   const { $schema, ...schema } = z.toJSONSchema(config, { target: "draft-7", io: "input", unrepresentable: "any" });
-  return { $schema, title, ...withVariables(schema) };
+  return { $schema, title, ...change(schema) };
 }
 
 const project = schemaOf(projectConfig, "A Troika project");
@@ -40,6 +41,8 @@ subgraphs.additionalProperties = { anyOf: [subgraphs.additionalProperties, path]
 const schemas = {
   "troika.schema.json": project,
   "subgraph.schema.json": schemaOf(subgraphConfig, "A Troika subgraph"),
+  // A scenario takes no variables.
+  "scenario.schema.json": schemaOf(scenarioFile, "Scenarios for a Troika project", (schema) => schema),
 };
 for (const [name, schema] of Object.entries(schemas)) {
   const file = new URL(`../${name}`, import.meta.url);

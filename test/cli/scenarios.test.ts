@@ -1,8 +1,12 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
+import { parse } from "yaml";
 import { editFile, ORDERS, supportDesk } from "../examples/support-desk.js";
+import { bundled, onHost, serviceAt, using } from "../subgraphs/support.js";
 import { troika } from "../support/cli.js";
+import { mockModel } from "../support/mock-model.js";
+import { mockService, reply } from "../support/mock-service.js";
 import { testRuntime } from "../support/runtime.js";
 import { tempFolder } from "../support/temp.js";
 
@@ -60,6 +64,7 @@ it("plays every kind of tool, whatever the deadline, and touches no code, server
       expect: { status: "completed" },
     }),
     scenario("unknown", ending("OUTCOME_UNKNOWN"), { tools: { pay: [{ error: "Reset.", ambiguous: true }] } }),
+    scenario("not found", ending("HTTP_ERROR"), { tools: { pay: [{ error: "404.", code: "HTTP_ERROR" }] } }),
     scenario("scanned", { input: { message: "os.system('x')" }, model: [], expect: { refused: "INPUT_REJECTED" } }),
     scenario(
       "others",
@@ -68,7 +73,7 @@ it("plays every kind of tool, whatever the deadline, and touches no code, server
     ),
   ]);
   expect(report.scenarios.flatMap(({ problems }: { problems: unknown[] }) => problems)).toEqual([]);
-  expect([code, report.passed]).toEqual([0, 8]);
+  expect([code, report.passed]).toEqual([0, 9]);
   expect(["touched", ".troika"].filter((name) => existsSync(join(dir, name)))).toEqual([]);
 });
 
@@ -83,6 +88,9 @@ it("fails each scenario that departs from what happens, and says how", async () 
     ["never asked for 1", { model: [pay(5), "Done.", "More."] }],
     ["`tools` has no reply", {}, { tools: { pay: [{ args: { amount: 6 }, result: 1 }] } }],
     ["no call waited", { approve: true }],
+    ["the run did not wait", { cancel: true }],
+    ["no such unknown write", { applied: true }],
+    ["come from a service", { unreachable: ["rules"] }],
     ["but it was answered", { expect: { refused: "INPUT_REJECTED" } }],
     ["refused with BAD_REQUEST_SCHEMA", { input: {} }],
     ['no rule "nihgt"', { expect: { not_fired: ["nihgt"] } }],
@@ -140,6 +148,87 @@ describe("a saved run", () => {
     expect(await troika(["test", desk.dir, "--save", run_id])).toMatchObject({ code: 0 });
     const saved = readFileSync(join(desk.dir, "scenarios", `${run_id}.yaml`), "utf8");
     expect(saved).toMatch(/status: degraded.*truncated: true.*facts:/s);
+  });
+
+  it("keeps failures' codes, cancels, verdicts, hand-overs and rollbacks", async () => {
+    const shop = await mockService(({ text }) => {
+      const { amount } = JSON.parse(text);
+      return amount === 7 ? new Promise(() => {}) : reply(amount === 4 ? 404 : 200, "{}");
+    });
+    const steps: unknown[] = [];
+    const model = await mockModel(() => steps.shift() ?? "Done.");
+    const write = { kind: "write", http: { url: shop.url }, parameters: { amount: { type: "number" } } };
+    const dir = tempFolder({
+      "troika.yaml": JSON.stringify({
+        drain_ms: 0,
+        models: { main: { provider: "openai-compatible", base_url: model.url, model: "m" } },
+        tools: [
+          { ...write, name: "pay", approval: "args.amount > 50", compensate: { tool: "recall" }, timeout_ms: 10_000 },
+          { ...write, name: "recall" },
+        ],
+        agents: { desk: { model: "main", tools: ["pay"], deadline_ms: 100_000 } },
+      }),
+    });
+    const runtime = await testRuntime(dir);
+    const by = "lead";
+    const request = { agent: "desk", input: { message: "Pay." }, sessionId: undefined as string | undefined };
+    const say = (step?: unknown) => {
+      if (step) steps.push(step);
+      return runtime.invoke(request);
+    };
+    async function cancelOnce(step: unknown, isReached: () => boolean) {
+      steps.push(step);
+      const { value } = await runtime.stream(request)[Symbol.asyncIterator]().next();
+      await expect.poll(isReached, { timeout: 30_000 }).toBe(true);
+      return runtime.cancel(value.data.run_id);
+    }
+
+    const { session_id } = await say(pay(4));
+    request.sessionId = session_id;
+    await say(pay(5));
+    await runtime.cancel((await say(pay(60))).run_id);
+    await cancelOnce(new Promise(() => {}), () => steps.length === 0);
+    const { unknown_writes } = await cancelOnce(pay(7), () => shop.calls.length === 3);
+    await say(pay(7));
+    await runtime.operator.resolveWrite(unknown_writes[0].id, { applied: false, by });
+    await runtime.operator.handOver(session_id, { by, reason: "They asked." });
+    await say();
+    await runtime.operator.handBack(session_id, { by });
+    const { run_id } = await runtime.operator.rollBack(session_id, { version: 1, by });
+
+    expect(await troika(["test", dir, "--save", run_id])).toMatchObject({ code: 0 });
+    const [{ turns }] = parse(readFileSync(join(dir, "scenarios", `${run_id}.yaml`), "utf8")).scenarios;
+    const cancelled = (...outcomes: string[]) => ({
+      status: "cancelled",
+      calls: outcomes.map((outcome) => ({ outcome })),
+    });
+    expect(turns).toMatchObject([
+      ending("HTTP_ERROR"),
+      ending("success"),
+      { cancel: true, expect: cancelled("CANCELLED") },
+      { model: [{ cancel: true }], expect: cancelled() },
+      { expect: cancelled("OUTCOME_UNKNOWN") },
+      ending("EARLIER_UNKNOWN"),
+      { applied: [false], hand_over: true, expect: { handed_over: true } },
+      { hand_over: false, roll_back: 1, expect: { calls: [{ tool: "recall", args: { amount: 5 } }] } },
+    ]);
+  });
+
+  it("is played on a remote subgraph's rules, and keeps that its service was down", async () => {
+    const { bundle } = await bundled();
+    let isDown = false;
+    const service = await mockService((call) => (isDown ? reply(500, "") : onHost(call, bundle)));
+    const dir = tempFolder({ "troika.yaml": JSON.stringify(using(serviceAt(service.url))) });
+    const runtime = await testRuntime(dir);
+    const request = { agent: "risk", input: { user: "U1", device: "D666" } };
+    const { session_id: sessionId } = await runtime.invoke(request);
+    isDown = true;
+    const { run_id } = await runtime.invoke({ ...request, sessionId });
+    isDown = false;
+
+    expect(await troika(["test", dir, "--save", run_id])).toMatchObject({ code: 0 });
+    const saved = readFileSync(join(dir, "scenarios", `${run_id}.yaml`), "utf8");
+    expect(saved).toMatch(/decision: decline.*unreachable:\s+- risk.*decision: review/s);
   });
 
   it("keeps the features, patterns, traversals and list entries that other requests had left", async () => {

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../../scenario.schema.json
 # `troika test .` plays these. They need no model, key or store.
 scenarios:
   - name: the third account on a device goes to review

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../../scenario.schema.json
 # `troika test .` plays these. They need no model or key, and do not touch the shop.
 scenarios:
   - name: a lost order is refunded once

@@ -5,7 +5,7 @@ import { stringify } from "yaml";
 import { dossierOf } from "../../audit/dossier.js";
 import { messageOf } from "../../core/errors.js";
 import { formatProblem, type LocatedProblem } from "../../project/errors.js";
-import { withBench } from "../../runtime/scenarios/bench.js";
+import { readForBench, withBench } from "../../runtime/scenarios/bench.js";
 import { readScenarios, SCENARIO_FOLDER, scenarioFilesIn } from "../../runtime/scenarios/files.js";
 import { play } from "../../runtime/scenarios/play.js";
 import { scenarioOf } from "../../runtime/scenarios/save.js";
@@ -49,14 +49,16 @@ async function save(dir: string, runId: string, files: string[]): Promise<string
 
 async function test(dir: string, named: string[], options: Options): Promise<void> {
   const scenarios: { name: string; file: string; passed: boolean; problems: LocatedProblem[] }[] = [];
-  await withBench(dir, async (bench) => {
-    const all = (named.length > 0 ? named : scenarioFilesIn(dir)).flatMap(readScenarios);
-    const chosen = all.filter(({ scenario }) => scenario.name.includes(options.only ?? ""));
-    if (all.length === 0) {
-      const hint = "Write one there, or save a run with `troika test DIR --save RUN_ID`.";
-      throw badUsage(`There is no scenario in "${join(dir, SCENARIO_FOLDER)}".`, hint);
-    }
-    if (chosen.length === 0) throw badUsage(`No scenario's name holds "${options.only}".`, "Letter case counts.");
+  const settings = await readForBench(dir);
+  const all = (named.length > 0 ? named : scenarioFilesIn(dir)).flatMap(readScenarios);
+  const chosen = all.filter(({ scenario }) => scenario.name.includes(options.only ?? ""));
+  if (all.length === 0) {
+    const hint = "Write one there, or save a run with `troika test DIR --save RUN_ID`.";
+    throw badUsage(`There is no scenario in "${join(dir, SCENARIO_FOLDER)}".`, hint);
+  }
+  if (chosen.length === 0) throw badUsage(`No scenario's name holds "${options.only}".`, "Letter case counts.");
+  const agents = chosen.map(({ scenario }) => scenario.agent);
+  await withBench(settings, agents, async (bench) => {
     for (const { scenario, file, locate } of chosen) {
       const problems = locate(await play(bench, scenario));
       scenarios.push({ name: scenario.name, file, passed: problems.length === 0, problems });

@@ -1,7 +1,10 @@
+import { own } from "../../core/json.js";
 import { createLog, type Log } from "../../harness/log.js";
 import { openSandbox, type Sandbox } from "../../harness/sandbox/sandbox.js";
 import { readProject } from "../../project/load.js";
 import { compileProject, type Project, readSettings, type Settings, scanModulesOf } from "../project.js";
+import { withRemotes } from "../subgraphs/remotes.js";
+import { refuseUnset } from "../unset-variables.js";
 
 /** Longer than any scenario takes, so that a slow machine changes no result. */
 export const NO_HURRY_MS = 3_600_000;
@@ -16,8 +19,24 @@ export interface Bench {
 const mapValues = <A, B>(record: Record<string, A>, change: (value: A) => B) =>
   Object.fromEntries(Object.entries(record).map(([name, value]) => [name, change(value)]));
 
+/** An unset variable is no fault. */
+export const readForBench = (dir: string) => readSettings(readProject(dir, { unsetVariables: "warn" }));
+
+/** Fetches the remote subgraphs of these agents, and leaves the others empty. */
+async function withRemotesOf(settings: Settings, agents: string[]): Promise<Settings> {
+  const { source, config } = settings;
+  const used = agents.flatMap((name) => own(config.agents, name)?.subgraphs ?? []);
+  refuseUnset(source, ([key, name]) => key === "remote_subgraphs" && used.includes(String(name)));
+  const remote_subgraphs = Object.fromEntries(
+    Object.entries(config.remote_subgraphs).filter(([name]) => used.includes(name)),
+  );
+  const fetched = await withRemotes({ ...settings, config: { ...config, remote_subgraphs } });
+  const subgraphs = { ...mapValues(config.remote_subgraphs, () => ({})), ...fetched.config.subgraphs };
+  return { ...fetched, config: { ...fetched.config, subgraphs } };
+}
+
 function cutOff(settings: Settings): Settings {
-  const { agents, tools, subgraphs, remote_subgraphs } = settings.config;
+  const { agents, tools } = settings.config;
   const config = {
     ...settings.config,
     // A summary would take one of the model's scripted replies.
@@ -29,14 +48,13 @@ function cutOff(settings: Settings): Settings {
     tools: tools.map(({ cache_ttl_ms: _cache, ...tool }) =>
       tool.mcp && !tool.parameters && !tool.schema ? { ...tool, schema: { type: "object" } } : tool,
     ),
-    subgraphs: { ...subgraphs, ...mapValues(remote_subgraphs, () => ({})) },
   };
   return { ...settings, config };
 }
 
-/** It loads no tool's code, and an unset variable is no fault. */
-export async function withBench<T>(dir: string, work: (bench: Bench) => Promise<T>): Promise<T> {
-  const project = await compileProject(cutOff(await readSettings(readProject(dir, { unsetVariables: "warn" }))));
+/** Only the named agents can be played on it. It loads no tool's code. */
+export async function withBench<T>(settings: Settings, agents: string[], work: (bench: Bench) => Promise<T>) {
+  const project = await compileProject(cutOff(await withRemotesOf(settings, agents)));
   const log = createLog("silent");
   const sandbox = await openSandbox(await scanModulesOf(project), () => project, log);
   try {

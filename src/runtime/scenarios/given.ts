@@ -6,6 +6,7 @@ import { rehearsedTraversal } from "../../graph/links/reads.js";
 import { noSuchRule } from "../../graph/rule-tests.js";
 import type { GraphQuery } from "../../graph/store.js";
 import type { Agent } from "../../loop/plan/agent.js";
+import type { Config } from "../config.js";
 import type { Turn } from "./config.js";
 
 /** The ids under which the store gives the coverage of a rule of this name. */
@@ -13,7 +14,7 @@ export const coverageIds = ({ plan }: Agent, rule: string): string[] =>
   plan.subgraphs.flatMap(({ name }) => ["rule", "pattern"].map((type) => derivedUuid(type, name, rule)));
 
 /** Each name that a turn gives a value for, and that its agent lacks. */
-export function unknownNames(turn: Turn, { plan, graph }: Agent): string[] {
+export function unknownNames(turn: Turn, { plan, graph }: Agent, remotes: Config["remote_subgraphs"]): string[] {
   const faults = (["features", "traversals", "lists"] as const).flatMap((kind) => {
     const declared = plan.subgraphs.flatMap((spec) =>
       Object.keys(spec[kind] ?? {}).flatMap((name) => (kind === "lists" ? name : [name, `${spec.name}/${name}`])),
@@ -21,6 +22,9 @@ export function unknownNames(turn: Turn, { plan, graph }: Agent): string[] {
     const strangers = Object.keys(turn[kind] ?? {}).filter((name) => !declared.includes(name));
     return strangers.map((name) => `"${name}" is not among the agent's ${kind}. ${nearestHint(name, declared)}`);
   });
+  const services = plan.subgraphs.flatMap(({ name }) => (own(remotes, name)?.service ? name : []));
+  for (const name of turn.unreachable?.filter((each) => !services.includes(each)) ?? [])
+    faults.push(`"${name}" is not among the agent's subgraphs that come from a service.`);
   const rules = [...(turn.patterns ?? []), ...Object.keys(turn.coverage ?? {})];
   return [...faults, ...rules.flatMap((name) => (graph.ruleNames.includes(name) ? [] : noSuchRule(graph, name)))];
 }

@@ -8,7 +8,7 @@ import { callsOf } from "./calls.js";
 import { differences } from "./compare.js";
 import type { Scenario, Turn } from "./config.js";
 import { unknownNames } from "./given.js";
-import { openStage, type Stage } from "./stage.js";
+import { BY, openStage, type Stage } from "./stage.js";
 
 const MEND = "Mend the project, or the scenario.";
 
@@ -19,11 +19,6 @@ export async function play(bench: Bench, scenario: Scenario): Promise<Problem[]>
     known.includes(name) ? [] : [{ path, message: `${what} "${name}".`, hint: nearestHint(name, known) }];
   const agent = agents.get(scenario.agent);
   if (!agent) return misnamed(["agent"], "There is no agent", scenario.agent, [...agents.keys()]);
-  const remote = agent.plan.subgraphs.find(({ name }) => Object.hasOwn(config.remote_subgraphs, name));
-  if (remote) {
-    const message = `The agent uses the remote subgraph "${remote.name}", and scenarios reach no service.`;
-    return [{ path: ["agent"], message, hint: "Test it in a project that has the subgraph's file." }];
-  }
   const tools = config.tools.map(({ name }) => name);
   const strangers = Object.keys(scenario.tools ?? {}).flatMap((name) =>
     misnamed(["tools", name], "There is no tool", name, tools),
@@ -45,25 +40,38 @@ export async function play(bench: Bench, scenario: Scenario): Promise<Problem[]>
   }
 }
 
+/** What operators do before the turn's request, and then the request or the rollback. */
+async function firstAnswer(stage: Stage, turn: Turn, sessionId: string | undefined, given: Scenario["user"]) {
+  const { agent, controls, harness } = stage;
+  for (const applied of [turn.applied ?? []].flat()) {
+    const [oldest] = await controls.inbox({ kind: "unknown_write" });
+    await controls.resolveWrite(oldest?.id ?? "", { applied, by: BY });
+  }
+  if (turn.hand_over) await controls.handOver(sessionId ?? "", { by: BY, reason: "The scenario says so." });
+  if (turn.hand_over === false) await controls.handBack(sessionId ?? "", { by: BY });
+  if (turn.roll_back !== undefined) return controls.rollBack(sessionId ?? "", { version: turn.roll_back, by: BY });
+  const user = given && { ...given, id: String(given.id) };
+  return harness.invokeLocal({ agent: agent.name, input: turn.input, sessionId, user });
+}
+
 async function playTurn(
   stage: Stage,
   turn: Turn,
   sessionId: string | undefined,
-  given: Scenario["user"],
+  user: Scenario["user"],
 ): Promise<{ faults: string[]; answer?: Answer }> {
-  const { agent, script, harness } = stage;
-  const { input, expect } = turn;
-  const misspelt = unknownNames(turn, agent);
+  const { agent, script } = stage;
+  const { expect } = turn;
+  const misspelt = unknownNames(turn, agent, stage.remotes);
   if (misspelt.length > 0) return { faults: misspelt };
   await stage.begin(turn, parseInstant(turn.time));
   let answer: Answer;
   try {
-    const user = given && { ...given, id: String(given.id) };
-    answer = await harness.invokeLocal({ agent: agent.name, input, sessionId, user });
+    answer = await stage.atRest(await firstAnswer(stage, turn, sessionId, user));
   } catch (error) {
     if (!(error instanceof TroikaError)) throw error;
     const isExpected = error.code === expect?.refused;
-    return { faults: isExpected ? [] : [`The request was refused with ${error.code}: ${error.message}`] };
+    return { faults: isExpected ? [] : [`The turn was refused with ${error.code}: ${error.message}`] };
   }
 
   const verdicts = [turn.approve ?? []].flat();
@@ -71,10 +79,12 @@ async function playTurn(
   while (verdicts.length > 0 && answer.status === "waiting") {
     for (const { id } of answer.approvals ?? []) {
       const approved = verdicts.shift();
-      if (approved !== undefined) await stage.controls.approve(id, { approved, by: "scenario" });
+      if (approved !== undefined) await stage.controls.approve(id, { approved, by: BY });
     }
     answer = await stage.atRest(answer);
   }
+  if (turn.cancel && answer.status === "waiting") answer = await stage.atRest(await stage.cancel());
+  else if (turn.cancel) faults.push("`cancel` is set, and the run did not wait.");
   // What follows from a gap in the script would only hide it.
   if (script.gaps.size > 0) return { faults: [...script.gaps] };
   if (verdicts.length > 0) faults.push("`approve` has an answer for which no call waited.");

@@ -5,8 +5,10 @@ import type { Claim } from "../../graph/facts.js";
 import type { GraphReads } from "../../graph/graph.js";
 import type { GivenTraversal } from "../../graph/links/config.js";
 import type { Traversal } from "../../graph/links/store.js";
-import type { Attempt, Entry, Outcome, RunStarted } from "../../loop/journal/events.js";
+import type { Attempt, Entry, JournalEvent, Outcome, RunStarted } from "../../loop/journal/events.js";
 import { entryOf } from "../../loop/journal/record.js";
+import { isInFlight } from "../../loop/machine/calls.js";
+import type { Run } from "../../loop/machine/state.js";
 import type { ModelReply } from "../../loop/models/model.js";
 import type { Agent } from "../../loop/plan/agent.js";
 import { argumentsIn, type CallSeen, callsOf, withRuns } from "./calls.js";
@@ -15,9 +17,6 @@ import { coverageIds } from "./given.js";
 
 /** A scenario has no deadline, breaker or crash. A model that fails leads to the same fallback. */
 const FROM_OUTSIDE = ["deadline", "breaker_open", "shutdown", "internal_error"];
-
-const unfit = (why: string) =>
-  new TroikaError("BAD_USAGE", { message: `This run cannot be a scenario: ${why}.`, hint: "Choose another run." });
 
 const orNone = <T extends object>(value: T): T | undefined => (Object.keys(value).length > 0 ? value : undefined);
 
@@ -43,7 +42,8 @@ function replyOf({ text, calls, cut_off, ...usage }: ModelReply, { plan }: Agent
 function toolReplyOf(attempt: Attempt, claims: Claim[] = []): ToolReply {
   if (!attempt.ok) {
     return {
-      error: attempt.message,
+      error: attempt.message || "It failed.",
+      code: attempt.code === "TOOL_ERROR" ? undefined : attempt.code,
       ambiguous: attempt.ambiguous || undefined,
       transient: attempt.transient || undefined,
     };
@@ -92,9 +92,8 @@ function addHits(turn: Turn, hits: { list: string; value: string; hit: boolean }
   }
 }
 
-function expectationOf(outcome: Outcome, calls: CallSeen[], agent: Agent): Expected {
+function expectationOf(outcome: Outcome, calls: CallSeen[] | undefined, agent: Agent): Expected {
   const { status, decided_by, reason, handed_over, evidence_path } = outcome;
-  if (status === "cancelled") throw unfit("it, or an earlier run of its session, was cancelled");
   const { decision, ...output } = outcome.output;
   const fired = evidence_path.filter(({ type, result }) => ["rule", "pattern"].includes(type) && result === "fired");
   const isDecision = typeof decision === "string";
@@ -110,49 +109,97 @@ function expectationOf(outcome: Outcome, calls: CallSeen[], agent: Agent): Expec
   };
 }
 
+/** A run on its way to being a turn. */
+interface Draft {
+  started: RunStarted;
+  agent: Agent;
+  turn: Turn;
+  outcome?: Outcome;
+  /** A deadline or the like ended it while calls were out. In a scenario they fail instead, with another code. */
+  lostCalls?: boolean;
+}
+
+type Replied = (tool: string, reply: ToolReply) => void;
+
+const withVerdict = (verdicts: Turn["approve"], verdict: boolean) => [...[verdicts ?? []].flat(), verdict];
+
+function said({ turn }: Draft, reply: ScriptedReply): void {
+  turn.model = [...(turn.model ?? []), reply];
+}
+
+function turnOf({ input, timestamp, rollback, remote = {} }: RunStarted): Turn {
+  const unreachable = orNone(Object.entries(remote).flatMap(([name, answer]) => ("failure" in answer ? name : [])));
+  const time = new Date(timestamp).toISOString();
+  return rollback ? { roll_back: rollback.version, time } : { input, time, unreachable };
+}
+
+function noteInterruption(draft: Draft, isCancel: boolean, { state, calls }: Run, replied: Replied): void {
+  const out = calls.filter((call) => (call.write ? isInFlight(call) : call.args && call.attempts.length === 0));
+  for (const { tool, args, write } of out)
+    replied(tool, isCancel ? { args, cancel: true } : { args, error: "No answer came.", ambiguous: write && true });
+  if (!isCancel) draft.lostCalls = out.length > 0;
+  else if (state === "WAIT") draft.turn.cancel = true;
+  else if (out.length === 0) said(draft, { cancel: true });
+}
+
+/** `state` is the run as the event found it. */
+function note(draft: Draft, event: JournalEvent, state: Run, replied: Replied): void {
+  const { turn, agent } = draft;
+  const call = "call" in event ? state.calls[event.call] : undefined;
+  const tool = agent.tools.get(call?.tool ?? "")?.plan;
+  if (event.type === "graph_read") {
+    Object.assign(turn, knownFrom(event.reads, draft.started, agent));
+    addHits(turn, event.reads.hits);
+  } else if (event.type === "lists_read") addHits(turn, event.hits);
+  else if (event.type === "model_replied") said(draft, replyOf(event.reply, agent));
+  else if (event.type === "model_failed") said(draft, { error: event.failures.at(-1)?.message || "It gave no reply." });
+  else if (event.type === "run_failed" && FROM_OUTSIDE.includes(event.reason)) said(draft, { error: event.detail });
+  else if (event.type === "run_interrupted") noteInterruption(draft, event.cause === "cancel", state, replied);
+  else if (event.type === "approval_answered") turn.approve = withVerdict(turn.approve, event.approved);
+  else if (event.type === "run_paused" || event.type === "run_finished") draft.outcome = event.outcome;
+  else if (event.type === "facts_fetched") {
+    // The journal has a refresh's facts, and not its result.
+    const reply = event.ok ? { facts: event.claims.map(factOf) } : { error: "The refresh failed." };
+    replied(event.tool, { args: event.args, ...reply });
+  } else if (event.type === "call_returned" && tool && !tool.builtin) {
+    replied(tool.name, { args: call?.args, ...toolReplyOf(event.attempt, event.claims) });
+  } else if (event.type === "reconcile_returned" && tool?.reconcile)
+    replied(tool.reconcile.tool, { result: event.data });
+}
+
+function finished({ turn, outcome, agent, lostCalls }: Draft, calls: CallSeen[]): Turn {
+  if (!outcome) {
+    throw new TroikaError("BAD_USAGE", { message: "This run has no answer yet.", hint: "Save it once it has one." });
+  }
+  // A rollback's output names writes by their keys, which are new each time.
+  if (turn.roll_back !== undefined) return { ...turn, expect: { status: outcome.status, calls } };
+  return { ...turn, expect: expectationOf(outcome, lostCalls ? undefined : calls, agent) };
+}
+
 /** A run and the earlier runs of its session, as the scenario that expects just what they did. */
 export async function scenarioOf(dossier: Dossier): Promise<Scenario> {
   refuseDamaged(dossier);
   const entries = recordsBehind(dossier).map((record) => entryOf(record) as Entry);
   const tools = new Map<string, ToolReply[]>();
-  const replied = (tool: string, reply: ToolReply) => tools.get(tool)?.push(reply) ?? tools.set(tool, [reply]);
-  const runs = new Map<string | null, { started: RunStarted; agent: Agent; turn: Turn; outcome?: Outcome }>();
+  const replied: Replied = (tool, reply) => tools.get(tool)?.push(reply) ?? tools.set(tool, [reply]);
+  const drafts = new Map<string, Draft>();
+  /** What operators have done since the latest run began. */
+  let before: Turn = {};
 
   for (const [{ run_id, event }, state] of withRuns(entries)) {
+    const draft = drafts.get(run_id ?? "");
     if (event.type === "run_started") {
-      if (event.rollback) throw unfit("its session was rolled back");
-      const turn = { input: event.input, time: new Date(event.timestamp).toISOString() };
-      runs.set(run_id, { started: event, agent: await dossier.agentOf(event.plan), turn });
-    }
-    const run = runs.get(run_id);
-    if (!run || !state) continue;
-    const { turn, agent } = run;
-    const said = (reply: ScriptedReply) => Object.assign(turn, { model: [...(turn.model ?? []), reply] });
-    const call = "call" in event ? state.calls[event.call] : undefined;
-    const tool = agent.tools.get(call?.tool ?? "")?.plan;
-    if (event.type === "graph_read") {
-      Object.assign(turn, knownFrom(event.reads, run.started, agent));
-      addHits(turn, event.reads.hits);
-    } else if (event.type === "lists_read") addHits(turn, event.hits);
-    else if (event.type === "model_replied") said(replyOf(event.reply, agent));
-    else if (event.type === "model_failed") said({ error: event.failures.at(-1)?.message || "It gave no reply." });
-    else if (event.type === "run_failed" && FROM_OUTSIDE.includes(event.reason)) said({ error: event.detail });
-    else if (event.type === "approval_answered") turn.approve = [...[turn.approve ?? []].flat(), event.approved];
-    else if (event.type === "run_paused" || event.type === "run_finished") run.outcome = event.outcome;
-    else if (event.type === "facts_fetched") {
-      // The journal has a refresh's facts, and not its result.
-      const reply = event.ok ? { facts: event.claims.map(factOf) } : { error: "The refresh failed." };
-      replied(event.tool, { args: event.args, ...reply });
-    } else if (event.type === "call_returned" && tool && !tool.builtin) {
-      replied(tool.name, { args: call?.args, ...toolReplyOf(event.attempt, event.claims) });
-    } else if (event.type === "reconcile_returned" && tool?.reconcile)
-      replied(tool.reconcile.tool, { result: event.data });
+      const turn = { ...before, ...turnOf(event) };
+      drafts.set(run_id ?? "", { started: event, agent: await dossier.agentOf(event.plan), turn });
+      before = {};
+    } else if (event.type === "write_resolved") before.applied = withVerdict(before.applied, event.applied);
+    else if (event.type === "handed_over" || event.type === "handed_back") {
+      // The two alternate, so a second undoes the first.
+      before.hand_over = before.hand_over === undefined ? event.type === "handed_over" : undefined;
+    } else if (draft && state) note(draft, event, state, replied);
   }
 
-  const turns = [...runs].map(([runId, { turn, outcome, agent }]) => {
-    if (!outcome) throw unfit("it has no answer yet");
-    return { ...turn, expect: expectationOf(outcome, callsOf(entries, runId ?? ""), agent) };
-  });
-  const { agent, user } = runs.get(dossier.runId)?.started ?? { agent: "" };
+  const turns = [...drafts].map(([runId, draft]) => finished(draft, callsOf(entries, runId)));
+  const { agent, user } = drafts.get(dossier.runId)?.started ?? { agent: "" };
   return { name: `run ${dossier.runId}`, agent, user, turns, tools: orNone(Object.fromEntries(tools)) };
 }

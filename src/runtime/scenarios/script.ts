@@ -9,6 +9,9 @@ import type { ToolOutcome } from "../../loop/tools/transport.js";
 import { fits } from "./compare.js";
 import type { GivenFact, Scenario, ScriptedReply, ToolReply } from "./config.js";
 
+/** Nothing waits for it by then. Being ambiguous, it leaves a write unknown. */
+const CANCELLED = { error: "The run was cancelled.", ambiguous: true };
+
 function claimsOf(facts: GivenFact[], tool: ToolPlan, { plan }: Agent): Claim[] {
   const source = tool.kind === "decision" ? "model" : "tool";
   const claims = facts.map(
@@ -34,11 +37,14 @@ export class Script implements Models {
   replies: ScriptedReply[] = [];
   readonly #tools: Scenario["tools"];
   readonly #agent: Agent;
+  readonly #cancel: () => Promise<unknown>;
   readonly #used = new Set<string>();
   readonly #facts = new Map<string, Claim[] | undefined>();
   #calls = 0;
 
-  constructor(tools: Scenario["tools"], agent: Agent) {
+  /** `cancel` resolves once the run has ended. */
+  constructor(tools: Scenario["tools"], agent: Agent, cancel: () => Promise<unknown>) {
+    this.#cancel = cancel;
     this.#tools = tools;
     this.#agent = agent;
   }
@@ -47,7 +53,8 @@ export class Script implements Models {
     const next = this.replies.shift();
     if (next === undefined) this.gaps.add("The model was asked, and `model` has no reply left.");
     const step = typeof next === "string" ? { text: next } : (next ?? { error: "No reply is scripted." });
-    if (step.error !== undefined) return { failures: [{ model, message: step.error }] };
+    if (step.cancel) await this.#cancel();
+    if (step.cancel || step.error) return { failures: [{ model, message: step.error ?? CANCELLED.error }] };
     const { text = "", cut_off = false, tokens = 0, cost_usd = 0 } = step;
     const calls = (step.calls ?? []).map(({ tool, args = {} }) => ({
       id: `call_${++this.#calls}`,
@@ -58,12 +65,14 @@ export class Script implements Models {
     return { reply: { model, served_by: "scenario", text, calls, cut_off, ...usage }, failures: [] };
   }
 
-  call(tool: ToolPlan, args: JsonObject): ToolOutcome {
+  async call(tool: ToolPlan, args: JsonObject): Promise<ToolOutcome> {
     const reply = this.#replyTo(tool.name, args);
     if (!reply)
       this.gaps.add(`${tool.name} was called with ${canonicalJson(args)}, and \`tools\` has no reply to that.`);
-    const { result = null, facts, error, ambiguous = false, transient = false } = reply ?? { error: "Not scripted." };
-    if (error !== undefined) return { ok: false, code: "TOOL_ERROR", message: error, ambiguous, transient };
+    if (reply?.cancel) await this.#cancel();
+    const given: ToolReply = reply?.cancel ? CANCELLED : (reply ?? { error: "Not scripted." });
+    const { result = null, facts, error, code = "TOOL_ERROR", ambiguous = false, transient = false } = given;
+    if (error !== undefined) return { ok: false, code, message: error, ambiguous, transient };
     this.#facts.set(canonicalJson([tool.name, args]), facts && claimsOf(facts, tool, this.#agent));
     return { ok: true, data: structuredClone(result) };
   }

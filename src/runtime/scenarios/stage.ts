@@ -1,7 +1,8 @@
+import { setImmediate as nextTick } from "node:timers/promises";
 import { messageOf } from "../../core/errors.js";
 import { DEFAULT_TIME } from "../../graph/rule-tests.js";
 import { createHarness } from "../../harness/admit.js";
-import type { Answer } from "../../loop/api.js";
+import type { Answer, Runs } from "../../loop/api.js";
 import type { Services } from "../../loop/driver/services.js";
 import type { Entry } from "../../loop/journal/events.js";
 import { createLoop } from "../../loop/loop.js";
@@ -12,10 +13,14 @@ import type { Transport } from "../../loop/tools/transport.js";
 import { graphStoreOn } from "../../storage/sql/graph/graph-store.js";
 import { loopStoreOn } from "../../storage/sql/journal/loop-store.js";
 import { openInMemory } from "../../storage/sql/sqlite-memory.js";
+import { remoteFault } from "../subgraphs/client.js";
 import { type Bench, NO_HURRY_MS } from "./bench.js";
 import type { Scenario, Turn } from "./config.js";
 import { withGiven } from "./given.js";
 import { Script } from "./script.js";
+
+/** The operator who does what a scenario says. */
+export const BY = "scenario";
 
 export type Stage = Awaited<ReturnType<typeof openStage>>;
 
@@ -24,8 +29,10 @@ export type Stage = Awaited<ReturnType<typeof openStage>>;
  * it holds `Date.now` still for the whole process, so only one can be open at a time.
  */
 export async function openStage({ project, sandbox, log }: Bench, declared: Agent, scenario: Scenario) {
-  const script = new Script(scenario.tools, declared);
-  const state = { now: 0, turn: { input: {} } as Turn };
+  const state = { now: 0, turn: {} as Turn, runId: "", cancelling: undefined as Promise<Answer> | undefined };
+  // Calls that run beside the one which hangs get their replies first.
+  const cancel = (): Promise<Answer> => (state.cancelling ??= nextTick().then(() => runs.cancel(state.runId)));
+  const script = new Script(scenario.tools, declared, cancel);
   const journal = new Map<string, Entry[]>();
 
   const { graph } = declared;
@@ -47,7 +54,7 @@ export async function openStage({ project, sandbox, log }: Bench, declared: Agen
   };
   const transportTo = (tool: ToolPlan): Transport => ({
     async call(args) {
-      const outcome = script.call(tool, args);
+      const outcome = await script.call(tool, args);
       // `reconcile` waits until the write can no longer arrive.
       if (!outcome.ok && outcome.ambiguous) state.now = overAt(state.now, tool);
       return outcome;
@@ -72,11 +79,16 @@ export async function openStage({ project, sandbox, log }: Bench, declared: Agen
     current: () => live,
     scanResult: sandbox.scanResult,
     observe(entry, { session_id }) {
+      if (entry.event.type === "run_started") state.runId = entry.run_id ?? "";
       if (!journal.get(session_id)?.push(entry)) journal.set(session_id, [entry]);
     },
     onError: (error, doing) => script.gaps.add(`A fault while ${doing}: ${messageOf(error)}`),
   };
   const { runs, controls, settled, drain } = createLoop(services, { background: false });
+  const invoke: Runs["invoke"] = (called, request, onRun) => {
+    const failures = state.turn.unreachable?.map((name) => [name, { failure: remoteFault(name, "is down").message }]);
+    return runs.invoke(called, { ...request, remote: failures && Object.fromEntries(failures) }, onRun);
+  };
   const realNow = Date.now;
   Date.now = () => state.now;
 
@@ -84,9 +96,12 @@ export async function openStage({ project, sandbox, log }: Bench, declared: Agen
     agent,
     script,
     controls,
-    harness: createHarness({ current: () => live, runs, log, scan: sandbox.scan }),
+    cancel,
+    remotes: project.config.remote_subgraphs,
+    harness: createHarness({ current: () => live, runs: { ...runs, invoke }, log, scan: sandbox.scan }),
     /** The run's answer, once it has gone as far as its approvals let it. */
     async atRest({ session_id, run_id }: Answer): Promise<Answer> {
+      await state.cancelling;
       await settled(session_id);
       return (await runs.get(run_id)) as Answer;
     },
@@ -94,10 +109,11 @@ export async function openStage({ project, sandbox, log }: Bench, declared: Agen
     /** The clock moves on before each turn, since a write of the same millisecond would make a guard's facts stale. */
     async begin(turn: Turn, time = state.now === 0 ? DEFAULT_TIME : state.now + 1000) {
       state.turn = turn;
+      state.cancelling = undefined;
       state.now = Math.max(time, state.now + 1);
       script.replies = [...(turn.model ?? [])];
       for (const [list, values] of Object.entries(turn.lists ?? {})) {
-        await graphStore.editList({ list, add: values.map(String), remove: [], by: "scenario" });
+        await graphStore.editList({ list, add: values.map(String), remove: [], by: BY });
       }
     },
     async close() {
