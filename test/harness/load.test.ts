@@ -97,3 +97,18 @@ it("answers from the rules while the breaker is open, as degraded only where the
   expect([stored.body.decided_by, (await withKey()).body]).toEqual(["model", stored.body]);
   expect(model.requests).toHaveLength(asked);
 });
+
+it.each(["switched off", "gone with its agent"])("no longer shows a breaker as open once it is %s", async (change) => {
+  const model = await mockModel(() => ({ text: "Hi.", delayMs: 100 }));
+  const touchy = { ...breaker, threshold_ms: 1, window_ms: 100 };
+  const { invoke, call, reloadAs } = await serve(chatProject(model, {}, { breaker: touchy }));
+  await eventually(async () => expect((await invoke("support", hello)).status).toBe(503));
+
+  const isGone = change !== "switched off";
+  await reloadAs(isGone ? fraudProject() : chatProject(model, {}, { breaker: { enabled: false } }));
+  expect((await (isGone ? invoke("fraud", order) : invoke("support", hello))).status).toBe(200);
+
+  const asLead = async (line: string) => (await call(line, { key: "lead-key" })).body;
+  expect((await asLead("GET /v1/admin/status")).breakers).toEqual([{ agent: "support", state: "closed" }]);
+  expect(await asLead("GET /metrics")).toContain('harness_breaker_state{agent="support"} 0');
+});

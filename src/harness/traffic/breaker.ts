@@ -21,8 +21,20 @@ interface BreakerParts {
 
 /** `runs.invoke`, behind each agent's breaker. */
 export function behindBreaker({ runs, traffic, current, log, watchers }: BreakerParts): Runs["invoke"] {
-  function show(agent: Agent, state: Passage["state"]): void {
-    for (const watcher of watchers) watcher.onBreaker?.(agent.name, state);
+  const shownTripped = new Set<string>();
+
+  function show(agent: string, state: Passage["state"]): void {
+    if (state === "closed") shownTripped.delete(agent);
+    else shownTripped.add(agent);
+    for (const watcher of watchers) watcher.onBreaker?.(agent, state);
+  }
+
+  /** A reload may take an open breaker away, and no probe would ever show it closed. */
+  function closeRemoved(): void {
+    for (const name of shownTripped) {
+      const agent = current().agents.get(name);
+      if (!agent || !policyOf(agent)) show(name, "closed");
+    }
   }
 
   function policyOf(agent: Agent): BreakerPolicy | undefined {
@@ -41,7 +53,7 @@ export function behindBreaker({ runs, traffic, current, log, watchers }: Breaker
 
   const guarded = async (policy: BreakerPolicy, ...[agent, request, onRun]: Parameters<Runs["invoke"]>) => {
     const passage = await traffic.enter(policy);
-    show(agent, passage.state);
+    show(agent.name, passage.state);
     if (passage.state === "open") {
       if (agent.graph.decisions.length > 0) return runs.invoke(agent, { ...request, rules_only: true }, onRun);
       if (await runs.isRepeat(agent, request)) return runs.invoke(agent, request, onRun);
@@ -69,7 +81,7 @@ export function behindBreaker({ runs, traffic, current, log, watchers }: Breaker
       traffic.report(policy, { durationMs, probe }).then(
         (change) => {
           if (!change) return;
-          show(agent, change === "opened" ? "open" : change);
+          show(agent.name, change === "opened" ? "open" : change);
           log.warn({ ...fields, breaker: change }, `breaker ${change}`);
         },
         (err) => log.error({ ...fields, err }, "the breaker could not be updated"),
@@ -78,6 +90,7 @@ export function behindBreaker({ runs, traffic, current, log, watchers }: Breaker
   };
 
   return (agent, request, onRun) => {
+    if (shownTripped.size > 0) closeRemoved();
     const policy = policyOf(agent);
     return policy ? guarded(policy, agent, request, onRun) : runs.invoke(agent, request, onRun);
   };
