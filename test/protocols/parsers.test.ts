@@ -52,6 +52,16 @@ it.each(["int64", "sint64", "sfixed64", "uint64", "fixed64"])("keeps every %s ex
   for (const n of [String(min - 1n), String(min + 2n ** 64n), 1.5]) expect(() => encode(type, { n })).toThrow(/M\.n/);
 });
 
+it("writes a map's keys, bytes and floats as they are, or not at all", () => {
+  const type = typeOf("map<bool, int32> flags = 1; map<int32, int32> ids = 2; bytes blob = 3; float share = 4;");
+  const fitting = { flags: { true: 1, false: 2 }, ids: { "-7": 1 }, blob: "aGk=", share: 0.1 };
+  expect(decode(type, encode(type, fitting))).toEqual(fitting);
+
+  const misfits = [{ flags: { no: 1 } }, { ids: { ORD1: 1 } }, { ids: { 4294967297: 1 } }, { blob: "你好, world" }];
+  for (const value of [...misfits, { blob: "hello" }, { share: 1e39 }])
+    expect(() => encode(type, value), JSON.stringify(value)).toThrow(`M.${Object.keys(value)}`);
+});
+
 it("keeps times and durations, and refuses milliseconds given as seconds", () => {
   const type = typeOf("google.protobuf.Timestamp at = 1; google.protobuf.Duration took = 2;");
   const dates = fc.date({ min: new Date("1900-01-01"), max: new Date("9999-12-31"), noInvalidDate: true });

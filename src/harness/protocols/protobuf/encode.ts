@@ -42,6 +42,9 @@ function messageOf(type: Type, value: unknown, at: string): object {
   return message;
 }
 
+/** Node's decoder skips whatever is not. */
+const isBase64 = (text: string) => /^[\w+/-]*={0,2}$/.test(text) && text.length % 4 !== 1;
+
 const nanosOf = (fraction = "") => Number(fraction.padEnd(9, "0").slice(0, 9));
 
 function anyValue(type: Type, value: unknown, at: string): object {
@@ -52,26 +55,37 @@ function anyValue(type: Type, value: unknown, at: string): object {
 }
 
 function fieldValue(field: Field, value: unknown, at: string): unknown {
-  if (field.map) {
+  if (field instanceof protobuf.MapField) {
     const entries = Object.entries(isObject(value) ? value : misfit(at, "an object"));
     const present = entries.filter(([, item]) => item !== undefined);
-    return Object.fromEntries(present.map(([key, item]) => [key, itemOf(field, item, at)]));
+    return Object.fromEntries(present.map(([key, item]) => [keyOf(field.keyType, key, at), itemOf(field, item, at)]));
   }
   if (!field.repeated) return itemOf(field, value, at);
   return (Array.isArray(value) ? value : misfit(at, "a list")).map((item) => itemOf(field, item, at));
 }
 
-function itemOf({ resolvedType, type }: Field, value: unknown, at: string): unknown {
+function keyOf(type: string, key: string, at: string): unknown {
+  if (type !== "bool") return itemOf({ resolvedType: null, type }, key, at);
+  if (key !== "true" && key !== "false") misfit(at, "keyed by true or false");
+  // The library writes a key as true unless it is empty.
+  return key === "true" ? key : "";
+}
+
+function itemOf({ resolvedType, type }: Pick<Field, "resolvedType" | "type">, value: unknown, at: string): unknown {
   if (resolvedType instanceof protobuf.Enum)
     return enumNumber(resolvedType, String(value)) ?? misfit(at, `one of ${Object.keys(resolvedType.values)}`);
   if (resolvedType) return messageOf(resolvedType, value, at);
   if (type === "bool") return typeof value === "boolean" ? value : misfit(at, "true or false");
-  if (type === "double" || type === "float") return typeof value === "number" ? value : misfit(at, "a number");
+  if (type === "double" || type === "float") {
+    const number = typeof value === "number" ? value : misfit(at, "a number");
+    return type === "double" || Number.isFinite(Math.fround(number)) ? number : misfit(at, "within float");
+  }
   const range = INTEGERS[type];
   if (!range) {
     const text = typeof value === "string" ? value : misfit(at, "text");
+    if (type === "bytes") return isBase64(text) ? Buffer.from(text, "base64") : misfit(at, "base64");
     // Half of a surrogate pair has no UTF-8, and other languages refuse the whole message for it.
-    return type === "bytes" ? Buffer.from(text, "base64") : text.replace(/\p{Cs}/gu, "\uFFFD");
+    return text.replace(/\p{Cs}/gu, "\uFFFD");
   }
   const isWhole = typeof value === "string" ? /^-?\d{1,20}$/.test(value) : Number.isSafeInteger(value);
   const whole = isWhole ? BigInt(value as string | number) : misfit(at, "a whole number");
