@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { outlineOf } from "../../src/audit/explain/outline.js";
 import { asHtml, asText } from "../../src/audit/explain/render.js";
-import { conditionWords, spoken } from "../../src/audit/explain/words.js";
+import { actionWords, conditionWords, spoken } from "../../src/audit/explain/words.js";
 import { afterEachMessage, call, refund, shop } from "../loop/shop.js";
 import { reply } from "../support/mock-service.js";
 import { testRuntime, withStore } from "../support/runtime.js";
@@ -67,6 +67,14 @@ describe("explain", () => {
     expect(conditionWords(`a<5 && b != "x \\" || y" || c.matches(r"\\") && d >= 1`)).toBe(
       `a is less than 5 and b is not "x \\" || y" or c.matches(r"\\") and d is at least 1`,
     );
+  });
+
+  it("puts a rule on one line without its comments, and keeps the spaces in its texts", () => {
+    expect(conditionWords(`a == "x  y" // don't mind a > b\n  &&\tb != 'http://c\u3000d'\n`)).toBe(
+      `a is "x  y" and b is not 'http://c\u3000d'`,
+    );
+    expect(conditionWords('a == """x\n"y"  z"""')).toBe('a is """x\\n"y"  z"""');
+    expect(actionWords('tier  =  "a  b"')).toBe('set tier to "a  b"');
   });
 
   it("gives the smallest sets of rules when no single one matters", async () => {

@@ -102,18 +102,26 @@ const OPERATORS: Record<string, string> = {
   ">": "is more than",
   "<": "is less than",
 };
-const TEXT_OR_OPERATOR = /[rR]"[^"]*"|[rR]'[^']*'|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'| ?(&&|\|\||[=!]=|[<>]=?) ?/g;
+const TEXT = /[rR]?"""[\s\S]*?"""|[rR]?'''[\s\S]*?'''|[rR]"[^"]*"|[rR]'[^']*'|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'/;
+const TEXT_OR_GAP = new RegExp(`${TEXT.source}|((?:\\s|//.*\\n)+)`, "g");
+const TEXT_OR_OPERATOR = new RegExp(`${TEXT.source}| ?(&&|\\|\\||[=!]=|[<>]=?) ?`, "g");
+
+/** Without the comments that end its lines. The spaces in its texts stay, since a rule compares those too. */
+const expressionLine = (expression: Json | undefined): string =>
+  String(expression)
+    .replace(TEXT_OR_GAP, (whole, gap?: string) => (gap ? " " : whole.replaceAll("\n", "\\n")))
+    .trim();
 
 /** A condition with its operators spelt out. */
 export const conditionWords = (condition: Json | undefined): string =>
-  oneLine(condition).replace(TEXT_OR_OPERATOR, (whole, operator?: string) =>
+  expressionLine(condition).replace(TEXT_OR_OPERATOR, (whole, operator?: string) =>
     operator ? ` ${OPERATORS[operator]} ` : whole,
   );
 
 export const timeWords = (iso: string): string => iso.replace("T", " ").replace("Z", " UTC");
 
 export function actionWords(action: Json | undefined): string {
-  return oneLine(action)
+  return expressionLine(action)
     .replace(/^(\w+) ?\+= ?(.*)/, "add $2 to $1")
     .replace(/^(\w+) ?-= ?(.*)/, "take $2 from $1")
     .replace(/^(\w+) ?= ?/, "set $1 to ")
