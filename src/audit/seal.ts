@@ -47,16 +47,23 @@ const wrongKey = ({ number, key }: Checkpoint) =>
     hint: "Put the key back: every process on one store needs the same. If it is lost, run `troika audit rotate-key --lost`.",
   });
 
+interface SealOptions {
+  isKeyLost?: boolean;
+  /** Make the first checkpoint even if the journal is empty. */
+  needsFirst?: boolean;
+}
+
 /**
  * Seals every head that has moved, and gives the latest checkpoint. It follows only a checkpoint of its own key, or
  * of the key that it replaces, since following one vouches for all before it.
  */
-export async function seal({ store, keys }: Vault, { isKeyLost = false } = {}): Promise<Checkpoint | undefined> {
+export async function seal({ store, keys }: Vault, options: SealOptions = {}): Promise<Checkpoint | undefined> {
+  const { isKeyLost = false, needsFirst = false } = options;
   for (let doubted: number | undefined; ; ) {
     const { latest, heads } = await store.readUnsealed(MAX_LEAVES);
     const last = latestFrom(latest);
     const isOurs = last?.key === keys.current()?.key;
-    if (heads.length === 0 && (isOurs || !last)) return last;
+    if (heads.length === 0 && (last ? isOurs : !needsFirst)) return last;
 
     const previous = last && !isOurs ? keys.previous() : undefined;
     const retiring = previous?.key === last?.key ? previous : undefined;
@@ -82,7 +89,8 @@ export async function seal({ store, keys }: Vault, { isKeyLost = false } = {}): 
 
 /** The old key signs the new one, unless it is lost. Gives the new public key. */
 export async function rotateKey(vault: Vault, { by, isKeyLost }: { by: string; isKeyLost: boolean }): Promise<string> {
-  if (!isKeyLost) await seal(vault);
+  // An auditor may hold a key that has sealed nothing yet, and only a key in the chain can name its successor.
+  if (!isKeyLost) await seal(vault, { needsFirst: vault.keys.current() !== undefined });
   if (!isKeyLost || !vault.keys.current()) vault.keys.retire();
   const { key } = vault.keys.currentOrNew();
   await vault.store.journalAction({ action: "key_rotated", by, detail: { key, old_key_lost: isKeyLost } });

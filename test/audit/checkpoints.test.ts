@@ -92,6 +92,15 @@ describe("checkpoints", () => {
     expect(readdirSync(join(runtime.dir, ".troika")).filter((name) => name.includes("key"))).toEqual(["audit.key"]);
   });
 
+  it("stay good for a key that was handed out, and replaced before it had sealed anything", async () => {
+    const runtime = await testRuntime(projectFolder());
+    const first = (await troika(["audit", "key", runtime.dir])).stdout.trim();
+    const fresh = (await troika(["audit", "rotate-key", runtime.dir])).stdout.trim();
+
+    expect(await runtime.audit.verify({ keys: [first] })).toMatchObject({ ok: true, key: fresh });
+    expect(readdirSync(join(runtime.dir, ".troika")).filter((name) => name.includes("key"))).toEqual(["audit.key"]);
+  });
+
   it("take their key from the environment, and rotate there too", async () => {
     const [old, fresh] = ["33".repeat(32), "44".repeat(32)];
     const first = await testRuntime({ ...fraudProject(), audit: { key: old } });
