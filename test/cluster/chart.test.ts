@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { parseAllDocuments } from "yaml";
 import { troika } from "../support/cli.js";
@@ -22,6 +23,14 @@ describe.skipIf(!helm)("the Helm chart", () => {
     const off =
       "subgraphs.enabled=false,runtime.autoscaling.enabled=false,jobs.precompute.schedule=,jobs.mine.schedule=,jobs.report.schedule=";
     expect(await kinds(`image=risk:1,secret=risk,${off}`)).toBe("Deployment PodDisruptionBudget Service");
+  });
+
+  it("passes on a large number in `env` by its digits", async () => {
+    const values = join(tempFolder({ "values.yaml": 'env: { RATE: 2000000, OPEN: true, ID: "007" }' }), "values.yaml");
+    const flags = ["--kube-version", "1.34.0", "--set", "image=risk:1,secret=risk", "--values", values];
+    const { stdout } = await runProgram(helm, ["template", "risk", CHART, ...flags]);
+
+    for (const value of ["2000000", "true", "007"]) expect(stdout).toContain(`value: "${value}"`);
   });
 
   it("gives its jobs commands that the command line takes", async () => {

@@ -33,7 +33,8 @@ envFrom:
 {{- with $values.env }}
 env:
 {{- range $name, $value := . }}
-  - { name: {{ quote $name }}, value: {{ quote $value }} }
+  {{- /* Helm reads a number as a float, and `quote` alone would write 2000000 as 2e+06. */}}
+  - { name: {{ quote $name }}, value: {{ kindIs "float64" $value | ternary (toJson $value) $value | quote }} }
 {{- end }}
 {{- end }}
 securityContext:
