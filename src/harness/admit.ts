@@ -18,8 +18,6 @@ import { keyTryLimiter } from "./traffic/key-tries.js";
 import type { Traffic } from "./traffic/port.js";
 import { limitRate } from "./traffic/rate-limit.js";
 
-export { problemOf };
-
 export const MAX_NAME_LENGTH = 255;
 
 interface HarnessParts {

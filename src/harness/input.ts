@@ -4,6 +4,7 @@ import { checkJson } from "../core/parse-json.js";
 import { type Path, toPointer, valueAt } from "../core/pointer.js";
 import type { Agent } from "../loop/plan/agent.js";
 import type { Limits } from "./config.js";
+import { tooLarge } from "./problem.js";
 
 const FAULTS_IN_MESSAGE = 3;
 
@@ -43,12 +44,6 @@ export function keyIn(input: unknown, field: string | undefined): string | undef
   // Protobuf gives 0 for a number that was left out, and all such requests would be one.
   return value && (typeof value === "string" || typeof value === "number") ? String(value) : undefined;
 }
-
-export const tooLarge = (limits: Limits): TroikaError =>
-  new TroikaError("PAYLOAD_TOO_LARGE", {
-    message: `The request is larger than ${limits.max_body_bytes} bytes.`,
-    hint: "Send less, or raise `limits.max_body_bytes`.",
-  });
 
 function misfit(errors: FieldError[]): TroikaError {
   // Chat clients and gRPC's status show the message alone.

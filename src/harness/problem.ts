@@ -1,5 +1,6 @@
 import { STATUS_CODES } from "node:http";
 import { type FieldError, REFUSAL_STATUS, type RefusalCode, TroikaError } from "../core/errors.js";
+import type { Limits } from "./config.js";
 
 /** RFC 9457. */
 export interface Problem {
@@ -52,4 +53,22 @@ export const shuttingDown = (): TroikaError =>
   new TroikaError("SERVICE_UNAVAILABLE", {
     message: "The server is shutting down.",
     hint: "Send the request again, with the same idempotency key.",
+  });
+
+export const tooLarge = (limits: Limits): TroikaError =>
+  new TroikaError("PAYLOAD_TOO_LARGE", {
+    message: `The request is larger than ${limits.max_body_bytes} bytes.`,
+    hint: "Send less, or raise `limits.max_body_bytes`.",
+  });
+
+export const tooSlow = (timeoutMs: number): TroikaError =>
+  new TroikaError("REQUEST_TIMEOUT", {
+    message: `The request did not arrive in full within ${timeoutMs} ms.`,
+    hint: "Send it again without pauses, and check that Content-Length is right.",
+  });
+
+export const tooManyStreams = (): TroikaError =>
+  new TroikaError("SERVICE_UNAVAILABLE", {
+    message: "The server has too many streams open.",
+    hint: "Try again shortly, or ask without a stream. If it lasts, raise `limits.max_streams`.",
   });

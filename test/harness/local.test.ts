@@ -1,6 +1,7 @@
 import { expect, it } from "vitest";
 import type { JsonObject } from "../../src/core/json.js";
-import { createHarness, problemOf } from "../../src/harness/admit.js";
+import { createHarness } from "../../src/harness/admit.js";
+import { problemOf } from "../../src/harness/problem.js";
 import { assembled, fraudProject, order } from "./support.js";
 
 const open = (keys?: object) => assembled(fraudProject(keys));

@@ -1,11 +1,16 @@
 import { once } from "node:events";
 import { get, type IncomingMessage } from "node:http";
+import { PassThrough } from "node:stream";
 import { text } from "node:stream/consumers";
+import { setImmediate } from "node:timers/promises";
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
 import { expect, it, onTestFinished, vi } from "vitest";
 import type { JsonObject } from "../../src/core/json.js";
 import type { ServerEvent } from "../../src/harness/protocols/http/event-stream.js";
 import { route } from "../../src/harness/protocols/http/route.js";
 import { createHttpServer } from "../../src/harness/protocols/http.js";
+import { drains } from "../../src/harness/protocols/listening.js";
 import { eventually } from "../support/runtime.js";
 import { assembled, fraudProject, order, serve } from "./support.js";
 
@@ -104,4 +109,19 @@ it("refuses streams past the cap until one is closed", async () => {
   expect((await open()).resume().statusCode).toBe(503);
   first.destroy();
   await eventually(async () => expect((await open()).resume().statusCode).toBe(200));
+});
+
+it("gives up on a reader that stalls, though garbage is collected meanwhile", async () => {
+  setFlagsFromString("--expose-gc");
+  const collectGarbage = runInNewContext("gc");
+  const { signal } = new AbortController();
+  const [stalled, reading] = [new PassThrough(), new PassThrough()];
+  for (const stream of [stalled, reading]) stream.write(Buffer.alloc(2 ** 20));
+
+  const waits = [drains(stalled, signal, 500), drains(reading, signal)];
+  reading.resume();
+  await setImmediate();
+  collectGarbage();
+
+  expect(await Promise.all(waits)).toEqual([false, true]);
 });

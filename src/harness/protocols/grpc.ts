@@ -3,13 +3,12 @@ import { Server, ServerCredentials } from "@grpc/grpc-js";
 import { ReflectionService } from "@grpc/reflection";
 import { HealthImplementation, protoPath as healthProto } from "grpc-health-check";
 import type { Method } from "protobufjs";
-import { shuttingDown } from "../problem.js";
+import { shuttingDown, tooManyStreams } from "../problem.js";
 import { answerCall, type Stream } from "./grpc/call.js";
 import { describeMethods } from "./grpc/descriptors.js";
 import { agentService, type Endpoint, mappedMethod } from "./grpc/methods.js";
 import { DETAIL_TYPES, statusOf } from "./grpc/status.js";
-import { tooManyStreams } from "./http/event-stream.js";
-import { type Address, cannotListen, hostAndPort, readTls, type ServerParts } from "./listening.js";
+import { type Address, allowFlush, cannotListen, hostAndPort, readTls, type ServerParts } from "./listening.js";
 import { type Bindings, pathOf } from "./protobuf/bind.js";
 import { loadProtos } from "./protobuf/load.js";
 
@@ -18,7 +17,6 @@ const MAX_CONCURRENT_STREAMS = 1000;
 const LIBRARY_MAX_BYTES = 4 * 2 ** 20;
 const IDLE_MS = 300_000;
 const HEALTH_CHECK_MS = 1000;
-const FLUSH_MS = 2000;
 
 const same = (bytes: Buffer) => bytes;
 
@@ -97,9 +95,7 @@ export async function serveGrpc(parts: ServerParts, bindings: Bindings, address:
       const closed = new Promise((done) => server.tryShutdown(done));
       await Promise.all(inFlight);
       // A watcher of health never hangs up by itself.
-      let timer: NodeJS.Timeout | undefined;
-      await Promise.race([closed, new Promise((done) => (timer = setTimeout(done, FLUSH_MS)))]);
-      clearTimeout(timer);
+      await allowFlush(closed);
       server.forceShutdown();
     },
   };

@@ -10,7 +10,7 @@ import { fromFramework, fromParser, noSuchRoute, sendProblem, writeProblem } fro
 import type { Exchange, HttpPlugin, Route } from "./http/route.js";
 import { runRoutes } from "./http/run-routes.js";
 import { statusRoutes } from "./http/status-routes.js";
-import type { ServerParts } from "./listening.js";
+import type { Address, ServerParts } from "./listening.js";
 import { mcpRoutes } from "./mcp.js";
 import { openAiRoutes } from "./openai.js";
 
@@ -19,7 +19,7 @@ const PREFLIGHT_CACHE_SECONDS = 600;
 
 interface HttpServer {
   /** Gives the URL. Port 0 takes a free one. */
-  listen(address: { port: number; host: string }): Promise<string>;
+  listen(address: Address): Promise<string>;
   /** Stops taking requests, lets those in flight answer, and ends streams. */
   close(): Promise<void>;
 }

@@ -1,3 +1,4 @@
+import { type EventEmitter, once } from "node:events";
 import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { messageOf, TroikaError } from "../../core/errors.js";
@@ -5,6 +6,12 @@ import type { Runs } from "../../loop/api.js";
 import type { Harness } from "../api.js";
 import type { Current } from "../config.js";
 import type { Log } from "../log.js";
+
+/** Longer than the 60 s of common load balancers, which must be the side that closes an idle connection. */
+export const HTTP_IDLE_MS = 72_000;
+/** How long a server that is closing lets what it has written leave. */
+export const FLUSH_MS = 2000;
+const STALLED_READER_MS = 30_000;
 
 /** What every protocol is given. */
 export interface ServerParts {
@@ -50,4 +57,26 @@ export async function readTls(
       cause,
     });
   }
+}
+
+/** False if the reader has not caught up in time, or has left. */
+export async function drains(stream: EventEmitter, signal: AbortSignal, limitMs = STALLED_READER_MS): Promise<boolean> {
+  // Not AbortSignal.timeout: on Node 20, one that only AbortSignal.any holds is collected, and never fires.
+  const stalled = new AbortController();
+  const timer = setTimeout(() => stalled.abort(), limitMs);
+  try {
+    await once(stream, "drain", { signal: AbortSignal.any([signal, stalled.signal]) });
+    return true;
+  } catch {
+    return false;
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+/** Waits for a graceful end, which a peer can put off for ever, for at most FLUSH_MS. */
+export async function allowFlush(ended: Promise<unknown>): Promise<void> {
+  let timer: NodeJS.Timeout | undefined;
+  await Promise.race([ended, new Promise((done) => (timer = setTimeout(done, FLUSH_MS)))]);
+  clearTimeout(timer);
 }

@@ -1,12 +1,9 @@
 import { once } from "node:events";
 import { createServer, type IncomingMessage } from "node:http";
-import { type AddressInfo, isIPv6 } from "node:net";
-import { messageOf, TroikaError } from "../../core/errors.js";
+import type { AddressInfo } from "node:net";
+import { type Address, cannotListen, FLUSH_MS, HTTP_IDLE_MS, hostAndPort } from "./listening.js";
 
 const RECEIVE_TIMEOUT_MS = 10_000;
-const CLOSE_GRACE_MS = 2000;
-/** Longer than the 60 s for which load balancers commonly keep an idle connection. */
-const KEEP_ALIVE_MS = 72_000;
 
 function requestOf(incoming: IncomingMessage): Request {
   const { method, url = "", headers } = incoming;
@@ -21,13 +18,13 @@ function requestOf(incoming: IncomingMessage): Request {
 /** Puts a fetch-style handler on a port. Port 0 takes a free one. */
 export async function serveHandler(
   handler: (request: Request) => Promise<Response>,
-  { port, host }: { port: number; host: string },
+  { port, host }: Address,
   onError: (error: unknown) => void,
 ): Promise<{ url: string; close(): Promise<void> }> {
   const timeouts = {
     requestTimeout: RECEIVE_TIMEOUT_MS,
     connectionsCheckingInterval: 1000,
-    keepAliveTimeout: KEEP_ALIVE_MS,
+    keepAliveTimeout: HTTP_IDLE_MS,
   };
   const server = createServer(timeouts, async (incoming, outgoing) => {
     try {
@@ -42,13 +39,12 @@ export async function serveHandler(
     }
   });
   await once(server.listen(port, host), "listening").catch((error) => {
-    const message = `Cannot listen on ${host}:${port}: ${messageOf(error)}.`;
-    throw new TroikaError("BAD_USAGE", { message, hint: "Choose another --port or --host." });
+    throw cannotListen({ host, port }, error);
   });
   return {
-    url: `http://${isIPv6(host) ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`,
+    url: `http://${hostAndPort({ host, port: (server.address() as AddressInfo).port })}`,
     async close() {
-      const cut = setTimeout(() => server.closeAllConnections(), CLOSE_GRACE_MS);
+      const cut = setTimeout(() => server.closeAllConnections(), FLUSH_MS);
       await once(server.close(), "close");
       clearTimeout(cut);
     },

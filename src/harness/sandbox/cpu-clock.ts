@@ -1,6 +1,6 @@
 import { readFileSync, readlinkSync } from "node:fs";
 
-export interface CpuTime {
+interface CpuTime {
   ms: number;
   /** False when it is the whole process's, and so only an upper bound on the thread's. */
   isExact: boolean;

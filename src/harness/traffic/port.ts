@@ -21,7 +21,7 @@ export interface BreakerPolicy {
 
 export type Passage = { state: "closed" } | { state: "probe"; probe: number } | { state: "open"; retryAfterMs: number };
 
-export interface RunReport {
+interface RunReport {
   /** Absent when the run says nothing of the agent's health. */
   durationMs?: number;
   probe?: number;

@@ -1,20 +1,17 @@
-import { once } from "node:events";
 import { Metadata, type ServerDuplexStream } from "@grpc/grpc-js";
 import type { Type } from "protobufjs";
 import { TroikaError } from "../../../core/errors.js";
 import type { Harness, Visit } from "../../api.js";
 import type { Limits } from "../../config.js";
 import { bearerKey } from "../../identity.js";
-import { tooLarge } from "../../input.js";
-import { badRequest } from "../../problem.js";
-import { tooSlow } from "../http/body.js";
+import { badRequest, tooLarge, tooSlow } from "../../problem.js";
+import { drains } from "../listening.js";
 import { decode } from "../protobuf/decode.js";
 import { encode } from "../protobuf/encode.js";
 import type { Endpoint } from "./methods.js";
 
 export type Stream = ServerDuplexStream<Buffer, Buffer>;
 
-const STALLED_READER_MS = 30_000;
 /** The part of the caller's time that is kept for the reply's way back. */
 const RETURN_SHARE = 0.1;
 const MAX_RETURN_MS = 100;
@@ -48,12 +45,8 @@ export async function answerCall(
       head.set("x-request-id", visit.requestId);
       stream.sendMetadata(head);
     }
-    if (stream.write(bytes)) continue;
-    await once(stream, "drain", { signal: AbortSignal.any([signal, AbortSignal.timeout(STALLED_READER_MS)]) }).catch(
-      () => {
-        throw late("The caller stopped reading.", "Ask for the run with GetRun.");
-      },
-    );
+    const isTaken = stream.write(bytes) || (await drains(stream, signal));
+    if (!isTaken && !signal.aborted) throw late("The caller stopped reading.", "Ask for the run with GetRun.");
   }
 }
 

@@ -7,7 +7,7 @@ import { invokeStreaming } from "../../stream.js";
 import type { Purpose } from "../../traffic/rate-limit.js";
 import { type BoundMethod, replyOf } from "../protobuf/bind.js";
 
-export interface Admitted {
+interface Admitted {
   pass: Pass;
   request: JsonObject;
   /** What the metadata and the deadline say. */

@@ -4,20 +4,13 @@ import { TroikaError } from "../../../core/errors.js";
 import type { Json } from "../../../core/json.js";
 import { parseJson } from "../../../core/parse-json.js";
 import type { Limits } from "../../config.js";
-import { tooLarge } from "../../input.js";
-import { badRequest } from "../../problem.js";
+import { badRequest, tooLarge, tooSlow } from "../../problem.js";
 
 const JSON_TYPE = /^application\/([\w.-]+\+)?json\s*(;|$)/i;
 const MAX_FAULTS = 10;
 const MAX_FAULT_LENGTH = 300;
 const PAYLOAD_HINT = 'Send { "input": ... }. To send the input by itself, give the topic `envelope: false`.';
 const utf8 = new TextDecoder("utf-8", { fatal: true });
-
-export const tooSlow = (timeoutMs: number): TroikaError =>
-  new TroikaError("REQUEST_TIMEOUT", {
-    message: `The request did not arrive in full within ${timeoutMs} ms.`,
-    hint: "Send it again without pauses, and check that Content-Length is right.",
-  });
 
 export function readBytes(request: IncomingMessage, limits: Limits): Promise<Buffer> {
   return new Promise((resolve, reject) => {

@@ -1,13 +1,11 @@
-import { once } from "node:events";
 import type { OutgoingHttpHeaders, ServerResponse } from "node:http";
 import type { FastifyReply } from "fastify";
-import { TroikaError } from "../../../core/errors.js";
 import type { Current } from "../../config.js";
-import type { Problem } from "../../problem.js";
+import { type Problem, tooManyStreams } from "../../problem.js";
+import { drains } from "../listening.js";
 
 /** Below the 60 s for which common proxies let a connection idle. */
 const KEEP_ALIVE_MS = 15_000;
-const STALLED_READER_MS = 30_000;
 
 export interface ServerEvent {
   id?: string;
@@ -22,12 +20,6 @@ export interface EventStream {
   /** It carries the answer to its own request, so a server that is closing lets it end by itself. */
   isInFlight?: boolean;
 }
-
-export const tooManyStreams = (): TroikaError =>
-  new TroikaError("SERVICE_UNAVAILABLE", {
-    message: "The server has too many streams open.",
-    hint: "Try again shortly, or ask without a stream. If it lasts, raise `limits.max_streams`.",
-  });
 
 export function createStreams(current: Current) {
   const open = new Map<AbortController, EventStream>();
@@ -76,7 +68,10 @@ async function pump(
   try {
     for await (const event of events) {
       if (signal.aborted) break;
-      if (!response.write(frame(event))) await drained(response, signal);
+      // No more is read from the run until the caller has caught up. One that never does is dropped, and can resume.
+      if (response.write(frame(event)) || (await drains(response, signal))) continue;
+      if (!signal.aborted) response.destroy();
+      break;
     }
   } catch (error) {
     if (!signal.aborted) response.write(frame({ type: "error", data: refuse(error) }));
@@ -84,12 +79,6 @@ async function pump(
     clearInterval(timer);
     response.end();
   }
-}
-
-/** No more is read from the run until the caller has caught up. One that never does is dropped, and can resume. */
-async function drained(response: ServerResponse, signal: AbortSignal): Promise<void> {
-  const timer = setTimeout(() => response.destroy(), STALLED_READER_MS);
-  await once(response, "drain", { signal }).finally(() => clearTimeout(timer));
 }
 
 function frame({ id, type, data }: ServerEvent): string {

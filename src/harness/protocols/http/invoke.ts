@@ -8,7 +8,7 @@ import { preferredType } from "./accept.js";
 import { parseAs, parseBody, pointingIntoInput } from "./body.js";
 import { toOpenApiSchemas } from "./openapi-schema.js";
 import { type Exchange, type HttpPlugin, type Project, route } from "./route.js";
-import { EVENTS, headerParameter, objectOf, oneOfTexts, ref, TEXT } from "./shapes.js";
+import { EVENTS, headerParameter, objectOf, oneOfTexts, orNull, ref, TEXT } from "./shapes.js";
 
 const JSON_TYPE = "application/json";
 const EVENTS_TYPE = "text/event-stream";
@@ -86,7 +86,7 @@ function agentSchemas({ agents }: Project): Record<string, JsonObject> {
       ...objectOf(
         { agent: oneOfTexts(name), input: ref(componentOf(name, "input")) },
         {
-          session_id: { ...TEXT, nullable: true, description: "Continue this session." },
+          session_id: { ...orNull(TEXT), description: "Continue this session." },
         },
       ),
       ...(plan.description && { description: plan.description }),

@@ -3,14 +3,11 @@ import { createServer, type RequestListener, type Server } from "node:http";
 import type { Http2Server, ServerHttp2Session } from "node:http2";
 import { type AddressInfo, createServer as createTcpServer, type Socket } from "node:net";
 import type { HarnessConfig } from "../../config.js";
-import { cannotListen, hostAndPort, readTls } from "../listening.js";
+import { cannotListen, FLUSH_MS, HTTP_IDLE_MS, hostAndPort, readTls } from "../listening.js";
 
-/** Longer than the 60 s of common load balancers, which must be the side that closes an idle connection. */
-const IDLE_MS = 72_000;
 const TIMEOUT_CHECK_MS = 1000;
 const MAX_HTTP2_STREAMS = 1000;
 const BACKLOG = 4096;
-const FLUSH_MS = 2000;
 
 export interface Listener {
   url: string;
@@ -36,7 +33,7 @@ export async function listen(parts: ListenerParts, port: number, host: string): 
       // This also bounds how long the rest of a refused body is read and dropped.
       requestTimeout: 2 * timeoutMs + TIMEOUT_CHECK_MS,
       connectionsCheckingInterval: TIMEOUT_CHECK_MS,
-      keepAliveTimeout: IDLE_MS,
+      keepAliveTimeout: HTTP_IDLE_MS,
     },
     parts.onRequest,
   ).on("clientError", parts.onClientError);
@@ -83,7 +80,7 @@ async function createHttp2(onRequest: RequestListener, sessions: Set<ServerHttp2
   server.on("request", onRequest as (request: unknown, response: unknown) => void);
   return server.on("session", (session) => {
     sessions.add(session);
-    session.once("close", () => sessions.delete(session)).setTimeout(IDLE_MS, () => session.close());
+    session.once("close", () => sessions.delete(session)).setTimeout(HTTP_IDLE_MS, () => session.close());
   });
 }
 

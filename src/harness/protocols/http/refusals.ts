@@ -2,8 +2,7 @@ import type { Http2ServerRequest } from "node:http2";
 import type { Socket } from "node:net";
 import type { FastifyReply } from "fastify";
 import { TroikaError } from "../../../core/errors.js";
-import { badRequest, type Problem } from "../../problem.js";
-import { tooSlow } from "./body.js";
+import { badRequest, type Problem, tooSlow } from "../../problem.js";
 
 export const PROBLEM_TYPE = "application/problem+json";
 

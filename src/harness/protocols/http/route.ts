@@ -8,7 +8,7 @@ import type { Purpose } from "../../traffic/rate-limit.js";
 import type { EventStream } from "./event-stream.js";
 
 /** Who may use a route: anyone, a source (whose call counts towards that rate), or an operator with one of the roles. */
-export type Access = "public" | Purpose | readonly Role[];
+type Access = "public" | Purpose | readonly Role[];
 
 type ParamsOf<Path> = Path extends `${string}{${infer Name}}${infer Rest}` ? Name | ParamsOf<Rest> : never;
 

@@ -4,10 +4,14 @@ import type { JsonObject } from "../../../core/json.js";
 export const TEXT = { type: "string" };
 export const FLAG = { type: "boolean" };
 export const COUNT = { type: "integer" };
+export const NUMBER = { type: "number" };
+export const TIME = { ...TEXT, format: "date-time" };
 export const ANY_OBJECT = { type: "object" };
 
 export const ref = (name: string): JsonObject => ({ $ref: `#/components/schemas/${name}` });
 export const listOf = (items: JsonObject): JsonObject => ({ type: "array", items });
+export const mapOf = (values: JsonObject): JsonObject => ({ type: "object", additionalProperties: values });
+export const orNull = (shape: JsonObject): JsonObject => ({ ...shape, nullable: true });
 export const oneOfTexts = (...values: string[]): JsonObject => ({ type: "string", enum: values });
 
 export const objectOf = (required: JsonObject, optional: JsonObject = {}): JsonObject => ({
@@ -24,7 +28,7 @@ export const headerParameter = (name: string, description: string, schema: JsonO
 });
 
 export const EVENTS = { "text/event-stream": {} };
-export const MEMORY = objectOf({ user_id: TEXT, memory: { type: "object", additionalProperties: TEXT } });
+export const MEMORY = objectOf({ user_id: TEXT, memory: mapOf(TEXT) });
 export const ERASED = objectOf({ erased: COUNT });
 
 const RUN_IDS = { request_id: TEXT, run_id: TEXT, session_id: TEXT };
@@ -44,10 +48,10 @@ export const SHARED_SCHEMAS: Record<string, JsonObject> = {
     },
     {
       reason: { ...TEXT, description: "Why the answer is degraded." },
-      approvals: listOf(objectOf({ ...CALL, expires_at: { ...TEXT, format: "date-time" } })),
+      approvals: listOf(objectOf({ ...CALL, expires_at: TIME })),
       unknown_writes: listOf(objectOf(CALL)),
       handed_over: FLAG,
-      usage: objectOf({ input_tokens: COUNT, output_tokens: COUNT, cost_usd: { type: "number" } }),
+      usage: objectOf({ input_tokens: COUNT, output_tokens: COUNT, cost_usd: NUMBER }),
     },
   ),
   Run: { oneOf: [ref("Answer"), objectOf({ ...RUN_IDS, status: oneOfTexts("running") })] },

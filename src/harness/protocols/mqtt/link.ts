@@ -2,17 +2,17 @@ import { setMaxListeners } from "node:events";
 import { connect, type IClientOptions, type IPublishPacket, type MqttClient } from "mqtt";
 import { messageOf, TroikaError } from "../../../core/errors.js";
 import type { Log } from "../../log.js";
+import { allowFlush } from "../listening.js";
 
 const RECONNECT_MS = 1000;
 const CONNECT_TIMEOUT_MS = 10_000;
-const FLUSH_MS = 2000;
 const PUBACK = [0x40, 2];
 /** What a broker answers to a wrong name or password, or to a client that it does not allow, in 3.1.1 and in 5. */
 const REFUSED = new Set<unknown>([1, 2, 4, 5, 132, 133, 134, 135]);
 /** MQTT.js reads nothing more until a message's callback is called, and then acknowledges it, unless given an error. */
 const NOT_YET = new Error("The message is acknowledged later.");
 
-export interface Reply {
+interface Reply {
   topic: string;
   payload: Buffer;
   properties?: IPublishPacket["properties"];
@@ -109,10 +109,7 @@ export class Link {
     this.#line.lost.abort();
     await Promise.allSettled(this.#deciding);
     const client = this.#client;
-    const flushed = client.connected && this.#line.acknowledged.then(() => client.endAsync());
-    let timer: NodeJS.Timeout | undefined;
-    await Promise.race([flushed, new Promise((done) => (timer = setTimeout(done, FLUSH_MS)))]);
-    clearTimeout(timer);
+    if (client.connected) await allowFlush(this.#line.acknowledged.then(() => client.endAsync()));
     client.end(true);
     client.stream?.destroy();
   }

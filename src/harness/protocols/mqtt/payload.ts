@@ -2,7 +2,7 @@ import type { IPublishPacket } from "mqtt";
 import { z } from "zod";
 import type { Json } from "../../../core/json.js";
 import type { Limits } from "../../config.js";
-import { tooLarge } from "../../input.js";
+import { tooLarge } from "../../problem.js";
 import type { TopicConfig } from "../config.js";
 import { parseAs, parseBody, pointingIntoInput } from "../http/body.js";
 import type { Bindings } from "../protobuf/bind.js";
