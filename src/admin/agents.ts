@@ -1,13 +1,12 @@
 import { z } from "zod";
 import { TroikaError } from "../core/errors.js";
 import type { Call, Harness } from "../harness/api.js";
-import { ROLES } from "../harness/config.js";
+import { type Current, ROLES } from "../harness/config.js";
 import { type Route, route } from "../harness/protocols/http/route.js";
 import { EVENTS, FLAG, listOf, objectOf, TEXT } from "../harness/protocols/http/shapes.js";
 import { invokeStreaming } from "../harness/stream.js";
 import type { Runs } from "../loop/api.js";
 import type { Agent } from "../loop/plan/agent.js";
-import type { CurrentAgents } from "./edges.js";
 import { identifier } from "./shapes.js";
 
 const AGENT = objectOf(
@@ -38,7 +37,7 @@ const viewOf = (agent: Agent) => ({
   can_write: canWrite(agent),
 });
 
-export const agentRoutes = (harness: Harness, runs: Runs, current: CurrentAgents): Route[] => [
+export const agentRoutes = (harness: Harness, runs: Runs, current: Current): Route[] => [
   route({
     method: "GET",
     path: "/v1/admin/agents",

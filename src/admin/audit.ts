@@ -1,7 +1,7 @@
 import { Readable } from "node:stream";
 import { z } from "zod";
 import { dossierOf } from "../audit/dossier.js";
-import { outlineOf } from "../audit/explain/outline.js";
+import { type Outline, outlineOf } from "../audit/explain/outline.js";
 import { asHtml, asText, PAGE_POLICY } from "../audit/explain/render.js";
 import { explain } from "../audit/explain.js";
 import { exportLines } from "../audit/export.js";
@@ -17,20 +17,19 @@ import { verify } from "../audit/verify.js";
 import { TroikaError } from "../core/errors.js";
 import { parseInstant } from "../core/time.js";
 import { type Exchange, type Route, route } from "../harness/protocols/http/route.js";
-import { ANY_OBJECT, COUNT, FLAG, listOf, objectOf, TEXT } from "../harness/protocols/http/shapes.js";
-import { identifier, instant, TIME } from "./shapes.js";
+import { ANY_OBJECT, COUNT, FLAG, listOf, objectOf, orNull, TEXT, TIME } from "../harness/protocols/http/shapes.js";
+import { instant, subject } from "./shapes.js";
 
 const JSON_LINES = "application/jsonl";
 const linesResponse = () => ({ responses: { 200: { description: "JSON Lines.", content: { [JSON_LINES]: {} } } } });
 
-export const subjectFields = {
-  entity: z
-    .string()
-    .regex(/^\w{1,64}$/)
-    .default("user")
-    .describe("The type of entity that `id` names."),
-  id: identifier,
-};
+export const format = z.enum(["json", "text", "html"]).default("json");
+
+export function pageOf(reply: Exchange["reply"], format: "text" | "html", outline: Outline): string {
+  reply.header("content-security-policy", PAGE_POLICY).header("x-content-type-options", "nosniff");
+  reply.type(`text/${format === "html" ? "html" : "plain"}; charset=utf-8`);
+  return (format === "html" ? asHtml : asText)(outline);
+}
 
 async function* ended(lines: AsyncIterable<string>) {
   for await (const line of lines) yield `${line}\n`;
@@ -65,14 +64,11 @@ export function auditRoutes(vault: Vault): Route[] {
       access: ["auditor"],
       id: "explainRun",
       summary: "Why a run ended as it did: as JSON, text or a page.",
-      query: z.strictObject({ format: z.enum(["json", "text", "html"]).default("json") }),
+      query: z.strictObject({ format }),
       returns: ANY_OBJECT,
       async handle({ params, query: { format }, reply }) {
         const explanation = await explain(await dossierOf(store, params.run_id));
-        if (format === "json") return explanation;
-        reply.header("content-security-policy", PAGE_POLICY).header("x-content-type-options", "nosniff");
-        reply.type(`text/${format === "html" ? "html" : "plain"}; charset=utf-8`);
-        return (format === "html" ? asHtml : asText)(outlineOf(explanation));
+        return format === "json" ? explanation : pageOf(reply, format, outlineOf(explanation));
       },
     }),
     route({
@@ -172,7 +168,7 @@ export function auditRoutes(vault: Vault): Route[] {
       access: ["auditor", "admin"],
       id: "makeCheckpoint",
       summary: "Seal what the journal has gained, and give the latest checkpoint.",
-      returns: objectOf({ checkpoint: { ...ANY_OBJECT, nullable: true } }),
+      returns: objectOf({ checkpoint: orNull(ANY_OBJECT) }),
       handle: async () => ({ checkpoint: (await seal(vault)) ?? null }),
     }),
     // A POST, so that a person's id stays out of URLs and proxies' logs.
@@ -185,12 +181,12 @@ export function auditRoutes(vault: Vault): Route[] {
       body: z.strictObject({
         from: instant.optional(),
         to: instant.optional(),
-        subject: z.strictObject(subjectFields).optional(),
+        subject: subject.optional(),
       }),
       openapi: linesResponse,
       handle(exchange) {
-        const { from, to, subject } = exchange.body;
-        const request = { from: parseInstant(from), to: parseInstant(to), subject, by: exchange.operator.name };
+        const { body, operator } = exchange;
+        const request = { ...body, from: parseInstant(body.from), to: parseInstant(body.to), by: operator.name };
         return sendLines(exchange, exportLines(store, request));
       },
     }),

@@ -1,15 +1,12 @@
 import { z } from "zod";
-import { TroikaError } from "../core/errors.js";
-import { nearestHint } from "../core/nearest.js";
+import { agentIn } from "../governance/mining.js";
 import { listGraph } from "../graph/edges.js";
 import { EDGE_TYPES } from "../graph/listing.js";
 import type { GraphStore, TimelineQuery } from "../graph/store.js";
+import type { Current } from "../harness/config.js";
 import { type Route, route } from "../harness/protocols/http/route.js";
-import { listOf, objectOf, oneOfTexts, TEXT } from "../harness/protocols/http/shapes.js";
-import type { Agent } from "../loop/plan/agent.js";
+import { listOf, NUMBER, objectOf, oneOfTexts, TEXT } from "../harness/protocols/http/shapes.js";
 import { identifier, page } from "./shapes.js";
-
-export type CurrentAgents = () => { agents: ReadonlyMap<string, Agent> };
 
 const filter = z
   .strictObject({
@@ -30,10 +27,10 @@ const EDGE = objectOf({
   source_node_id: TEXT,
   target_node_id: TEXT,
   type: oneOfTexts(...EDGE_TYPES),
-  weight: { type: "number" },
+  weight: NUMBER,
 });
 
-export const edgeRoutes = (graphStore: GraphStore, current: CurrentAgents): Route[] => [
+export const edgeRoutes = (graphStore: GraphStore, current: Current): Route[] => [
   route({
     method: "GET",
     path: "/v1/admin/agents/{agent}/graph",
@@ -43,12 +40,7 @@ export const edgeRoutes = (graphStore: GraphStore, current: CurrentAgents): Rout
     query: filter,
     returns: objectOf({ graph_version: TEXT, nodes: listOf(NODE), edges: listOf(EDGE) }),
     async handle({ params, query: { node, end, type, session_id, entity, id, limit } }) {
-      const { agents } = current();
-      const agent = agents.get(params.agent);
-      if (!agent) {
-        const hint = nearestHint(params.agent, [...agents.keys()]);
-        throw new TroikaError("NOT_FOUND", { message: `There is no agent "${params.agent}".`, hint });
-      }
+      const agent = agentIn(current(), params.agent);
       const { subgraphs } = agent.plan;
       const asked: TimelineQuery[] = [];
       if (session_id) asked.push({ agent: agent.name, sessionId: session_id, limit });

@@ -1,24 +1,14 @@
-import { fork } from "node:child_process";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
-import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { z } from "zod";
 import type { AuditStore } from "../audit/store.js";
-import { type ErrorCode, TroikaError } from "../core/errors.js";
+import { TroikaError } from "../core/errors.js";
 import { edgesWhere, judgeEdges, STATUSES } from "../graph/evidence/ledger.js";
-import {
-  DEFAULT_MIN_WEIGHT,
-  DEFAULT_TOP,
-  type Findings,
-  recordFindings,
-  type Study,
-} from "../graph/evidence/propose.js";
+import { DEFAULT_MIN_WEIGHT, DEFAULT_TOP, recordFindings, type Study } from "../graph/evidence/propose.js";
 import { type Route, route } from "../harness/protocols/http/route.js";
-import { COUNT, listOf, objectOf, oneOfTexts, TEXT } from "../harness/protocols/http/shapes.js";
+import { COUNT, listOf, NUMBER, objectOf, oneOfTexts, TEXT } from "../harness/protocols/http/shapes.js";
 import { identifier } from "./shapes.js";
-
-const STUDY_TIMEOUT_MS = 15 * 60_000;
 
 export interface EvidenceParts {
   current(): { source: { dir: string }; config: Pick<Study, "subgraphs" | "embeddings"> };
@@ -26,42 +16,18 @@ export interface EvidenceParts {
   store: AuditStore;
 }
 
-type Failed = { fault: { code?: ErrorCode; hint?: string }; message: string };
-
 const EDGE = objectOf(
   {
     id: TEXT,
     status: oneOfTexts(...STATUSES),
     subgraph: TEXT,
     rule: TEXT,
-    weight: { type: "number" },
+    weight: NUMBER,
     document: TEXT,
     text: TEXT,
   },
   { by: TEXT, model: TEXT, article: TEXT, page: COUNT },
 );
-
-function refusalOf({ fault: { code, hint = "" }, message }: Failed): Error {
-  if (code === undefined) return new Error(message);
-  const served = code === "BAD_FILE" ? "BAD_REQUEST_SCHEMA" : code === "BAD_USAGE" ? "SERVICE_UNAVAILABLE" : code;
-  return new TroikaError(served, { message, hint });
-}
-
-/** Parsing and embedding hold the thread for seconds, and a model takes a gigabyte: neither belongs in a server. */
-function studyApart(given: Study): Promise<Findings> {
-  const entry = createRequire(import.meta.url).resolve("#study-process");
-  const child = fork(entry, { execArgv: [], stdio: ["ignore", "ignore", "ignore", "ipc"], timeout: STUDY_TIMEOUT_MS });
-  return new Promise<Findings>((resolve, reject) => {
-    child.once("message", (answer: Findings | Failed) =>
-      "fault" in answer ? reject(refusalOf(answer)) : resolve(answer),
-    );
-    child.on("error", reject).once("exit", () => {
-      const message = "The document took too long, or too much memory.";
-      reject(new TroikaError("SERVICE_UNAVAILABLE", { message, hint: "Use `troika evidence add`." }));
-    });
-    child.send(given);
-  }).finally(() => child.kill());
-}
 
 export function evidenceRoutes({ current, reload, store }: EvidenceParts): Route[] {
   let isStudying = false;
@@ -73,6 +39,7 @@ export function evidenceRoutes({ current, reload, store }: EvidenceParts): Route
       const { subgraphs, embeddings } = config;
       const given = { ...asked, dir: source.dir, path: join(folder, "document"), subgraphs, embeddings };
       await writeFile(given.path, content);
+      const { studyApart } = await import("./study-apart.js");
       return recordFindings(given, await studyApart(given));
     } finally {
       await rm(folder, { recursive: true, force: true });

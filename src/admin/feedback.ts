@@ -10,10 +10,22 @@ import {
   scoreShape,
 } from "../governance/feedback.js";
 import { type Route, route } from "../harness/protocols/http/route.js";
-import { COUNT, listOf, objectOf } from "../harness/protocols/http/shapes.js";
+import { ANY_OBJECT, COUNT, listOf, objectOf, orNull, TEXT, TIME } from "../harness/protocols/http/shapes.js";
 import type { Runs } from "../loop/api.js";
-import { identifier, note, page, RECORDED, recorded } from "./shapes.js";
-import { CASE, NEXT_NUMBER } from "./subgraph-shapes.js";
+import { identifier, NEXT_NUMBER, note, page, RECORDED, recorded } from "./shapes.js";
+
+const CASE = objectOf({
+  run_id: TEXT,
+  agent: TEXT,
+  opened_at: TIME,
+  closed_at: orNull(TIME),
+  closed_by: orNull(TEXT),
+  label: orNull(TEXT),
+  note: orNull(TEXT),
+  input: ANY_OBJECT,
+  output: ANY_OBJECT,
+  evidence_path: listOf(ANY_OBJECT),
+});
 
 export const feedbackRoutes = (store: FeedbackStore, runs: Runs): Route[] => [
   route({

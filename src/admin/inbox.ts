@@ -1,7 +1,8 @@
 import { z } from "zod";
+import { iso } from "../core/time.js";
 import { ROLES } from "../harness/config.js";
 import { type Route, route } from "../harness/protocols/http/route.js";
-import { ANY_OBJECT, listOf, objectOf, oneOfTexts, TEXT } from "../harness/protocols/http/shapes.js";
+import { ANY_OBJECT, listOf, objectOf, oneOfTexts, orNull, TEXT, TIME } from "../harness/protocols/http/shapes.js";
 import type { Controls } from "../loop/api.js";
 import type { Task, TaskKind } from "../loop/store.js";
 import { NEXT, note, page, RECORDED, recorded } from "./shapes.js";
@@ -13,16 +14,16 @@ const TASK = objectOf({
   kind: oneOfTexts(...TASK_KINDS),
   agent: TEXT,
   session_id: TEXT,
-  run_id: { ...TEXT, nullable: true },
+  run_id: orNull(TEXT),
   detail: ANY_OBJECT,
-  created_at: { ...TEXT, format: "date-time" },
-  due_at: { ...TEXT, format: "date-time", nullable: true },
+  created_at: TIME,
+  due_at: orNull(TIME),
 });
 
 export const taskView = ({ outcome: _, created_at, due_at, ...task }: Task) => ({
   ...task,
-  created_at: new Date(created_at).toISOString(),
-  due_at: due_at === null ? null : new Date(due_at).toISOString(),
+  created_at: iso(created_at),
+  due_at: due_at === null ? null : iso(due_at),
 });
 
 export const inboxRoutes = (controls: Controls): Route[] => [

@@ -3,11 +3,10 @@ import { typeName } from "../graph/links/config.js";
 import { linkRecord, patternRecord } from "../graph/links/records.js";
 import type { EntityView, LinkStore } from "../graph/links/store.js";
 import { type Route, route } from "../harness/protocols/http/route.js";
-import { FLAG, listOf, objectOf, TEXT } from "../harness/protocols/http/shapes.js";
+import { FLAG, listOf, NUMBER, objectOf, TEXT } from "../harness/protocols/http/shapes.js";
 import { MAX_ENTITIES, neighbourhoodOf } from "./neighbourhood.js";
 import { identifier, NEXT, page } from "./shapes.js";
 
-const NUMBER = { type: "number" };
 const PATTERN = objectOf(
   { entity_type: TEXT, id: TEXT, name: TEXT, score: NUMBER, evidence_nodes: listOf(TEXT) },
   { mark: TEXT },

@@ -2,15 +2,13 @@ import { z } from "zod";
 import { eraseSubject } from "../audit/erase.js";
 import type { Vault } from "../audit/seal.js";
 import { type Route, route } from "../harness/protocols/http/route.js";
-import { ANY_OBJECT, COUNT, FLAG, listOf, objectOf, TEXT } from "../harness/protocols/http/shapes.js";
-import { subjectFields } from "./audit.js";
-import { note, RECORDED, recorded } from "./shapes.js";
+import { ANY_OBJECT, COUNT, FLAG, listOf, objectOf, orNull, TEXT } from "../harness/protocols/http/shapes.js";
+import { note, RECORDED, recorded, subject } from "./shapes.js";
 
-const TEXT_OR_NULL = { ...TEXT, nullable: true };
 const HOLD = objectOf({
   id: TEXT,
-  entity: TEXT_OR_NULL,
-  entity_id: TEXT_OR_NULL,
+  entity: orNull(TEXT),
+  entity_id: orNull(TEXT),
   reason: TEXT,
   placed_by: TEXT,
   placed_at: COUNT,
@@ -24,7 +22,7 @@ export const privacyRoutes = (vault: Vault): Route[] => [
     id: "eraseSubject",
     summary: "Erase a user, or another entity, for good.",
     body: z.strictObject({
-      subject: z.strictObject(subjectFields),
+      subject,
       include_mentions: z.boolean().default(false).describe("Also erase others' sessions in which the id stands."),
       dry_run: z.boolean().default(false).describe("Only count the sessions."),
     }),
@@ -61,7 +59,7 @@ export const privacyRoutes = (vault: Vault): Route[] => [
     access: ["admin"],
     id: "placeHold",
     summary: "Forbid erasure and retention: of one subject or, with none, of everything.",
-    body: z.strictObject({ subject: z.strictObject(subjectFields).optional(), reason: note.min(1) }),
+    body: z.strictObject({ subject: subject.optional(), reason: note.min(1) }),
     returns: HOLD,
     handle: ({ body, operator }) => vault.store.placeHold({ ...body, by: operator.name }),
   }),

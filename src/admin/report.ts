@@ -1,14 +1,22 @@
 import { z } from "zod";
-import { asHtml, asText, PAGE_POLICY } from "../audit/explain/render.js";
 import { parseInstant } from "../core/time.js";
 import { MINED_FROM } from "../governance/mining.js";
 import { reportOutline } from "../governance/report/outline.js";
 import { PERIODS, type Reporter } from "../governance/report.js";
 import { type Route, route } from "../harness/protocols/http/route.js";
-import { COUNT, FLAG, listOf, objectOf, oneOfTexts, TEXT } from "../harness/protocols/http/shapes.js";
-import { identifier, instant, orNull, TIME } from "./shapes.js";
-
-const NUMBER = { type: "number" };
+import {
+  COUNT,
+  FLAG,
+  listOf,
+  NUMBER,
+  objectOf,
+  oneOfTexts,
+  orNull,
+  TEXT,
+  TIME,
+} from "../harness/protocols/http/shapes.js";
+import { format, pageOf } from "./audit.js";
+import { identifier, instant } from "./shapes.js";
 
 const CHECK = objectOf({
   name: oneOfTexts("rate_limit_refusals", "conflict_rate", "steps_exceeded_rate", "evidence_coverage"),
@@ -62,19 +70,12 @@ export const reportRoutes = (reporter: Reporter): Route[] => [
       until: instant.optional().describe("Where the period ends. Default: now."),
       agent: identifier.optional(),
       mine: z.enum(["true", "false"]).default("false").describe("Look for new candidates, which can take minutes."),
-      format: z.enum(["json", "text", "html"]).default("json"),
+      format,
     }),
     returns: REPORT,
     async handle({ query: { format, mine, until, ...query }, reply }) {
-      const report = await reporter.report({
-        ...query,
-        mine: mine === "true",
-        until: until === undefined ? undefined : parseInstant(until),
-      });
-      if (format === "json") return report;
-      reply.header("content-security-policy", PAGE_POLICY).header("x-content-type-options", "nosniff");
-      reply.type(`text/${format === "html" ? "html" : "plain"}; charset=utf-8`);
-      return (format === "html" ? asHtml : asText)(reportOutline(report));
+      const report = await reporter.report({ ...query, mine: mine === "true", until: parseInstant(until) });
+      return format === "json" ? report : pageOf(reply, format, reportOutline(report));
     },
   }),
 ];

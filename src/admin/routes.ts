@@ -7,6 +7,7 @@ import type { LinkStore } from "../graph/links/store.js";
 import type { TextSearch } from "../graph/search/port.js";
 import type { GraphStore } from "../graph/store.js";
 import type { Harness } from "../harness/api.js";
+import type { Current } from "../harness/config.js";
 import type { HttpPlugin } from "../harness/protocols/http/route.js";
 import type { Controls, Runs } from "../loop/api.js";
 import type { GateWatch } from "./activity/gate-watch.js";
@@ -17,7 +18,7 @@ import type { ActivityStore } from "./activity/store.js";
 import { agentRoutes } from "./agents.js";
 import { auditRoutes } from "./audit.js";
 import { serveConsole } from "./console.js";
-import { type CurrentAgents, edgeRoutes } from "./edges.js";
+import { edgeRoutes } from "./edges.js";
 import { type EvidenceParts, evidenceRoutes } from "./evidence.js";
 import { feedbackRoutes } from "./feedback.js";
 import { inboxRoutes } from "./inbox.js";
@@ -46,7 +47,7 @@ interface AdminParts {
   activity: ActivityStore;
   gate: GateWatch;
   harness: Harness;
-  current: () => ReturnType<CurrentLists> & ReturnType<CurrentAgents> & ReturnType<EvidenceParts["current"]>;
+  current: () => ReturnType<CurrentLists> & ReturnType<Current> & ReturnType<EvidenceParts["current"]>;
   reload(): Promise<void>;
 }
 

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { ROLES } from "../harness/config.js";
 import { type Route, route } from "../harness/protocols/http/route.js";
-import { ANY_OBJECT, FLAG, objectOf, ref, TEXT } from "../harness/protocols/http/shapes.js";
+import { ANY_OBJECT, FLAG, listOf, objectOf, ref, TEXT } from "../harness/protocols/http/shapes.js";
 import type { Controls, Runs } from "../loop/api.js";
 import { note, RECORDED, recorded, textUpTo } from "./shapes.js";
 
@@ -39,7 +39,7 @@ export const sessionRoutes = (runs: Runs, controls: Controls): Route[] => [
       handed_over: FLAG,
       context: ANY_OBJECT,
       context_hash: TEXT,
-      facts: { type: "array", items: ANY_OBJECT },
+      facts: listOf(ANY_OBJECT),
     }),
     handle: ({ params }) => controls.session(params.session_id),
   }),

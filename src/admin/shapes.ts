@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { JsonObject } from "../core/json.js";
 import { parseInstant } from "../core/time.js";
-import { COUNT, FLAG, objectOf, TEXT } from "../harness/protocols/http/shapes.js";
+import { COUNT, FLAG, mapOf, objectOf, orNull, TEXT } from "../harness/protocols/http/shapes.js";
 
 const MAX_NOTE_LENGTH = 4000;
 const MAX_ID_LENGTH = 1000;
@@ -18,16 +18,28 @@ export const identifier = textUpTo(MAX_ID_LENGTH).min(1);
 
 export const instant = z.string().refine((text) => parseInstant(text) !== undefined, "Must be a time with an offset");
 
-export const orNull = (shape: JsonObject): JsonObject => ({ ...shape, nullable: true });
-export const TIME = { ...TEXT, format: "date-time" };
-export const COUNTS = { type: "object", additionalProperties: COUNT };
+export const subject = z.strictObject({
+  entity: z
+    .string()
+    .regex(/^\w{1,64}$/)
+    .default("user")
+    .describe("The type of entity that `id` names."),
+  id: identifier,
+});
+
+export const COUNTS = mapOf(COUNT);
 
 export const page = {
   after: identifier.optional().describe("The `next` of the page before."),
   limit: z.coerce.number().int().min(1).max(1000).default(100),
 };
 
-export const NEXT = { ...TEXT, nullable: true, description: "Pass it as `after` for more. Null at the end." };
+const nextOf = (cursor: JsonObject) => ({
+  ...orNull(cursor),
+  description: "Pass it as `after` for more. Null at the end.",
+});
+export const NEXT = nextOf(TEXT);
+export const NEXT_NUMBER = nextOf(COUNT);
 
 export const RECORDED = objectOf({ recorded: FLAG });
 

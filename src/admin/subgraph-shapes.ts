@@ -1,13 +1,20 @@
 import type { JsonObject } from "../core/json.js";
-import { ANY_OBJECT, COUNT, FLAG, listOf, objectOf, oneOfTexts, TEXT } from "../harness/protocols/http/shapes.js";
-import { orNull } from "./shapes.js";
+import {
+  ANY_OBJECT,
+  COUNT,
+  FLAG,
+  listOf,
+  mapOf,
+  NUMBER,
+  objectOf,
+  oneOfTexts,
+  orNull,
+  TEXT,
+  TIME,
+} from "../harness/protocols/http/shapes.js";
 
-const NUMBER = { type: "number" };
 const RATE = orNull(NUMBER);
-const TIME = { ...TEXT, format: "date-time" };
 const MODE = oneOfTexts("canary", "shadow");
-
-export const NEXT_NUMBER = { ...orNull(COUNT), description: "Pass it as `after` for more. Null at the end." };
 
 export const statusWith = (more: JsonObject) =>
   objectOf({
@@ -60,7 +67,7 @@ export const BACKTEST = objectOf({
   outputs_changed: COUNT,
   changed_from_recorded: COUNT,
   skipped: COUNT,
-  decisions: { type: "object", additionalProperties: COUNT },
+  decisions: mapOf(COUNT),
   flagged: objectOf({ live: COUNT, candidate: COUNT }),
   transitions: listOf(objectOf({ from: TEXT, to: TEXT, runs: COUNT })),
   rules: listOf(
@@ -132,16 +139,3 @@ export const TRIAL = orNull(
     breaches: listOf(TEXT),
   }),
 );
-
-export const CASE = objectOf({
-  run_id: TEXT,
-  agent: TEXT,
-  opened_at: TIME,
-  closed_at: orNull(TIME),
-  closed_by: orNull(TEXT),
-  label: orNull(TEXT),
-  note: orNull(TEXT),
-  input: ANY_OBJECT,
-  output: ANY_OBJECT,
-  evidence_path: listOf(ANY_OBJECT),
-});

@@ -5,13 +5,12 @@ import type { Stages } from "../governance/stages.js";
 import { type Route, route } from "../harness/protocols/http/route.js";
 import { listOf, objectOf, TEXT } from "../harness/protocols/http/shapes.js";
 import { formatProblem, ProjectError } from "../project/errors.js";
-import { identifier, note, page } from "./shapes.js";
+import { identifier, NEXT_NUMBER, note, page } from "./shapes.js";
 import {
   BACKTEST,
   CHANGE,
   CHECK,
   FIELD,
-  NEXT_NUMBER,
   STAGED,
   STATUS,
   statusWith,

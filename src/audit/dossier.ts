@@ -1,7 +1,6 @@
 import { TroikaError } from "../core/errors.js";
 import { planReader } from "../loop/driver/plans.js";
-import type { JournalRecord } from "../loop/journal/record.js";
-import { TOMBSTONE } from "../loop/journal/record.js";
+import { type JournalRecord, TOMBSTONE } from "../loop/journal/record.js";
 import type { Agent } from "../loop/plan/agent.js";
 import { pagesOf, sessionOfRun } from "./journal.js";
 import { type Ending, SessionReplay } from "./replay/session.js";

@@ -4,7 +4,7 @@ import { own } from "../core/json.js";
 import { planReader } from "../loop/driver/plans.js";
 import type { RunStarted } from "../loop/journal/events.js";
 import { entryOf } from "../loop/journal/record.js";
-import { type Dossier, dossierOf, recordsBehind } from "./dossier.js";
+import { type Dossier, damaged, dossierOf, recordsBehind } from "./dossier.js";
 import { placeOf } from "./journal.js";
 import { merkleTree } from "./seal/merkle.js";
 import { checkpointShape, epochMs } from "./seal/statements.js";
@@ -77,8 +77,7 @@ async function startOf(dossier: Dossier): Promise<RunStarted | undefined> {
   });
 }
 
-const notWhole = () =>
-  new TroikaError("BAD_STORE", { message: "This run's records are not whole.", hint: "Run `troika audit verify`." });
+const notWhole = () => damaged("This run's records are not whole.");
 
 /** The first checkpoint that covers all that the run has now. If there is none yet, one is made. */
 async function sealOver(vault: Vault, dossier: Dossier) {

@@ -1,5 +1,6 @@
 import { ROLES } from "../harness/config.js";
 import { type HttpPlugin, route } from "../harness/protocols/http/route.js";
+import { TEXT } from "../harness/protocols/http/shapes.js";
 import type { Metrics } from "./metrics.js";
 
 export const metricsRoute = (metrics: Metrics, isOpen: boolean): HttpPlugin => ({
@@ -11,7 +12,7 @@ export const metricsRoute = (metrics: Metrics, isOpen: boolean): HttpPlugin => (
       id: "metrics",
       summary: "This replica's metrics, for Prometheus.",
       openapi: () => ({
-        responses: { 200: { description: "The metrics.", content: { "text/plain": { schema: { type: "string" } } } } },
+        responses: { 200: { description: "The metrics.", content: { "text/plain": { schema: TEXT } } } },
       }),
       async handle({ reply }) {
         const text = await metrics.scrape();

@@ -3,7 +3,7 @@ import { useEffect, useRef, useState } from "react";
 import { at, cache, Refusal, send } from "../api/client";
 import type { Answer } from "../api/types";
 
-export interface Step {
+interface Step {
   id: string;
   state: string;
   event: string;

@@ -3,9 +3,9 @@ import { iso, parseInstant } from "../../core/time.js";
 import { ROLES } from "../../harness/config.js";
 import { badRequest } from "../../harness/problem.js";
 import { type Route, route } from "../../harness/protocols/http/route.js";
-import { COUNT, listOf, objectOf, TEXT } from "../../harness/protocols/http/shapes.js";
+import { COUNT, listOf, NUMBER, objectOf, TEXT, TIME } from "../../harness/protocols/http/shapes.js";
 import { stateOf } from "../../loop/machine/states.js";
-import { COUNTS, identifier, instant, TIME } from "../shapes.js";
+import { COUNTS, identifier, instant } from "../shapes.js";
 import type { ActivityStore, Tick, Total } from "./store.js";
 
 const MINUTE = 60_000;
@@ -13,7 +13,6 @@ const DAY = 1440 * MINUTE;
 const WIDTHS = [1, 5, 15, 30, 60, 180, 360, 720].map((minutes) => minutes * MINUTE);
 const MAX_BUCKETS = 48;
 const RUNS_TIMED = 1000;
-const NUMBER = { type: "number" };
 
 const OVERVIEW = objectOf({
   from: TIME,

@@ -1,12 +1,20 @@
 import { z } from "zod";
 import { iso, parseInstant } from "../../core/time.js";
 import { type Route, route } from "../../harness/protocols/http/route.js";
-import { listOf, objectOf, oneOfTexts, TEXT } from "../../harness/protocols/http/shapes.js";
-import { identifier, instant, NEXT, page, TIME } from "../shapes.js";
+import {
+  listOf,
+  mapOf,
+  NUMBER,
+  objectOf,
+  oneOfTexts,
+  orNull,
+  TEXT,
+  TIME,
+} from "../../harness/protocols/http/shapes.js";
+import { identifier, instant, NEXT, page } from "../shapes.js";
 import type { ActivityStore, Place } from "./store.js";
 
 const STATUSES = ["running", "completed", "degraded", "waiting", "cancelled"] as const;
-const TEXT_OR_NULL = { ...TEXT, nullable: true };
 
 const RUN = objectOf({
   run_id: TEXT,
@@ -16,12 +24,12 @@ const RUN = objectOf({
   time: { ...TIME, description: "The event's time, which is its arrival unless the subgraph names a `time`." },
   received_at: TIME,
   status: oneOfTexts(...STATUSES),
-  decided_by: TEXT_OR_NULL,
-  decision: TEXT_OR_NULL,
-  reason: TEXT_OR_NULL,
-  entities: { type: "object", additionalProperties: TEXT },
+  decided_by: orNull(TEXT),
+  decision: orNull(TEXT),
+  reason: orNull(TEXT),
+  entities: mapOf(TEXT),
   rules: { ...listOf(TEXT), description: "The rules and patterns that fired." },
-  scores: { type: "object", additionalProperties: { type: "number" }, description: "The numbers in its output." },
+  scores: { ...mapOf(NUMBER), description: "The numbers in its output." },
 });
 
 const search = z.strictObject({

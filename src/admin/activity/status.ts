@@ -1,10 +1,10 @@
 import { iso } from "../../core/time.js";
 import { ROLES } from "../../harness/config.js";
 import { type Route, route } from "../../harness/protocols/http/route.js";
-import { COUNT, FLAG, listOf, objectOf, oneOfTexts, TEXT } from "../../harness/protocols/http/shapes.js";
+import { COUNT, FLAG, listOf, objectOf, oneOfTexts, TEXT, TIME } from "../../harness/protocols/http/shapes.js";
 import type { Controls } from "../../loop/api.js";
 import { TASK_KINDS } from "../inbox.js";
-import { COUNTS, TIME } from "../shapes.js";
+import { COUNTS } from "../shapes.js";
 import type { GateWatch } from "./gate-watch.js";
 import type { ActivityStore } from "./store.js";
 

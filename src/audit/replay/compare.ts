@@ -1,4 +1,5 @@
 import { canonicalJson, isObject, type Json, own } from "../../core/json.js";
+import { toPointer } from "../../core/pointer.js";
 import { clip } from "../../core/printable.js";
 
 const MAX_VALUE_LENGTH = 200;
@@ -37,8 +38,7 @@ function descend(recorded: Json | undefined, derived: Json | undefined, path: st
   }
   const [left, right] = [recorded, derived] as Record<string, Json>[];
   for (const key of new Set([...Object.keys(left ?? {}), ...Object.keys(right ?? {})])) {
-    const step = key.replaceAll("~", "~0").replaceAll("/", "~1");
-    const found = descend(own(left, key), own(right, key), `${path}/${step}`);
+    const found = descend(own(left, key), own(right, key), path + toPointer([key]));
     if (found) return found;
   }
   return undefined;

@@ -13,7 +13,7 @@ export const publicKey = z.string().regex(/^ed25519:[0-9a-f]{64}$/, "A public ke
 /** The fields that signing adds to a statement. */
 export const signedFields = { key: publicKey, signature: z.string().regex(/^[0-9a-f]{128}$/) };
 
-export interface Signed {
+interface Signed {
   key: string;
   signature: string;
 }
