@@ -1,7 +1,7 @@
+import { isLost } from "./driver/errors.js";
 import type { JobContext, Perform } from "./driver/jobs.js";
 import type { Services } from "./driver/services.js";
 import type { SessionWriter } from "./driver/session-writer.js";
-import { isLost } from "./driver/timing.js";
 import type { TokenLog } from "./driver/tokens.js";
 import type { Entry, Observation } from "./journal/events.js";
 import { type Effect, type Job, nameOf } from "./machine/effects.js";

@@ -1,8 +1,7 @@
 import type { Answer, Caller, RunView } from "../api.js";
 import type { RunRow, SessionRow } from "../store.js";
-import { notFound } from "./load.js";
+import { notFound, unavailable } from "./errors.js";
 import type { Services } from "./services.js";
-import { unavailable } from "./timing.js";
 import type { Worker } from "./worker.js";
 
 export const POLL_MS = 200;

@@ -4,6 +4,7 @@ import type { PastEvent } from "../../graph/store.js";
 import type { Usage } from "../journal/events.js";
 import { unfenced } from "../machine/output.js";
 import type { ToolPlan } from "../plan/plan.js";
+import { withTimeout } from "../timeout.js";
 import { dataFromText } from "../tools/result.js";
 import type { ToolContext, ToolOutcome } from "../tools/transport.js";
 import type { Deployment, Services } from "./services.js";
@@ -49,25 +50,6 @@ export const notMade = (message: string, transient = false): ToolOutcome => ({
   ambiguous: false,
   transient,
 });
-
-/** Runs work under a signal that aborts after so long, or with its parent. */
-export async function withTimeout<T>(
-  ms: number,
-  parent: AbortSignal | undefined,
-  work: (signal: AbortSignal) => Promise<T>,
-) {
-  const controller = new AbortController();
-  const stop = () => controller.abort();
-  const timer = setTimeout(() => controller.abort(new DOMException(`No answer came in ${ms} ms.`, "TimeoutError")), ms);
-  parent?.addEventListener("abort", stop);
-  if (parent?.aborted) stop();
-  try {
-    return await work(controller.signal);
-  } finally {
-    clearTimeout(timer);
-    parent?.removeEventListener("abort", stop);
-  }
-}
 
 /** One attempt at a tool, within its timeout. Never rejects. */
 export function attempt(

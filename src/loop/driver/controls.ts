@@ -8,10 +8,10 @@ import { entryOf } from "../journal/record.js";
 import { RollbackPlanner } from "../machine/rollback.js";
 import type { Task, TaskKind } from "../store.js";
 import { ownSession } from "./answers.js";
+import { notFound, unavailable } from "./errors.js";
 import { Invocation } from "./invoke.js";
-import { notFound, sessionFrom } from "./load.js";
+import { sessionFrom } from "./load.js";
 import type { SessionWriter } from "./session-writer.js";
-import { unavailable } from "./timing.js";
 import type { Worker } from "./worker.js";
 
 const PAGE = 500;

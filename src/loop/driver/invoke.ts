@@ -8,8 +8,9 @@ import { draftOf } from "../journal/record.js";
 import type { Agent } from "../plan/agent.js";
 import type { Begin, Claimed } from "../store.js";
 import { awaitAnswer, ownSession } from "./answers.js";
+import { unavailable } from "./errors.js";
 import type { SessionWriter } from "./session-writer.js";
-import { byTime, LATE_GRACE_MS, stopAt, unavailable } from "./timing.js";
+import { byTime, LATE_GRACE_MS, stopAt } from "./timing.js";
 import type { TokenLog } from "./tokens.js";
 import type { Worker } from "./worker.js";
 

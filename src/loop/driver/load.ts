@@ -1,14 +1,8 @@
-import { TroikaError } from "../../core/errors.js";
 import { entryOf } from "../journal/record.js";
 import { evolve } from "../machine/evolve.js";
 import { newSession, type Session } from "../machine/state.js";
 import type { StoredSession } from "../store.js";
-
-export const notFound = (what: "session" | "run"): TroikaError =>
-  new TroikaError("NOT_FOUND", {
-    message: `There is no such ${what}.`,
-    hint: `Check the id. A ${what} belongs to the source and the user that began it.`,
-  });
+import { notFound } from "./errors.js";
 
 /** A snapshot only saves work: the records before it fold to the same session. */
 export function sessionFrom(sessionId: string, { snapshot, records }: StoredSession): Session {

@@ -5,7 +5,7 @@ import { entryOf } from "../journal/record.js";
 import { stateOf } from "../machine/states.js";
 import type { RunRow } from "../store.js";
 import { ownRun, POLL_MS, viewOf } from "./answers.js";
-import { notFound } from "./load.js";
+import { notFound } from "./errors.js";
 import type { TokenLog } from "./tokens.js";
 import type { Worker } from "./worker.js";
 

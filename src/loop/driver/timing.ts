@@ -1,4 +1,4 @@
-import { TroikaError } from "../../core/errors.js";
+import { unavailable } from "./errors.js";
 
 const MAX_RESERVE_MS = 100;
 /** A busy process fires a timer before it reads the store's reply, so "late" allows for that. */
@@ -7,20 +7,6 @@ export const LATE_GRACE_MS = 250;
 /** When a run must stop working, so that its answer is durable by the deadline. */
 export const stopAt = (from: number, deadlineMs: number): number =>
   from + deadlineMs - Math.min(Math.ceil(deadlineMs / 10), MAX_RESERVE_MS);
-
-export const unavailable = (message: string, cause?: unknown): TroikaError =>
-  new TroikaError("SERVICE_UNAVAILABLE", {
-    message,
-    hint: "Send the request again with the same Idempotency-Key: it gets the first one's answer, if there is one.",
-    retryAfterMs: 1000,
-    cause,
-  });
-
-/** The session is another worker's now, or is erased. Nothing is left to do here, and nothing is at fault. */
-export function isLost(error: unknown): boolean {
-  if (!(error instanceof TroikaError)) return false;
-  return error.code === "CONFLICT" || error.code === "NOT_FOUND" || isLost(error.cause);
-}
 
 /** The work goes on after the refusal, so that a retry finds its answer. */
 export function byTime<T>(work: Promise<T>, at: number, message: string): Promise<T> {

@@ -10,11 +10,12 @@ import type { Agent } from "../plan/agent.js";
 import type { Lease, Signal } from "../store.js";
 import { Bells } from "./bells.js";
 import { loadChecked } from "./context-check.js";
+import { isLost, unavailable } from "./errors.js";
 import { createPerformer, type Perform } from "./jobs.js";
 import { planReader } from "./plans.js";
 import type { Services } from "./services.js";
 import { SessionWriter } from "./session-writer.js";
-import { isLost, stopAt, unavailable } from "./timing.js";
+import { stopAt } from "./timing.js";
 import type { TokenLog } from "./tokens.js";
 
 const LEASE_POLL_MS = 25;

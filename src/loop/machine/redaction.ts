@@ -1,7 +1,8 @@
-import { canonicalJson, isObject, type Json, type JsonObject } from "../../core/json.js";
+import { canonicalJson, isObject, type JsonObject } from "../../core/json.js";
 import { REDACTED, Redactor } from "../../core/redact.js";
 import type { Entity, Facts } from "../../graph/facts.js";
 import type { HistoryEntry } from "../context.js";
+import { jsonIn } from "../json-in.js";
 import type { AgentPlan } from "../plan/plan.js";
 import type { Session } from "./state.js";
 
@@ -11,12 +12,8 @@ export const hiddenFields = (plan: AgentPlan): string[] | undefined =>
 
 /** An input that is more than a message stands in the history as its JSON. */
 function inputIn(text: string): JsonObject | undefined {
-  try {
-    const value: Json = text.startsWith("{") ? JSON.parse(text) : null;
-    return isObject(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
+  const value = text.startsWith("{") ? jsonIn(text) : undefined;
+  return isObject(value) ? value : undefined;
 }
 
 /** It knows the marked values that the session holds now. */

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { MAX_TIMER_MS } from "../timeout.js";
 import type { ModelConfig } from "./config.js";
 import type { SdkModel } from "./endpoint.js";
 import { diagnose } from "./failure.js";
@@ -7,8 +8,6 @@ import type { AskOptions, ModelFailure, ModelOutcome, Models, Prompt } from "./m
 
 const FIRST_BACKOFF_MS = 200;
 const MAX_BACKOFF_MS = 5000;
-/** A timer set for longer fires at once. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export function createModels(models: Record<string, ModelConfig | SdkModel>): Models {
   const members = new Map(Object.entries(models).map(([name, source]) => [name, new Member(name, source)]));

@@ -1,5 +1,6 @@
 import { messageOf } from "../../core/errors.js";
 import { isObject } from "../../core/json.js";
+import { jsonIn } from "../json-in.js";
 
 const MAX_MESSAGE_CHARS = 500;
 /** For keys that Troika was never told: those inside a library user's model, and a provider's half-masked echo. */
@@ -93,12 +94,9 @@ function causesOf(error: Error): SdkError[] {
 }
 
 function reportIn(body = ""): unknown {
-  try {
-    const parsed = JSON.parse(body);
-    return parsed.error ?? (typeof parsed.message === "string" ? parsed : undefined);
-  } catch {
-    return undefined;
-  }
+  const parsed = jsonIn(body);
+  if (!isObject(parsed)) return undefined;
+  return parsed.error ?? (typeof parsed.message === "string" ? parsed : undefined);
 }
 
 function retryAfterMs(headers: Record<string, string> = {}): number | undefined {

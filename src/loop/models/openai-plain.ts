@@ -1,12 +1,14 @@
 // Most calls hold only text and tool calls, and for those the SDK's generality is a tenth of a whole run's cost.
 // Whatever is not plain, an error included, is left to the SDK.
+
 import type {
   LanguageModelV3CallOptions,
   LanguageModelV3Content,
   LanguageModelV3GenerateResult,
   LanguageModelV3Message,
 } from "@ai-sdk/provider";
-import { isObject, type Json } from "../../core/json.js";
+import { isObject } from "../../core/json.js";
+import { jsonIn } from "../json-in.js";
 
 const FINISH_REASONS = new Map<unknown, "stop" | "length" | "tool-calls">([
   ["stop", "stop"],
@@ -52,17 +54,9 @@ export function plainBody(model: string, request: LanguageModelV3CallOptions): o
   return { model, max_tokens: request.maxOutputTokens, temperature: request.temperature, messages, tools };
 }
 
-function parsed(text: string): Json {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return null;
-  }
-}
-
 /** What the SDK would make of a reply, as far as Troika reads it. Undefined unless it is plain and well formed. */
 export function plainResult(text: string): LanguageModelV3GenerateResult | undefined {
-  const reply = parsed(text);
+  const reply = jsonIn(text);
   if (!isObject(reply) || !Array.isArray(reply.choices)) return undefined;
   const { model, usage } = reply;
   const [choice] = reply.choices;

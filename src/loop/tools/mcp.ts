@@ -3,6 +3,8 @@ import { type CallToolResult, ProtocolError, SdkError, SdkErrorCode, SdkHttpErro
 import { TroikaError } from "../../core/errors.js";
 import type { Json, JsonObject } from "../../core/json.js";
 import { nearestHint } from "../../core/nearest.js";
+import { jsonIn } from "../json-in.js";
+import { MAX_TIMER_MS } from "../timeout.js";
 import { failedToConnect } from "./exchange.js";
 import { failed, faultName, networkFault, safeMessage, statusFailure, untilAborted } from "./failures.js";
 import { contextHeaders } from "./http-request.js";
@@ -12,8 +14,8 @@ import { dataFromText } from "./result.js";
 import type { ToolContext, ToolOutcome } from "./transport.js";
 import type { McpConfig } from "./transport-config.js";
 
-/** The longest that a timer can wait. The client's default of a minute would overrule a tool's own timeout. */
-const NO_TIMEOUT_MS = 2 ** 31 - 1;
+/** The client's default of a minute would overrule a tool's own timeout. */
+const NO_TIMEOUT_MS = MAX_TIMER_MS;
 const LIST_TIMEOUT_MS = 30_000;
 
 /** A server that several tools share. It connects on first use, and again after the connection is lost. */
@@ -134,15 +136,9 @@ function dataOf({ structuredContent, content }: CallToolResult, text: string): J
     return items.length > 0 && items.every((item) => typeof item === "object") ? items : dataFromText(text);
   }
   // The client has rounded the long numbers in structured content. A copy in the text still has their digits.
-  return /\d{16}/.test(text) && isJsonOf(text, structuredContent) ? dataFromText(text) : plainJson(structuredContent);
-}
-
-function isJsonOf(text: string, value: unknown): boolean {
-  try {
-    return isDeepStrictEqual(JSON.parse(text), value);
-  } catch {
-    return false;
-  }
+  return /\d{16}/.test(text) && isDeepStrictEqual(jsonIn(text), structuredContent)
+    ? dataFromText(text)
+    : plainJson(structuredContent);
 }
 
 function errorOutcome(error: unknown, connection: McpConnection): ToolOutcome {

@@ -1,4 +1,5 @@
 import { createHmac } from "node:crypto";
+import { withTimeout } from "../timeout.js";
 import { basicAuthorization, exchange, type HttpRequest, sharedPool } from "../tools/exchange.js";
 import { faultName } from "../tools/failures.js";
 import { SECRET_PREFIX, type WebhookConfig } from "./config.js";
@@ -20,15 +21,11 @@ export async function sendWebhook(
   signal: AbortSignal,
 ): Promise<{ delivered: true } | { delivered: false; reason: string }> {
   const undelivered = (reason: string) => ({ delivered: false as const, reason });
-  // On Node 20, AbortSignal.any leaks on a long-lived signal, and lets a timeout signal be collected before it fires.
-  const attempt = new AbortController();
-  const stop = () => attempt.abort();
-  const timer = setTimeout(stop, TIMEOUT_MS);
-  signal.addEventListener("abort", stop);
-  if (signal.aborted) stop();
   try {
     const request = signedRequest(config, message);
-    const { status, end, error } = await exchange(await sharedPool(), request, attempt.signal, MAX_ANSWER_BYTES);
+    const { status, end, error } = await withTimeout(TIMEOUT_MS, signal, async (limited) =>
+      exchange(await sharedPool(), request, limited, MAX_ANSWER_BYTES),
+    );
     if (status !== undefined) {
       return status < 300 ? { delivered: true } : undelivered(`The receiver answered HTTP ${status}.`);
     }
@@ -36,9 +33,6 @@ export async function sendWebhook(
     return undelivered(signal.aborted ? "The attempt was stopped." : `No answer came in ${TIMEOUT_MS / 1000} s.`);
   } catch (error) {
     return undelivered(`The request could not be made (${faultName(error)}).`);
-  } finally {
-    clearTimeout(timer);
-    signal.removeEventListener("abort", stop);
   }
 }
 

@@ -1,3 +1,4 @@
+import { TroikaError } from "../../core/errors.js";
 import { auditTables } from "./audit/tables.js";
 import { governanceTables } from "./governance/tables.js";
 import { edgeTables } from "./graph/edges.js";
@@ -22,3 +23,12 @@ export const migrations = (dialect: Dialect): string[] => [
     searchTables(dialect),
   ].join("\n"),
 ];
+
+/** Gives the format of the store with this name, unless a later version of Troika wrote it. */
+export function readableFormat(name: string, format: number, latest: number): number {
+  if (format <= latest) return format;
+  throw new TroikaError("BAD_STORE", {
+    message: `${name} has format ${format}, and this version of Troika reads up to ${latest}.`,
+    hint: "Upgrade Troika. The store was not changed.",
+  });
+}

@@ -1,3 +1,5 @@
+import type { ErrorCode } from "../../core/errors.js";
+
 export type SqlValue = string | number | null;
 
 /** One transaction. Statements use `?`, and only SQL that SQLite and PostgreSQL share. */
@@ -23,6 +25,9 @@ export interface Sql {
 
 /** Runs wholly or not at all, and may be rolled back and run again. Its argument and result are plain data, since they may cross to a thread. */
 export type Operation = (sql: Sql, args: never) => Promise<unknown>;
+
+/** How an operation ended, as it crosses from a thread. */
+export type Outcome = { value: unknown } | { error: { code: ErrorCode; message: string; hint: string } };
 
 /** What the dialects spell differently in a table's definition. */
 export interface Dialect {

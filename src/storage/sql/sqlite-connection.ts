@@ -2,7 +2,7 @@ import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import Sqlite from "better-sqlite3";
 import { messageOf, TroikaError } from "../../core/errors.js";
-import { migrations } from "./migrations.js";
+import { migrations, readableFormat } from "./migrations.js";
 import type { Sql, SqlValue } from "./sql.js";
 
 /** "Trka", in the file's header. It keeps Troika from adding its tables to some other program's database. */
@@ -59,12 +59,7 @@ function formatOf(db: Sqlite.Database): number {
       hint: "Point `store` in troika.yaml at a file of Troika's own.",
     });
   }
-  const format = db.pragma("user_version", { simple: true }) as number;
-  if (format <= steps.length) return format;
-  throw new TroikaError("BAD_STORE", {
-    message: `${db.name} has format ${format}, and this version of Troika reads up to ${steps.length}.`,
-    hint: "Upgrade Troika. The store was not changed.",
-  });
+  return readableFormat(db.name, db.pragma("user_version", { simple: true }) as number, steps.length);
 }
 
 function migrate(db: Sqlite.Database): void {

@@ -3,6 +3,7 @@ import { existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:f
 import { dirname } from "node:path";
 import type Sqlite from "better-sqlite3";
 import { messageOf, TroikaError } from "../../core/errors.js";
+import { insertInto } from "./clauses.js";
 import type { Duplicate, Lend, Original, Row } from "./copy.js";
 import { connect, sqlOn } from "./sqlite-connection.js";
 
@@ -71,7 +72,7 @@ export const sqliteDuplicate =
       const result = await work({
         async insert(table, rows) {
           const columns = Object.keys(rows[0] ?? {});
-          const text = `INSERT INTO ${table} (${columns}) VALUES (${columns.map(() => "?")})`;
+          const text = insertInto(table, columns);
           for (const row of rows) await sql.run(text, ...Object.values(row));
         },
         async setCounters({ arrival = 0, ...serials }) {

@@ -3,9 +3,9 @@ import { parentPort, workerData } from "node:worker_threads";
 import Sqlite from "better-sqlite3";
 import { messageOf, TroikaError } from "../../core/errors.js";
 import { reads, writes } from "./operations.js";
-import type { Operation } from "./sql.js";
+import type { Operation, Outcome } from "./sql.js";
 import { connect, sqlOn } from "./sqlite-connection.js";
-import type { Outcome, Request, ThreadSetup } from "./sqlite-messages.js";
+import type { Request, ThreadSetup } from "./sqlite-messages.js";
 
 assert(parentPort, "This file runs in a worker thread.");
 const port = parentPort;

@@ -2,7 +2,8 @@ import { createRequire } from "node:module";
 import { Worker } from "node:worker_threads";
 import { messageOf, TroikaError } from "../../core/errors.js";
 import type { Database } from "./database.js";
-import type { Outcome, Request, ThreadSetup } from "./sqlite-messages.js";
+import type { Outcome } from "./sql.js";
+import type { Request, ThreadSetup } from "./sqlite-messages.js";
 
 /** Keeps one transaction short enough for another process to get its turn. */
 const MAX_BATCH = 512;

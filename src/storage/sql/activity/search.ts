@@ -1,7 +1,8 @@
 import type { FoundRun, Place, RunSearch } from "../../../admin/activity/store.js";
+import { allOf, type Condition, slotsFor } from "../clauses.js";
 import { entityKey } from "../graph/events.js";
 import { NO_LABEL } from "../graph/timeline.js";
-import type { Sql, SqlValue } from "../sql.js";
+import type { Sql } from "../sql.js";
 
 /** One call looks at no more runs than this, so a filter that nothing meets is answered as quickly as any. */
 export const RUNS_A_CALL = 50_000;
@@ -9,13 +10,6 @@ const INPUTS_A_CALL = 20_000;
 /** As much of a run's id as the console shows. */
 const SHORT_ID_LENGTH = 8;
 const NEWEST_FIRST = "ORDER BY event_time DESC, position DESC";
-
-export type Condition = [text: string, ...values: SqlValue[]];
-
-export const allOf = (conditions: Condition[]) => ({
-  where: conditions.map(([text]) => text).join(" AND "),
-  values: conditions.flatMap(([, ...values]) => values),
-});
 
 function filtersOf(search: RunSearch): Condition[] {
   const filters: Condition[] = [["status <> 'erased'"]];
@@ -39,7 +33,7 @@ async function named(sql: Sql, id: string): Promise<Condition | undefined> {
        WHERE type = 'run_started' AND records.session_id IN (
          SELECT id FROM sessions WHERE id = ? OR user_id = ? OR identified_user_id = ?)
      UNION SELECT r.position FROM timeline t JOIN runs r ON r.arrival = t.arrival
-       WHERE entity IN (${keys.map(() => "?").join() || "NULL"}) AND label = ?`,
+       WHERE entity IN (${slotsFor(keys)}) AND label = ?`,
     ...[id, id, id, id, ...keys, NO_LABEL],
   ];
   return (await sql.get(`${text} LIMIT 1`, ...values))

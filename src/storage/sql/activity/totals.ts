@@ -1,6 +1,7 @@
 import type { ActivityStore, Period, Tick, Total } from "../../../admin/activity/store.js";
+import { allOf, type Condition } from "../clauses.js";
 import type { Sql } from "../sql.js";
-import { allOf, type Condition, RUNS_A_CALL } from "./search.js";
+import { RUNS_A_CALL } from "./search.js";
 
 const within = ({ from, to, agent }: Period) =>
   allOf([

@@ -1,14 +1,22 @@
 import { mentionTest } from "../../../audit/mention.js";
 import type { Found, Mention, Subject } from "../../../audit/store.js";
 import { type JournalRecord, OPERATORS_CHAIN } from "../../../loop/journal/record.js";
+import { overIds } from "../clauses.js";
 import { eventKeysOf } from "../graph/erase.js";
 import { RECORD_COLUMNS } from "../journal/chain.js";
 import type { Sql, SqlValue } from "../sql.js";
 import { PAGE, RECORDS_A_STATEMENT } from "./scan.js";
-import { allIn } from "./served.js";
 
 /** One call looks at no more rows than this, so that no read keeps the log from being cleared for long. */
 const ROWS_A_CALL = 20_000;
+
+// An event's key is its run's id, unless it is a file's row. Each has an index of its own.
+const runsWhere = (condition: string) =>
+  overIds<{ session_id: string; event_key: string }>(
+    (slots) => `SELECT session_id, event_key FROM runs WHERE ${condition} IN (${slots})`,
+  );
+const runsOfRequests = runsWhere("event_key = id AND id");
+const runsOfRows = runsWhere("event_key <> id AND event_key");
 
 export async function findSubject(sql: Sql, { entity, id }: Subject) {
   const identified = await sql.all<{ id: string }>(
@@ -16,16 +24,10 @@ export async function findSubject(sql: Sql, { entity, id }: Subject) {
     ...Array(2).fill(entity === "user" ? id : null),
   );
   const keys = await eventKeysOf(sql, { entity, id, limit: Number.MAX_SAFE_INTEGER });
-  type Run = { session_id: string; event_key: string };
-  // An event's key is its run's id, unless it is a file's row. Only the former has an index.
-  const byId = await allIn<Run>(
-    sql,
-    "SELECT session_id, event_key FROM runs WHERE event_key = id AND id IN (...)",
-    keys,
-  );
+  const byId = await runsOfRequests(sql, keys);
   const found = new Set(byId.map(({ event_key }) => event_key));
   const others = keys.filter((key) => !found.has(key));
-  const byKey = await allIn<Run>(sql, "SELECT session_id, event_key FROM runs WHERE event_key IN (...)", others);
+  const byKey = await runsOfRows(sql, others);
   for (const { event_key } of byKey) found.add(event_key);
   return {
     sessions: [...identified.map((row) => row.id), ...[...byId, ...byKey].map((run) => run.session_id)],
@@ -43,7 +45,7 @@ interface Stretch {
 }
 
 /** The next rows, in the order of their arrival, that meet a condition. Each has its text as `payload`. */
-async function stretchOf<Row extends { payload: string | null }>(sql: Sql, stretch: Stretch): Promise<Found<Row>> {
+async function searchStretch<Row extends { payload: string | null }>(sql: Sql, stretch: Stretch): Promise<Found<Row>> {
   const { table, columns, where, values } = stretch;
   const serial = table === "records" ? "position" : "id";
   const last = (await sql.get<{ last: number | null }>(`SELECT MAX(${serial}) AS last FROM ${table}`))?.last ?? 0;
@@ -73,7 +75,7 @@ export async function scanRecordsNaming(
   sql: Sql,
   { id, after }: { id: string; after: number },
 ): Promise<Found<Mention>> {
-  const { found, next } = await stretchOf<{ session_id: string; type: string; payload: string }>(sql, {
+  const { found, next } = await searchStretch<{ session_id: string; type: string; payload: string }>(sql, {
     table: "records",
     columns: "session_id, type, payload",
     where: "payload LIKE ? ESCAPE '!' AND session_id <> ? AND type <> 'session_erased'",
@@ -91,7 +93,7 @@ export async function scanRecordsNaming(
 }
 
 export async function scanEventsNaming(sql: Sql, { id, after }: { id: string; after: number }): Promise<Found<string>> {
-  const { found, next } = await stretchOf<{ key: string; payload: string }>(sql, {
+  const { found, next } = await searchStretch<{ key: string; payload: string }>(sql, {
     table: "events",
     columns: "key, input AS payload",
     where: "input LIKE ? ESCAPE '!'",
@@ -103,7 +105,7 @@ export async function scanEventsNaming(sql: Sql, { id, after }: { id: string; af
 }
 
 export const scanRecordsBetween = (sql: Sql, { from, to, after }: { from: number; to: number; after: number }) =>
-  stretchOf<JournalRecord>(sql, {
+  searchStretch<JournalRecord>(sql, {
     table: "records",
     columns: RECORD_COLUMNS,
     where: "at >= ? AND at < ?",

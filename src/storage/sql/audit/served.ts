@@ -1,26 +1,16 @@
 import type { PageTables, StoredRun, Stray } from "../../../audit/store.js";
 import type { JournalRecord } from "../../../loop/journal/record.js";
+import { overIds } from "../clauses.js";
 import type { Sql } from "../sql.js";
 
 const RUN_COLUMNS = `id, runs.session_id, request_id, agent, plan, event_key, started_at, first_seq, status,
   answer_seq, decided_by, decision, reason`;
-const IDS_A_STATEMENT = 200;
-
-/** The rows for which a statement's `IN (...)` holds. Each batch is padded, so that one prepared statement serves all. */
-export async function allIn<Row>(sql: Sql, text: string, ids: string[]): Promise<Row[]> {
-  const statement = text.replace("...", Array(IDS_A_STATEMENT).fill("?").join());
-  const rows: Row[] = [];
-  for (let from = 0; from < ids.length; from += IDS_A_STATEMENT) {
-    const batch = Array.from({ length: IDS_A_STATEMENT }, (_, at) => ids[from + at] ?? null);
-    for (const row of await sql.all<Row>(statement, ...batch)) rows.push(row);
-  }
-  return rows;
-}
+const runsWithIds = overIds<StoredRun>((slots) => `SELECT ${RUN_COLUMNS} FROM runs WHERE id IN (${slots})`);
 
 /** `ending` is a session that began on an earlier page and ends on this one. */
 export async function tablesOf(sql: Sql, records: JournalRecord[], ending: string | undefined): Promise<PageTables> {
   const runIds = [...new Set(records.flatMap(({ run_id }) => run_id ?? []))];
-  const runs = await allIn<StoredRun>(sql, `SELECT ${RUN_COLUMNS} FROM runs WHERE id IN (...)`, runIds);
+  const runs = await runsWithIds(sql, runIds);
   const unfinished = await sql.all<StoredRun>(
     `SELECT ${RUN_COLUMNS} FROM records JOIN runs ON runs.id = records.run_id
      WHERE records.session_id = ? AND type = 'run_started' AND status IN ('running', 'waiting')`,

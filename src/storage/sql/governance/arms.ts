@@ -1,4 +1,5 @@
 import type { ArmQuery, ArmTotals, RolloutStore } from "../../../governance/rollout/store.js";
+import { slotsFor } from "../clauses.js";
 import { LATEST } from "../graph/events.js";
 import type { Sql } from "../sql.js";
 
@@ -7,9 +8,8 @@ type Args<Name extends keyof RolloutStore> = Parameters<RolloutStore[Name]>[0];
 const ANSWERS_A_PAGE = 200;
 const IS_CANARY = "plan IN (SELECT plan FROM canary_plans WHERE subgraph = ? AND version = ?)";
 
-const marks = (values: string[]) => values.map(() => "?").join() || "NULL";
 const inTrial = ({ agents }: ArmQuery) =>
-  `r.arrival > ? AND agent IN (${marks(agents)}) AND status IN ('completed', 'degraded')`;
+  `r.arrival > ? AND agent IN (${slotsFor(agents)}) AND status IN ('completed', 'degraded')`;
 const countOf = (condition: string) => `COUNT(CASE WHEN ${condition} THEN 1 END)`;
 
 export async function saveCanaryPlans(sql: Sql, { subgraph, version, plans }: Args<"saveCanaryPlans">): Promise<void> {
@@ -19,7 +19,7 @@ export async function saveCanaryPlans(sql: Sql, { subgraph, version, plans }: Ar
 
 export async function totalArms(sql: Sql, query: Args<"totalArms">) {
   const { subgraph, version, agents, afterArrival, mildest, cleanLabels } = query;
-  const isBad = `EXISTS (SELECT 1 FROM labels WHERE labels.key = event_key AND label NOT IN (${marks(cleanLabels)}))`;
+  const isBad = `EXISTS (SELECT 1 FROM labels WHERE labels.key = event_key AND label NOT IN (${slotsFor(cleanLabels)}))`;
   const totals = async (isCanary: boolean) =>
     (await sql.get<ArmTotals>(
       `SELECT COUNT(*) AS runs, ${countOf("status = 'degraded'")} AS degraded, COUNT(decision) AS decided,

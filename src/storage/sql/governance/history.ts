@@ -1,5 +1,6 @@
 import type { EventRow, HistoryStore, PastQuery, RunRow, Scratch, Survey } from "../../../governance/history/store.js";
 import type { JournalRecord } from "../../../loop/journal/record.js";
+import { slotsFor } from "../clauses.js";
 import { LATEST, labelsOf } from "../graph/events.js";
 import { readAsOf, recordEvents } from "../graph/record.js";
 import { RECORD_COLUMNS } from "../journal/chain.js";
@@ -83,7 +84,7 @@ export async function scanLoneEvents(sql: Sql, page: Args<"scanLoneEvents">) {
   const { agent, subgraphs, after, to, afterId = LATEST } = page;
   const text = `
     SELECT id, arrival, key, time, input, ${labelCount("e.key")} FROM events e
-    WHERE arrival >= ? AND arrival <= ? AND (arrival > ? OR id > ?) AND subgraph IN (${subgraphs.map(() => "?")})
+    WHERE arrival >= ? AND arrival <= ? AND (arrival > ? OR id > ?) AND subgraph IN (${slotsFor(subgraphs)})
       AND NOT EXISTS (SELECT 1 FROM runs WHERE runs.arrival = e.arrival AND agent = ? AND status <> 'erased')
     ORDER BY arrival, id LIMIT ${ROWS_A_STATEMENT}`;
   const rows = await pageOf<Unlabelled<EventRow>>(

@@ -1,4 +1,5 @@
 import { valueHashOf } from "../../../graph/links/node-index.js";
+import { insertInto } from "../clauses.js";
 import type { Sql, SqlValue } from "../sql.js";
 import { putInIndex } from "./node-index.js";
 import { endOf } from "./nodes.js";
@@ -42,7 +43,7 @@ export async function readLinkCopy(
 export async function writeLinkCopy(sql: Sql, copy: LinkCopy): Promise<void> {
   for (const [table, rows] of Object.entries(copy)) {
     const columns = Object.keys(rows[0] ?? {});
-    const insert = `INSERT INTO ${table} (${columns}) VALUES (${columns.map(() => "?")})`;
+    const insert = insertInto(table, columns);
     for (const row of rows) await sql.post(insert, ...Object.values(row));
   }
   for (const { id, type, value } of copy.nodes ?? []) {

@@ -29,7 +29,7 @@ export interface LinkSource {
 export const sourcesOf = (sql: Sql, subgraph: string) =>
   sql.all<LinkSource>("SELECT * FROM link_sources WHERE subgraph = ? ORDER BY type", subgraph);
 
-async function addMarks(sql: Sql, event: StoredEvent, labels: StoredLabel[]): Promise<void> {
+async function markNodes(sql: Sql, event: StoredEvent, labels: StoredLabel[]): Promise<void> {
   for (const { label, time, arrival } of labels) {
     for (const [type, id] of Object.entries(event.entities)) {
       const node = await ensureNode(sql, { type, id });
@@ -67,7 +67,7 @@ export async function addLinks(sql: Sql, event: StoredEvent, sources: LinkSource
 export async function linkEvent(sql: Sql, event: StoredEvent, labels: StoredLabel[], sources: LinkSource[]) {
   if (sources.length === 0) return;
   await noteChanges(sql, await addLinks(sql, event, sources));
-  await addMarks(sql, event, labels);
+  await markNodes(sql, event, labels);
 }
 
 /** Gives those of the events whose labels mark their entities. Call it before the label takes its arrival. */
@@ -79,7 +79,7 @@ export async function lockForMarks(sql: Sql, events: StoredEvent[]): Promise<Sto
 }
 
 export async function markLabelled(sql: Sql, events: StoredEvent[], label: StoredLabel): Promise<void> {
-  for (const event of events) await addMarks(sql, event, [label]);
+  for (const event of events) await markNodes(sql, event, [label]);
 }
 
 /** What a changed definition made is dropped, and made again from the events. */
@@ -117,7 +117,7 @@ export async function linkStoredEvents(sql: Sql, subgraph: string): Promise<bool
   );
   const changed = [];
   for (const event of rows.filter((row) => row.subgraph === subgraph).map(parseEvent)) {
-    if (source.type === MARKS) await addMarks(sql, event, await labelsOf(sql, event.key));
+    if (source.type === MARKS) await markNodes(sql, event, await labelsOf(sql, event.key));
     else changed.push(...(await addLinks(sql, event, [source])));
   }
   await noteChanges(sql, changed);

@@ -1,5 +1,6 @@
 import { type Snapshot, topRiskPatterns } from "../../../graph/links/risk-patterns.js";
 import type { Search } from "../../../graph/links/store.js";
+import { slotsFor } from "../clauses.js";
 import type { Sql } from "../sql.js";
 import { NOW } from "./tables.js";
 import { IS_MARKED, markValues, typesFollowed } from "./traverse.js";
@@ -28,7 +29,7 @@ async function snapshotOf(sql: Sql, search: Search, time: number): Promise<Snaps
     }
     const part = await sql.get<{ links: string | null }>(
       `SELECT string_agg(node || ',' || other || ',' || weight, ',') AS links FROM links
-       WHERE node >= ? AND node < ? AND outgoing = 1 AND time <= ? AND type IN (${linkTypes.map(() => "?")})`,
+       WHERE node >= ? AND node < ? AND outgoing = 1 AND time <= ? AND type IN (${slotsFor(linkTypes)})`,
       ...[...range, time, ...linkTypes],
     );
     snapshot.links.push(new Float64Array(JSON.parse(`[${part?.links ?? ""}]`)));

@@ -4,7 +4,8 @@ import { type AskedTraversal, NOTHING_FOUND, roundScore } from "../../../graph/l
 import { HUB_NEIGHBOURS, searchFrom, type Terrain } from "../../../graph/links/search.js";
 import { nameOfEnd, type Search, type Traversal, type TraversalQuery } from "../../../graph/links/store.js";
 import type { NewEvent } from "../../../graph/store.js";
-import type { Sql, SqlValue } from "../sql.js";
+import { overIds } from "../clauses.js";
+import type { Sql } from "../sql.js";
 import { adjacencyOf, endedRows, MAX_ROWS, ROW_WIDTH } from "./adjacency.js";
 import { endsOf, findNode } from "./nodes.js";
 import { type PatternRow, parsePattern } from "./pattern-rows.js";
@@ -12,22 +13,6 @@ import type { Version } from "./rows.js";
 
 /** The answer is stored with every run. */
 const MAX_NAME_LENGTH = 200;
-
-/** A statement is kept by its text, so a list of nodes is padded to one length. */
-function overNodes<Row>(text: (slots: string) => string) {
-  const [one = "", many = ""] = [1, 64].map((length) => text(Array(length).fill("?").join()));
-  return async (sql: Sql, nodes: number[], ...values: SqlValue[]): Promise<Row[]> => {
-    // SQLite builds a table for a list, which costs as much as several look-ups.
-    const [length, statement] = nodes.length <= 4 ? [1, one] : [64, many];
-    const rows = [];
-    for (let from = 0; from < nodes.length; from += length) {
-      const part = nodes.slice(from, from + length);
-      while (part.length < length) part.push(0);
-      rows.push(...(await sql.all<Row>(statement, ...part, ...values)));
-    }
-    return rows;
-  };
-}
 
 export const IS_MARKED = "mark = ? AND time <= ? AND arrival <= ? AND removed > ? AND type = COALESCE(?, type)";
 export const markValues = ({ mark, target }: Search, time: number, asOf: number) => [
@@ -38,11 +23,11 @@ export const markValues = ({ mark, target }: Search, time: number, asOf: number)
   target ?? null,
 ];
 
-const markedAmong = overNodes<{ id: number }>(
+const markedAmong = overIds<{ id: number }>(
   (slots) =>
     `SELECT id FROM nodes WHERE id IN (${slots}) AND EXISTS (SELECT 1 FROM entity_marks WHERE node = id AND ${IS_MARKED})`,
 );
-const patternsOf = overNodes<PatternRow>(
+const patternsOf = overIds<PatternRow>(
   (slots) => `SELECT * FROM risk_patterns WHERE node IN (${slots}) AND removed > ? AND arrival <= ? ORDER BY id`,
 );
 

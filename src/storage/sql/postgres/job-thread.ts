@@ -2,7 +2,7 @@ import assert from "node:assert";
 import { parentPort, workerData } from "node:worker_threads";
 import { TroikaError } from "../../../core/errors.js";
 import { openPostgres } from "../postgres.js";
-import type { Outcome } from "../sqlite-messages.js";
+import type { Outcome } from "../sql.js";
 import { internal } from "./failures.js";
 
 assert(parentPort, "This file runs in a worker thread.");

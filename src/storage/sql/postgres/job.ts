@@ -3,7 +3,7 @@ import { createRequire } from "node:module";
 import { Worker } from "node:worker_threads";
 import { TroikaError } from "../../../core/errors.js";
 import type { reads } from "../operations.js";
-import type { Outcome } from "../sqlite-messages.js";
+import type { Outcome } from "../sql.js";
 
 /** These compute for long between two statements. On the event loop they would hold up requests and leases. */
 export const needsThread = (name: keyof typeof reads): boolean => name === "computePatterns";

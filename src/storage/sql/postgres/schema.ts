@@ -1,5 +1,5 @@
 import { TroikaError } from "../../../core/errors.js";
-import { migrations } from "../migrations.js";
+import { migrations, readableFormat } from "../migrations.js";
 import { type Connection, SCHEMA } from "./connection.js";
 
 /** "Trka". Every writer holds this lock: shared if it may run beside others, and else alone. */
@@ -32,11 +32,7 @@ export async function formatOf({ sql }: Connection, name: string): Promise<numbe
     throw refuse(`The schema "${SCHEMA}" in ${name} is another program's.`, "Give Troika a database of its own.");
   }
   const format = (await sql.get<{ number: number }>(`SELECT number FROM ${SCHEMA}.store_format`))?.number ?? 0;
-  if (format <= steps.length) return format;
-  throw refuse(
-    `${name} has format ${format}, and this version of Troika reads up to ${steps.length}.`,
-    "Upgrade Troika. The store was not changed.",
-  );
+  return readableFormat(name, format, steps.length);
 }
 
 export const isCurrent = (format: number): boolean => format === steps.length;
