@@ -32,6 +32,7 @@ const SIZES = {
   warmup: [30, "seconds of load before anything is measured"],
   rounds: [5, "measured rounds, of which the median is given"],
   seconds: [4, "the length of a round"],
+  "arrival-seconds": [60, "the length of a round in B. A minute takes in one sealing of the journal"],
   connections: [32, "requests under way at once, where no rate is set"],
   orders: [1_000_000, "stored orders. C compares with a tenth of them"],
   decided: [1, "the share of those that were decided. The earlier ones are loaded as history, which is quicker"],
@@ -98,7 +99,12 @@ if (!existsSync(inRepo("bench/node_modules"))) refuse("Install the peers first: 
 const scratch = mkdtempSync(join(tmpdir(), "troika-bench-"));
 process.on("exit", () => rmSync(scratch, { recursive: true, force: true, maxRetries: 5 }));
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
-const wants = (name) => values.only?.split(",").includes(name) ?? true;
+const only = values.only?.split(",");
+const asked = new Set();
+function wants(name) {
+  asked.add(name);
+  return only?.includes(name) ?? true;
+}
 
 console.log(
   `${cpus().length} cores of ${cpus()[0].model}, ${figure(totalmem() / 2 ** 30)} GB, Node ${process.version}`,
@@ -113,3 +119,6 @@ for (const part of parts) {
   const bars = await measure({ ...options, scratch, stores: resolve(values.stores ?? scratch), wants });
   if (bars && values.chart) writeFileSync(values.chart, (await import("./lib/chart.mjs")).barChart(bars));
 }
+const unknown = only?.filter((name) => !asked.has(name)) ?? [];
+if (unknown.length > 0)
+  refuse(`${parts.join(", ")} has no ${unknown.join(", ")}. --only takes ${[...asked].join(",")}.`);

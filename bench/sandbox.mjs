@@ -1,12 +1,12 @@
 // Times the scan, from the main thread and back. Run it with: npm run build && node bench/sandbox.mjs
+
 import { cpus } from "node:os";
 import { createLog } from "../dist/harness/log.js";
 import { sandboxConfig } from "../dist/harness/sandbox/config.js";
 import { Guest } from "../dist/harness/sandbox/guest.js";
 import { loadModules } from "../dist/harness/sandbox/modules.js";
 import { openSandbox } from "../dist/harness/sandbox/sandbox.js";
-
-const median = (values) => values.sort((a, b) => a - b)[values.length >> 1];
+import { median } from "./lib/report.mjs";
 
 async function timed(work) {
   const [cpu, startMs] = [process.cpuUsage(), performance.now()];

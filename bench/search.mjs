@@ -1,5 +1,6 @@
 // Times the search index. Run it with: npm run build && node bench/search.mjs URL [ENTITIES]
 // It makes an index of its own, and deletes it. SEARCH_USERNAME and SEARCH_PASSWORD are used if they are set.
+
 import { deepStrictEqual } from "node:assert";
 import { mkdtempSync, rmSync } from "node:fs";
 import { cpus, loadavg, tmpdir } from "node:os";
@@ -8,6 +9,7 @@ import { openStore } from "../dist/runtime/store.js";
 import { searchConfig } from "../dist/storage/search/config.js";
 import { lookUps } from "../dist/storage/search/look-ups.js";
 import { Mirror } from "../dist/storage/search/mirror.js";
+import { median } from "./lib/report.mjs";
 
 const [url, count = "100000"] = process.argv.slice(2);
 const ENTITIES = Number(count);
@@ -24,8 +26,8 @@ async function timed(work) {
 }
 
 function report(name, times) {
-  const median = (key) => times.map((each) => each[key]).sort((a, b) => a - b)[Math.floor(times.length / 2)];
-  console.log(`${name}: ${median("wall").toFixed(1)} ms, and ${median("cpu").toFixed(1)} ms of this process's CPU`);
+  const ms = (key) => median(times.map((each) => each[key])).toFixed(1);
+  console.log(`${name}: ${ms("wall")} ms, and ${ms("cpu")} ms of this process's CPU`);
 }
 
 const dir = mkdtempSync(join(tmpdir(), "troika-bench-"));

@@ -8,9 +8,10 @@ export const CONTENDERS = {
   floor: { title: "Plain loop, SQLite journal (the floor)", peer: "plain", setting: "journal" },
   troika: { title: "Troika, everything on" },
   "ai-sdk": { title: `AI SDK ${versionOf("ai")}, nothing stored`, peer: "ai-sdk" },
+  "ai-sdk-tuned": { title: "AI SDK, given a fetch over undici.request", peer: "ai-sdk", setting: "undici" },
   "openai-agents": { title: `OpenAI Agents ${versionOf("@openai/agents")}, nothing stored`, peer: "openai-agents" },
   langgraph: { title: `LangGraph.js ${versionOf("@langchain/langgraph")}, SQLite`, peer: "langgraph" },
-  mastra: { title: `Mastra ${versionOf("@mastra/core")}, libsql`, peer: "mastra" },
+  mastra: { title: `Mastra ${versionOf("@mastra/core")}, libsql, no Memory`, peer: "mastra" },
 };
 
 /** Gives a function that starts the contender, each time on the same store. */

@@ -13,10 +13,15 @@ const RESULTS = {
   get_payment: { method: "card", total: 49.9, currency: "EUR" },
 };
 
+const hasAllResults = (messages) => {
+  const told = JSON.stringify(messages.filter(({ role }) => role === "tool"));
+  return ["SKU-1042", "Sorting centre", "EUR"].every((part) => told.includes(part));
+};
+
 /** The model asks for all three tools, and answers once it has their results. */
 export const lookups = {
   model(messages) {
-    if (messages.at(-1).role === "tool") return { text: ANSWER };
+    if (messages.at(-1).role === "tool") return { text: hasAllResults(messages) ? ANSWER : "A tool failed." };
     const args = { order_id: orderIn(messages) };
     return { calls: Object.keys(TOOLS.lookup).map((name) => [name, args]) };
   },
@@ -29,26 +34,42 @@ export function lookupsThrough(client) {
   return async () => assert.equal((await client.invoke(requestFor("lookup", n++))).output.message, ANSWER);
 }
 
-async function measure(contender, options) {
+async function warmedUp(contender, options) {
+  tell(contender.title);
   const mock = await startMock(lookups);
   const server = await starterOf(contender, "lookup", mock, options.scratch)();
   const client = clientOf(server, options.connections);
-  const result = await closedLoop(server, lookupsThrough(client), options);
-  assert.deepEqual(mock.seen, { model: 2 * result.total, tool: 3 * result.total });
-  const peakMb = memoryOf(server.pid, "VmHWM");
-  await client.close();
-  await server.stop();
-  mock.close();
-  return { ...result, title: contender.title, peakMb };
+  const send = lookupsThrough(client);
+  let total = (await closedLoop(server, send, { ...options, rounds: 0 })).total;
+  const result = { title: contender.title, cpuMs: [], rate: [] };
+  return {
+    async round() {
+      // A second of load first: V8 shrinks the heap of a server that has stood idle.
+      const measured = await closedLoop(server, send, { ...options, warmup: 1, rounds: 1 });
+      total += measured.total;
+      result.cpuMs.push(...measured.cpuMs);
+      result.rate.push(...measured.rate);
+    },
+    async end() {
+      assert.deepEqual(mock.seen, { model: 2 * total, tool: 3 * total });
+      const peakMb = memoryOf(server.pid, "VmHWM");
+      await client.close();
+      await server.stop();
+      mock.close();
+      return { ...result, peakMb };
+    },
+  };
 }
 
 export async function agentCost(options) {
+  const servers = new Map();
+  for (const name of Object.keys(CONTENDERS).filter(options.wants))
+    servers.set(name, await warmedUp(CONTENDERS[name], options));
+  if (servers.size === 0) return undefined;
+  // They take turns, so that a change in the machine's speed meets them all.
+  for (let round = 0; round < options.rounds; round++) for (const server of servers.values()) await server.round();
   const results = {};
-  for (const [name, contender] of Object.entries(CONTENDERS).filter(([name]) => options.wants(name))) {
-    tell(contender.title);
-    results[name] = await measure(contender, options);
-  }
-  if (Object.keys(results).length === 0) return undefined;
+  for (const [name, server] of servers) results[name] = await server.end();
   const ratio = (result, base) => base && figure(median(result.cpuMs) / median(base.cpuMs), 2);
   printTable(
     "A. An agent run",

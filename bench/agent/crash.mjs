@@ -26,7 +26,9 @@ const CASES = [
 function model(messages) {
   const last = messages.findLast(({ role }) => role === "tool");
   if (!last) return { calls: [["charge", { order_id: orderIn(messages) }]] };
-  return { text: /unknown/i.test(JSON.stringify(last.content)) ? "unknown" : "charged" };
+  const told = JSON.stringify(last.content);
+  if (/unknown/i.test(told)) return { text: "unknown" };
+  return { text: /charged\W+true/.test(told) ? "charged" : `failed: ${told}` };
 }
 
 async function trial(contender, scratch) {

@@ -1,4 +1,7 @@
-# Everything is at its default. The rate limit is counted, and set too high to be reached.
+# The rate limit is counted, and set too high to be reached. Sealing comes more often than by default, so that every
+# round pays for it. Everything else is at its default.
+audit: { checkpoint_every: 1s }
+
 sources:
   bench: { key: "${BENCH_KEY}", rate: 100000, burst: 100000 }
 

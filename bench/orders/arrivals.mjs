@@ -32,19 +32,22 @@ async function arrive(server, { dir, ...setup }, rate, seconds) {
   const { latency, failed, by_model, dropped_iterations } = JSON.parse(k6.output);
   if (!latency) throw new Error(`k6 sent nothing. See ${dir}/k6.log.`);
   const sent = latency.values.count;
+  const dropped = dropped_iterations?.values.count ?? 0;
+  // k6 counts nowhere an order that is still unanswered when it stops.
+  const unanswered = Math.max(0, rate * seconds - sent - dropped);
   return {
     sent,
     p50: latency.values.med,
     p99: latency.values["p(99)"],
-    failed: failed.values.passes,
-    dropped: dropped_iterations?.values.count ?? 0,
+    failed: failed.values.passes + unanswered,
+    dropped,
     byModel: by_model?.values.count ?? 0,
     cpuMs: (server.cpuMs() - cpuBefore) / sent,
     k6Ms: k6.cpuMs / sent,
   };
 }
 
-async function measure(title, server, setup, rates, { warmup, rounds, seconds }) {
+async function measure(title, server, setup, rates, { warmup, rounds, "arrival-seconds": seconds }) {
   const results = [];
   try {
     if (warmup > 0) await arrive(server, setup, rates[0], warmup);

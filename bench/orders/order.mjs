@@ -6,7 +6,7 @@ const COUNTRIES = ["US", "GB", "DE", "FR", "JP", "BR", "IN", "CA"];
 const BROWSERS = ["Chrome", "Safari", "Firefox", "Edge"];
 const HOT_USERS = 1000;
 
-export const HOT_DEVICE = "D-hot";
+const HOT_DEVICE = "D-hot";
 /** The rules of the benchmark give an order with this method to the model, if the agent has one. */
 export const UNCLEAR_METHOD = "voucher";
 
