@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
+import { useCompileCache } from "./compile-cache.js";
 import { EXIT, reportError } from "./output.js";
 import { stopWithNpm } from "./signals.js";
 
@@ -38,6 +39,7 @@ const COMMANDS: [name: string, summary: string, load: Load][] = [
 
 const { version, description } = createRequire(import.meta.url)("../../package.json");
 const args = process.argv.slice(2);
+useCompileCache();
 stopWithNpm();
 
 // A reader that has left, as `head` does, is no fault. A command that streams learns of it from its writes.

@@ -9,3 +9,5 @@ export function lazy<Library>(name: string): () => Library {
 }
 
 export const re2 = lazy<typeof import("re2js")>("re2js");
+/** To import it is to read all its exports, one of which loads Node's own copy of undici. */
+export const nodeHttp = lazy<typeof import("node:http")>("node:http");

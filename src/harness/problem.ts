@@ -1,5 +1,5 @@
-import { STATUS_CODES } from "node:http";
 import { type FieldError, REFUSAL_STATUS, type RefusalCode, TroikaError } from "../core/errors.js";
+import { nodeHttp } from "../core/lazy.js";
 import type { Limits } from "./config.js";
 
 /** RFC 9457. */
@@ -34,7 +34,7 @@ export function problemOf(error: unknown, requestId: string): Problem {
   const passes = code === "RATE_LIMITED" || code === "SERVICE_UNAVAILABLE";
   return {
     type: "about:blank",
-    title: STATUS_CODES[status] ?? code,
+    title: nodeHttp().STATUS_CODES[status] ?? code,
     status,
     detail: message,
     code,

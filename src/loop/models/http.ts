@@ -1,6 +1,6 @@
-import { STATUS_CODES } from "node:http";
 import { APICallError } from "@ai-sdk/provider";
 import { type Dispatcher, request } from "undici";
+import { nodeHttp } from "../../core/lazy.js";
 import { type Exchange, exchange } from "../tools/exchange.js";
 import { AttemptError } from "./failure.js";
 
@@ -52,7 +52,13 @@ export function leanFetch(link: Link, mode: "whole" | "stream"): typeof fetch {
   };
 }
 
-function responseOf({ status, statusText = STATUS_CODES[status], headers, chunks, cancel }: Received): Response {
+function responseOf({
+  status,
+  statusText = nodeHttp().STATUS_CODES[status],
+  headers,
+  chunks,
+  cancel,
+}: Received): Response {
   const reader = { read: async () => chunks.next(), cancel: async () => cancel?.(), releaseLock() {} };
   const received = new Map<string, string>();
   for (const name in headers) received.set(name, String(headers[name]));

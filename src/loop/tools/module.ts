@@ -1,5 +1,6 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
+import { cacheFolder } from "../../core/cache-folder.js";
 import { messageOf, TroikaError } from "../../core/errors.js";
 import type { JsonObject } from "../../core/json.js";
 import { failed, safeMessage, untilAborted } from "./failures.js";
@@ -69,8 +70,9 @@ async function importFile(path: string, file: string, toolName: string): Promise
   }
   const { createJiti } = await import("jiti");
   try {
-    // With no node_modules, jiti would cache compiled code in the temporary folder, where other users can write.
-    const loaded = await createJiti(path, { fsCache: false }).import<Record<string, unknown>>(path);
+    const loaded = await createJiti(path, { fsCache: cacheFolder("tools") ?? false }).import<Record<string, unknown>>(
+      path,
+    );
     // CommonJS exports arrive as the module itself, or under `default`.
     if (typeof loaded === "function") return { default: loaded, ...Object(loaded) };
     return { ...Object(loaded?.default), ...loaded };

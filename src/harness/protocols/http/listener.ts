@@ -1,7 +1,8 @@
 import { once } from "node:events";
-import { createServer, type RequestListener, type Server } from "node:http";
+import type { RequestListener, Server } from "node:http";
 import type { Http2Server, ServerHttp2Session } from "node:http2";
 import { type AddressInfo, createServer as createTcpServer, type Socket } from "node:net";
+import { nodeHttp } from "../../../core/lazy.js";
 import type { HarnessConfig } from "../../config.js";
 import { cannotListen, FLUSH_MS, HTTP_IDLE_MS, hostAndPort, readTls } from "../listening.js";
 
@@ -27,6 +28,7 @@ interface ListenerParts {
 export async function listen(parts: ListenerParts, port: number, host: string): Promise<Listener> {
   const { tls, http2 } = parts.config.server;
   const timeoutMs = parts.config.limits.receive_timeout_ms;
+  const { createServer } = nodeHttp();
   const http1 = createServer(
     {
       headersTimeout: timeoutMs,
