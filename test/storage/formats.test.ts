@@ -37,6 +37,23 @@ it("has a stored fixture of each format, and the latest has every kind of record
   expect([...stored].sort()).toEqual([...[...kinds].map(([, kind]) => kind), "session_erased"].sort());
 });
 
+/** Why a table may have no row in the fixture. */
+const EMPTY: Record<string, string> = {
+  search_index: "It needs a search server.",
+  removed_nodes: "It is filled only in a store that has a search index.",
+};
+
+it("has a row in each table of the latest fixture, or a reason why not", () => {
+  const empty = withStore(unpack(FORMATS.at(-1)), (db) =>
+    db
+      .prepare("SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%' ORDER BY name")
+      .pluck()
+      .all()
+      .filter((table) => !db.prepare(`SELECT 1 FROM ${table}`).get()),
+  );
+  expect(empty).toEqual(Object.keys(EMPTY).sort());
+});
+
 describe.each(FORMATS)("a store of %s", (format) => {
   const expected = () => JSON.parse(read(format, "expected.json").toString());
 
@@ -59,7 +76,7 @@ describe.each(FORMATS)("a store of %s", (format) => {
     });
   });
 
-  it("gives its answers, inbox, memory and history to today's runtime", async () => {
+  it("gives its answers, inbox, memory, signals and history to today's runtime", async () => {
     const runtime = await testRuntime(unpack(format));
     for (const answer of expected().answers.filter(({ status }) => status !== "waiting")) {
       expect(await runtime.getRun(answer.run_id)).toEqual(answer);
@@ -67,11 +84,15 @@ describe.each(FORMATS)("a store of %s", (format) => {
     }
     expect(await runtime.operator.inbox({ kind: "unknown_write" })).toHaveLength(1);
     expect(await runtime.listMemory("C1")).toEqual({ size: "M" });
+    const cancelled = async () => (await runtime.getRun(expected().cancelled)).status;
+    await expect.poll(cancelled, { timeout: 30_000 }).toBe("cancelled");
 
-    const input = { user_id: "U0", device_id: "D1", amount: 1, created_at: "2026-01-01T13:00:00Z" };
-    const { evidence_path } = await runtime.invoke({ agent: "fraud", input });
-    expect(evidence_path).toContainEqual(
-      expect.objectContaining({ name: "spender", values: expect.objectContaining({ "device.spent": 1409.25 }) }),
-    );
+    // The second device is read from its series.
+    for (const [device_id, spent] of Object.entries({ D1: 1409.25, D5: 80 * 20.5 + 1 })) {
+      const input = { user_id: "U0", device_id, amount: 1, created_at: "2026-01-01T13:00:00Z" };
+      expect((await runtime.invoke({ agent: "fraud", input })).evidence_path).toContainEqual(
+        expect.objectContaining({ name: "spender", values: expect.objectContaining({ "device.spent": spent }) }),
+      );
+    }
   });
 });
