@@ -58,3 +58,27 @@ it("shows only YAML that has the shape of a project, a subgraph or a tool", () =
   });
   expect(faults).toEqual([]);
 });
+
+it("shows only commands and flags that exist", () => {
+  const flagsOf = new Map(
+    textOf("api/command-line.txt")
+      .split(/^troika /m)
+      .map((entry) => [/^[a-z -]*[a-z]/.exec(entry)?.[0], entry.match(/--[\w-]+/g) ?? []]),
+  );
+  const calls = [...pages, "examples/support/README.md"].flatMap((page) =>
+    [
+      ...textOf(page)
+        .replaceAll("\\\n", "")
+        .matchAll(/(?:^|`|\$ |npx |\| )troika (?!help)([a-z-]+)(?: ([a-z-]+))?([^`\n#]*)/gm),
+    ].map(([call, first, second, rest]) => ({ page, call, first, second, given: ` ${second} ${rest}` })),
+  );
+  expect(calls.length).toBeGreaterThan(100);
+  const faults = calls.filter(({ first, second, given }) => {
+    // `cases` alone is `cases list`.
+    const known = flagsOf.get(`${first} ${second}`) ?? flagsOf.get(`${first} list`) ?? flagsOf.get(first);
+    const isGroup = [...flagsOf.keys()].some((name) => name?.startsWith(`${first} `));
+    const isMisnamed = isGroup && second && !flagsOf.has(`${first} ${second}`) && first !== "cases";
+    return !known || isMisnamed || given.match(/--[\w-]+/g)?.some((flag) => !known.includes(flag));
+  });
+  expect(faults.map(({ page, call }) => `${page}: ${call}`)).toEqual([]);
+});

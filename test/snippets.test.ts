@@ -1,14 +1,91 @@
 import { mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { expect, it } from "vitest";
+import { bundled, KEY } from "./subgraphs/support.js";
 import { startNode } from "./support/cli.js";
+import { mockModel } from "./support/mock-model.js";
+import { testRuntime } from "./support/runtime.js";
 import { tempFolder } from "./support/temp.js";
 
-it("runs the library's snippet as a package's user, and prints what its comment says", async () => {
-  const [, snippet = ""] = /```ts\n(.*?)```/s.exec(readFileSync("docs/library.md", "utf8")) ?? [];
-  const dir = tempFolder({ "main.mjs": snippet });
+const snippetOf = (page: string) => /```[jt]s\n(.*?)```/s.exec(readFileSync(join("docs", page), "utf8"))?.[1] ?? "";
+
+/** A folder in which the package, and OpenAI's, are installed. */
+function usersFolder(files: Record<string, string>): string {
+  const dir = tempFolder(files);
   mkdirSync(join(dir, "node_modules"));
-  symlinkSync(resolve("."), join(dir, "node_modules", "troika-runtime"), "junction");
+  symlinkSync(resolve("."), join(dir, "node_modules/troika-runtime"), "junction");
+  symlinkSync(resolve("node_modules/openai"), join(dir, "node_modules/openai"), "junction");
+  return dir;
+}
+
+async function printedBy(program: string, files = {}, env = {}): Promise<string> {
+  const cwd = usersFolder({ "main.mjs": program, ...files });
+  const { code, stdout, stderr } = await startNode(["main.mjs"], { cwd, env }).ended;
+  expect({ code, stderr }).toEqual({ code: 0, stderr: "" });
+  return stdout;
+}
+
+async function serveAgents(): Promise<string> {
+  const model = await mockModel(() => "It has shipped.");
+  const runtime = await testRuntime({
+    sources: { shop: { key: KEY } },
+    models: { main: { provider: "openai-compatible", base_url: model.url, model: "m" } },
+    agents: { support: { model: "main" }, fraud: { input: { type: "object" }, subgraphs: ["fraud"] } },
+    subgraphs: { fraud: { decide: [{ decision: "approve" }] } },
+  });
+  return runtime.serve({ port: 0 });
+}
+
+it("runs the library's snippet, and prints what its comment says", async () => {
+  const snippet = snippetOf("library.md");
   const [, promised] = /console\.log.*\/\/ (.*)/.exec(snippet) ?? [];
-  expect(await startNode(["main.mjs"], { cwd: dir }).ended).toEqual({ code: 0, stdout: `${promised}\n`, stderr: "" });
+  expect(await printedBy(snippet)).toBe(`${promised}\n`);
+});
+
+it("runs the scripted model's snippet", async () => {
+  const ask = `const ask = async () => (await model.doGenerate({ prompt: [] })).content[0];
+    console.log((await ask()).toolName, (await ask()).text);`;
+  expect(await printedBy(snippetOf("models.md") + ask)).toBe("get_order Your order has shipped.\n");
+});
+
+it("runs the client's snippet", async () => {
+  const given = `const key = "${KEY}", order = { order_id: "O1" }, message = "Where is it?", userToken = undefined;`;
+  const snippet = snippetOf("http.md").replace("http://127.0.0.1:8080", await serveAgents());
+  expect(await printedBy(`${given}${snippet}console.log("", answer.output.decision);`)).toBe(
+    "It has shipped. approve\n",
+  );
+});
+
+it("runs the snippet for OpenAI's client", async () => {
+  const given = `import OpenAI from "openai";
+    const baseURL = "${await serveAgents()}/v1", SHOP_KEY = "${KEY}", token = undefined;
+    const messages = [{ role: "user", content: "Where is it?" }];`;
+  const printed = await printedBy(`${given}${snippetOf("protocols.md")}console.log(completion.troika.output.message);`);
+  expect(printed).toBe("It has shipped.\n");
+});
+
+it("runs the serverless handler's snippet", async () => {
+  const { text, bundle } = await bundled();
+  const program = `import host from "./host.mjs";
+    const init = { method: "POST", headers: { authorization: "Bearer ${KEY}" }, body: '{ "subgraph_name": "risk" }' };
+    console.log((await (await host.fetch(new Request("http://localhost/subgraph/risk", init))).json()).version);`;
+  const files = { "host.mjs": snippetOf("subgraphs.md"), "fraud.json": text };
+  expect(await printedBy(program, files, { RULES_KEY: KEY, NODE_NO_WARNINGS: "1" })).toBe(`${bundle.version}\n`);
+});
+
+it("runs the module tool's snippet", async () => {
+  const payments = `const payments = { isRefunded: (id) => id === "O1", refund: ({ order_id }) => ({ order_id }) };\n`;
+  const calls = ["O1", "O2"].map((order_id) => ({ tool: "refund", args: { order_id } }));
+  const model = await mockModel([{ calls }, "Done."]);
+  const project = {
+    models: { main: { provider: "openai-compatible", base_url: model.url, model: "m" } },
+    tools: [{ name: "refund", kind: "write", parameters: { order_id: { type: "string" } }, module: "shop.ts" }],
+    agents: { desk: { model: "main", tools: ["refund"] } },
+  };
+  const files = { "troika.yaml": JSON.stringify(project), "shop.ts": payments + snippetOf("tool-transports.md") };
+  await (await testRuntime(usersFolder(files))).invoke({ agent: "desk", input: { message: "Refund both." } });
+  expect(model.requests[1].messages.slice(-2).map(({ content }) => JSON.parse(content).data)).toMatchObject([
+    { code: "TOOL_ERROR", message: "This order was already refunded." },
+    { order_id: "O2" },
+  ]);
 });
