@@ -11,8 +11,8 @@ it("works from the file that npm pack makes, which holds no tests, data or secre
   const files = (await machine.run("tar", ["-tzf", archive])).split("\n");
   expect(files.filter((name) => /^package\/(test|bench|src)\/|\.(test\.\w+|csv|db|key|env)$/.test(name))).toEqual([]);
 
-  // The slow tier runs the install scripts. Here SQLite's binary is the checkout's, since compiling it takes minutes.
-  await machine.run("npm", ["install", "--ignore-scripts", "--no-audit", "--no-fund", archive]);
+  // The install from git runs the install scripts. Here SQLite's binary is the checkout's, which saves compiling it.
+  await machine.install("--ignore-scripts", archive);
   cpSync(join(ROOT, SQLITE), join(machine.dir, SQLITE));
   await tryEverything(machine);
 });

@@ -2,6 +2,7 @@ import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join, resolve } from "node:path";
+import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { parse } from "dotenv";
 import { SignJWT } from "jose";
@@ -17,7 +18,9 @@ import { createClient } from "troika-runtime/client";
 import { createSubgraphHandler } from "troika-runtime/subgraph";
 import { scriptedModel } from "troika-runtime/testing";
 
-const runtime = await createRuntime({ agents: { desk: { model: "main" } } }, { models: { main: scriptedModel(["Hi."]) } });
+const tools = [{ name: "look", kind: "query" as const, run: (args: { id: string }) => args.id }];
+const models = { main: scriptedModel(["Hi."]) };
+const runtime = await createRuntime({ tools, agents: { desk: { model: "main" } } }, { models });
 const answer: Answer = await runtime.invoke({ agent: "desk", input: { message: "Hello" } });
 // @ts-expect-error An agent's steps are a number.
 export const faulty = () => createRuntime({ agents: { desk: { max_steps: "many" } } });
@@ -36,7 +39,8 @@ export function strangersMachine(node = process.execPath) {
   // With Node's own headers, compiling SQLite downloads nothing.
   const prefix = resolve(node, "../..");
   const headers = existsSync(join(prefix, "include/node")) ? { npm_config_nodedir: prefix } : {};
-  const env = { ...Object.fromEntries(inherited), PATH, ...headers };
+  // Unoptimised, SQLite compiles in a fraction of the time.
+  const env = { ...Object.fromEntries(inherited), PATH, ...headers, CFLAGS: "-O0", CXXFLAGS: "-O0" };
   const run = async (command: string, args: string[], cwd = dir) =>
     (
       await promisify(execFile)(command, args, { cwd, env, maxBuffer: 2 ** 26 }).catch((error) => {
@@ -63,7 +67,8 @@ export function strangersMachine(node = process.execPath) {
     };
     return { url, invoke, keys: parse(readFileSync(join(dir, project, ".env"))) };
   }
-  return { dir, run, serve };
+  const install = (...args: string[]) => run("npm", ["install", "--no-audit", "--no-fund", ...args]);
+  return { dir, run, install, serve };
 }
 
 type Machine = ReturnType<typeof strangersMachine>;
@@ -73,9 +78,20 @@ export async function pack({ dir, run }: Machine): Promise<string> {
   return join(dir, printed.trim().split("\n").at(-1));
 }
 
+/** A repository whose one commit has the checkout's files as they are now. */
+export async function gitUrl({ run }: Machine): Promise<string> {
+  const repository = tempFolder();
+  const git = (...args: string[]) => run("git", ["--git-dir", repository, "--work-tree", ROOT, ...args], ROOT);
+  await run("git", ["init", "--quiet", "--bare", repository]);
+  await git("add", "--all");
+  await git("-c", "user.name=test", "-c", "user.email=test@localhost", "commit", "--no-gpg-sign", "-qm", "Test");
+  return `git+${pathToFileURL(repository)}`;
+}
+
 export async function tryFraud({ run, serve }: Machine, command = "troika"): Promise<void> {
   await run(command, ["init", "my risk"]);
   await run(command, ["check", "my risk"]);
+  await run(command, ["test", "my risk"]);
   const { url, invoke, keys } = await serve("my risk", {}, command);
   const input = { order_id: "ORD00000001", user_id: "U1", amount: 20 };
   expect(await invoke(keys.GATEWAY_KEY, { agent: "fraud", input })).toMatchObject({

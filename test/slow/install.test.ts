@@ -1,26 +1,21 @@
 import { realpathSync } from "node:fs";
 import { join } from "node:path";
-import { pathToFileURL } from "node:url";
 import { expect, it } from "vitest";
-import { pack, ROOT, strangersMachine, tryEverything, tryFraud } from "../package/stranger.js";
+import { gitUrl, pack, ROOT, strangersMachine, tryEverything, tryFraud } from "../package/stranger.js";
 import { findProgram } from "../support/programs.js";
 
 const node24 = findProgram("node24");
-const install = (source: string) => ["install", "--no-audit", "--no-fund", source];
 
-it("installs from a git URL, at the latest commit", async () => {
+it("installs from a git URL", async () => {
   const machine = strangersMachine();
-  await machine.run(
-    "npm",
-    install(`git+${pathToFileURL(ROOT)}#${(await machine.run("git", ["rev-parse", "HEAD"], ROOT)).trim()}`),
-  );
+  await machine.install(await gitUrl(machine));
   await tryEverything(machine);
 });
 
 it.skipIf(!node24)("installs from npm pack on Node 24", async () => {
   const machine = strangersMachine(realpathSync(node24));
   expect(await machine.run("node", ["--version"])).toMatch(/^v24\./);
-  await machine.run("npm", install(await pack(machine)));
+  await machine.install(await pack(machine));
   await tryEverything(machine);
 });
 
