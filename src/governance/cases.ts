@@ -22,6 +22,12 @@ export async function closeCase(
   }
 }
 
+/** Evidence holds a value under its dotted path, and cuts a long one, so neither its name nor its text would be found. */
+const pathsThrough = (names: string[], evidence: Evidence[]): string[] =>
+  evidence
+    .flatMap(({ values }) => Object.keys(values ?? {}))
+    .filter((path) => path.split(".").some((step) => names.includes(step)));
+
 /** The fields that a run's agent marks `sensitive` are redacted. */
 export async function listCases(store: FeedbackStore, page: Parameters<FeedbackStore["listCases"]>[0]) {
   const rows = await store.listCases(page);
@@ -32,7 +38,8 @@ export async function listCases(store: FeedbackStore, page: Parameters<FeedbackS
   const cases = rows.map(({ position: _position, plan, opened_at, closed_at, started, answer, ...row }) => {
     const { input } = JSON.parse(started);
     const { output, evidence_path } = JSON.parse(answer).outcome;
-    const redactor = new Redactor(sensitive.get(plan) ?? []).learn(input);
+    const names = sensitive.get(plan) ?? [];
+    const redactor = new Redactor([...names, ...pathsThrough(names, evidence_path)]).learn(input);
     return {
       ...row,
       opened_at: iso(opened_at),

@@ -9,7 +9,7 @@ import type { Conflict, Evidence } from "../graph/graph.js";
 const actions = new LRUCache<string, { target?: string; value?: string }>({
   max: 5000,
   memoMethod(written) {
-    const action = parseAction(written, new Checker(undefined));
+    const action = parseAction(written, new Checker());
     if (!action || !("target" in action)) return {};
     // Evidence cuts a long action short.
     const expression = action.kind === "conclusion" && !written.endsWith("…") ? preview(action.source) : undefined;

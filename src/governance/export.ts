@@ -13,7 +13,7 @@ import { bandsOf, PREFIX, takesBands } from "./mining/labels.js";
 import { Sample } from "./mining/sample.js";
 import { agentWith, eachRequest, type Source, storesEvents, TooLittleHistory } from "./mining/source.js";
 import { stepsOf } from "./mining/steps.js";
-import { LIST_VALUES_SHOWN, packed, withValues } from "./rollout/content.js";
+import { asShown, LIST_VALUES_SHOWN } from "./rollout/content.js";
 
 export type CellType = "text" | "number" | "integer" | "boolean" | "time";
 
@@ -129,10 +129,6 @@ export async function planExport(source: Source) {
     ]),
   ];
 
-  const shown = (config: Source["today"]) => {
-    const { content, lists } = packed(subgraph, config);
-    return withValues({ readListValues: async (hash) => lists[hash] }, JSON.parse(content), LIST_VALUES_SHOWN);
-  };
   const manifest = {
     entities: Object.fromEntries(entities),
     values: Object.fromEntries(values),
@@ -146,8 +142,8 @@ export async function planExport(source: Source) {
     ),
     steps: steps.map(({ config }) => config),
     bands: takesBands(source) ? bandsOf(source, base) : null,
-    live: await shown(today),
-    without_mined: await shown(base),
+    live: await asShown(subgraph, today, LIST_VALUES_SHOWN),
+    without_mined: await asShown(subgraph, base, LIST_VALUES_SHOWN),
   };
   return { columns, manifest };
 }

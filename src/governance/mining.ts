@@ -7,7 +7,7 @@ import { mineLabels } from "./mining/labels.js";
 import { mineSequences } from "./mining/sequences.js";
 import { type Source, subgraphToMine, TooLittleHistory } from "./mining/source.js";
 import { oneAtATime } from "./pace.js";
-import { LIST_VALUES_SHOWN, packed, withValues, yamlOf } from "./rollout/content.js";
+import { asShown, LIST_VALUES_SHOWN, packed, yamlOf } from "./rollout/content.js";
 import { verified } from "./rollout/drafts.js";
 import { type Host, STORED } from "./rollout/host.js";
 import { Library } from "./rollout/library.js";
@@ -32,7 +32,7 @@ const MAX_WAITING = 4;
 export function agentIn({ agents }: { agents: ReadonlyMap<string, Agent> }, name: string): Agent {
   const agent = agents.get(name);
   if (agent) return agent;
-  const hint = nearestHint(name.slice(0, 100), [...agents.keys()]);
+  const hint = nearestHint(name, [...agents.keys()]);
   throw new TroikaError("NOT_FOUND", { message: `There is no agent "${name}".`, hint });
 }
 
@@ -89,12 +89,10 @@ export class Miner {
     const { source, base, liveHash } = await this.sourceOf(options);
     const { agent, subgraph } = source;
     const { candidate, report } = await mineFrom(source, options);
-    const { hash, content, lists } = packed(subgraph, candidate);
-    const isNew = hash !== liveHash;
+    const isNew = packed(subgraph, candidate).hash !== liveHash;
     // Other agents may share the subgraph, with other inputs.
     if (isNew) await verified(this.#host, subgraph, candidate, STORED);
-    const stored = { readListValues: async (key: string) => lists[key] };
-    const shown = await withValues(stored, JSON.parse(content), options.wholeLists ? undefined : LIST_VALUES_SHOWN);
+    const shown = await asShown(subgraph, candidate, options.wholeLists ? undefined : LIST_VALUES_SHOWN);
     return { agent: agent.name, subgraph, base, is_new: isNew, ...report, yaml: yamlOf(shown) };
   }
 }

@@ -1,11 +1,10 @@
-import pLimit from "p-limit";
-import { TroikaError } from "../core/errors.js";
 import { derivedUuid } from "../core/hash.js";
 import { DAY_MS, iso } from "../core/time.js";
 import type { Agent } from "../loop/plan/agent.js";
 import { policyOf } from "./config.js";
 import { shareOf } from "./mining/sample.js";
 import { agentIn, type Miner } from "./mining.js";
+import { oneAtATime } from "./pace.js";
 import { candidatesOf } from "./report/candidates.js";
 import { driftOf } from "./report/drift.js";
 import { type RunTally, type Stores, tallyRuns } from "./report/runs.js";
@@ -83,8 +82,7 @@ export class Reporter {
   readonly #host: Host & { store: Stores };
   readonly #miner: Miner;
   readonly #signal: AbortSignal;
-  /** One at a time, since each takes its processor time from the requests. */
-  readonly #inTurn = pLimit(1);
+  readonly #inTurn = oneAtATime("reports", MAX_WAITING);
 
   constructor(host: Host & { store: Stores }, miner: Miner, signal: AbortSignal) {
     this.#host = host;
@@ -92,13 +90,11 @@ export class Reporter {
     this.#signal = signal;
   }
 
-  async report({ period, until = Date.now(), agent: named, mine }: ReportOptions) {
-    if (this.#inTurn.pendingCount >= MAX_WAITING) {
-      throw new TroikaError("SERVICE_UNAVAILABLE", {
-        message: "Too many reports are waiting.",
-        hint: "Try again once they have ended.",
-      });
-    }
+  report(options: ReportOptions) {
+    return this.#inTurn(() => this.#compose(options));
+  }
+
+  async #compose({ period, until = Date.now(), agent: named, mine }: ReportOptions) {
     const project = this.#host.current();
     const span = { from: until - DAYS[period] * DAY_MS, to: until };
     const days = await this.#refusals(span);
@@ -115,7 +111,7 @@ export class Reporter {
     const agents = [];
     const mined = new Set<string>();
     for (const agent of named === undefined ? project.agents.values() : [agentIn(project, named)]) {
-      const { tally, drift } = await this.#inTurn(() => this.#measure(agent, span));
+      const { tally, drift } = await this.#measure(agent, span);
       const gates = (agent.plan.subgraphs.length > 0 ? agent.plan.subgraphs : [{ name: "" }]).map(
         ({ name }) => policyOf(project.config, name).gates,
       );

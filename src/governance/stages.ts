@@ -6,7 +6,7 @@ import { ProjectError } from "../project/errors.js";
 import { needsAnotherApprover, policyOf } from "./config.js";
 import { compareArms } from "./rollout/arms.js";
 import { refuseOtherEvents } from "./rollout/canary.js";
-import { LIST_VALUES_SHOWN, meaningOf, packed, withoutDisabled, withValues, yamlOf } from "./rollout/content.js";
+import { asShown, LIST_VALUES_SHOWN, meaningOf, packed, withoutDisabled, yamlOf } from "./rollout/content.js";
 import { configOf, verified } from "./rollout/drafts.js";
 import { breachesOf, type Gate, GatesFailed, productionGates, stagingGates } from "./rollout/gates.js";
 import { agentsUsing, type Draft, type Host, STORED } from "./rollout/host.js";
@@ -64,9 +64,7 @@ export class Stages {
       const draft = read();
       const config = await configOf(this.#host, draft);
       await verified(this.#host, subgraph, config, draft);
-      const { content, lists } = packed(subgraph, config);
-      const store = { readListValues: async (hash: string) => own(lists, hash) };
-      const yaml = yamlOf(await withValues(store, JSON.parse(content), LIST_VALUES_SHOWN));
+      const yaml = yamlOf(await asShown(subgraph, config, LIST_VALUES_SHOWN));
       return {
         ok: true,
         problems: [],
@@ -268,7 +266,7 @@ export class Stages {
       const named = all.filter((rule) => rule.name === name).map((rule) => ({ name, meaning: meaningOf(rule) }));
       if (named.length === 0) {
         const hint = nearestHint(
-          name.slice(0, 200),
+          name,
           all.map((rule) => rule.name),
         );
         throw new TroikaError("NOT_FOUND", { message: `"${subgraph}" has no rule "${name}".`, hint });

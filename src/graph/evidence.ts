@@ -1,14 +1,15 @@
 import { canonicalJson, type Json, type JsonObject, own } from "../core/json.js";
 import { clip } from "../core/printable.js";
-import { Unknown, valueAt } from "./cel/expression.js";
+import { Unknown, valueAtDotted } from "./cel/expression.js";
 import { toJson } from "./cel/values.js";
 import { isBuiltIn } from "./checker.js";
 import { type Entity, isTrusted, type Support } from "./facts.js";
 import type { Frame } from "./frame.js";
-import type { Evidence, Scene } from "./graph.js";
+import type { Evidence } from "./graph.js";
 import { traversalValues } from "./links/reads.js";
 import { patternEvidence } from "./patterns/judge.js";
 import type { Rule } from "./rules.js";
+import { sceneIn } from "./scene-variable.js";
 import type { Subgraph } from "./subgraph.js";
 
 const MAX_VALUE_LENGTH = 120;
@@ -46,7 +47,7 @@ export function seenIn(frame: Frame, subgraph: Subgraph, paths: string[]): JsonO
       sources.add("links");
       continue;
     }
-    const value = valueAt(frame.variables, path);
+    const value = valueAtDotted(frame.variables, path);
     if (value === undefined || value instanceof Unknown) continue;
     const [root = "", field = ""] = path.split(".", 2);
     if (root !== "facts") values[path] = brief(value);
@@ -77,7 +78,7 @@ export function ruleEvidence(rule: Rule, frame: Frame, doubt: Unknown | undefine
     priority: rule.priority,
     ...seenIn(frame, rule.subgraph, rule.paths),
     ...(doubt && doubtOf(doubt)),
-    ...(rule.pattern && patternEvidence(rule.pattern, frame.variables["#scene"] as Scene)),
+    ...(rule.pattern && patternEvidence(rule.pattern, sceneIn(frame.variables))),
     ...(cited && { cites: cited.map((passage) => ({ ...passage, text: clip(passage.text, MAX_QUOTE_LENGTH) })) }),
   };
 }

@@ -7,6 +7,7 @@ import type { Scene } from "./graph.js";
 import { traversalView } from "./links/reads.js";
 import type { ListLookup, Needs } from "./program.js";
 import { listValueOf } from "./reads.js";
+import { SCENE } from "./scene-variable.js";
 import { entityIds, type Subgraph } from "./subgraph.js";
 
 /** The variables of one subgraph's expressions. */
@@ -21,12 +22,11 @@ export interface Frame {
 export function openFrame(scene: Scene, subgraph: Subgraph | undefined, factTypes: string[] | undefined): Frame {
   const clock = subgraph && own(scene.reads?.clocks, subgraph.spec.name);
   const variables: Frame["variables"] = {
-    // For patterns and weights, which read the scene itself. No expression can spell this name.
-    "#scene": scene,
     input: scene.input,
     now: new Timestamp(scene.now),
     hour_of_day: clock?.hour_of_day,
     day_of_week: clock?.day_of_week,
+    [SCENE]: scene,
   };
   if (factTypes) variables.facts = factsView(scene.facts, factTypes);
   const answer = subgraph && own(scene.reads?.remote, subgraph.spec.name);

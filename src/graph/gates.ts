@@ -19,7 +19,7 @@ export interface Gate {
   factTypes: string[];
   /** A guard reads what tools said of the user, so that is refreshed too. */
   readsUser: boolean;
-  /** The types that guards read under `facts`. Those that a grounded entity links to are refreshed too. */
+  /** The types that guards may read under `facts`. Those that a grounded entity links to are refreshed too. */
   linkedTypes: string[];
   /** Highest priority first. */
   guards: Rule[];
@@ -118,7 +118,7 @@ function compileGate(tool: ToolShape, drafts: RuleDraft[], { subgraphs, tools, p
     ...names,
     factTypes: distinct([...factTypesIn(paths), ...ofOffered]),
     readsUser: paths.some((path) => rootOf(path) === "user" && !/^user\.(id|consent)$/.test(path)),
-    linkedTypes: factTypesIn(paths),
+    linkedTypes: paths.includes("facts") ? scopes.entityTypes.sort() : factTypesIn(paths),
     guards: guards.sort((a, b) => b.priority - a.priority),
     lookups: new Map(subgraphs.map((subgraph) => [subgraph, lookupsIn(subgraph, conditionsOf(subgraph))])),
     scope,

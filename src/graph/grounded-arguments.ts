@@ -1,7 +1,9 @@
+import { LRUCache } from "lru-cache";
 import { distinct, sortedEntries } from "../core/collections.js";
 import { isObject, type Json, type JsonObject, own } from "../core/json.js";
 import type { Path } from "../core/pointer.js";
 import { subschemas } from "../core/schema/keywords.js";
+import { compilePattern } from "../core/schema/pattern.js";
 import { resolveReference } from "../core/schema/references.js";
 import { listType, objectType, type ValueType } from "./cel/types.js";
 
@@ -23,11 +25,29 @@ function expand(root: JsonObject, schemas: (Json | undefined)[]): JsonObject[] {
 
 const propertiesOf = (schema: JsonObject): JsonObject => (isObject(schema.properties) ? schema.properties : {});
 
-/** Without `name`: of a property that is not listed. */
+const patterns = new LRUCache<string, ReturnType<typeof compilePattern>>({
+  max: 1000,
+  memoMethod: (source) => compilePattern(source),
+});
+
+function matchesPattern(name: string, source: string): boolean {
+  try {
+    return patterns.memo(source).test(name);
+  } catch {
+    // The schema's own check reports this. In doubt, the property is grounded.
+    return true;
+  }
+}
+
+/** Without `name`: of any property that is not listed. */
 const fieldSchemas = (schemas: JsonObject[], name?: string): (Json | undefined)[] =>
   schemas.flatMap((schema) => {
-    const listed = name === undefined ? undefined : own(propertiesOf(schema), name);
-    return listed === undefined ? [schema.additionalProperties, ...membersOf(schema.patternProperties)] : [listed];
+    const { additionalProperties, patternProperties } = schema;
+    if (name === undefined) return [additionalProperties, ...membersOf(patternProperties)];
+    const listed = own(propertiesOf(schema), name);
+    if (!isObject(patternProperties)) return [listed ?? additionalProperties];
+    const matching = sortedEntries(patternProperties).filter(([source]) => matchesPattern(name, source));
+    return matching.length > 0 ? [listed, ...matching.map(([, each]) => each)] : [listed ?? additionalProperties];
   });
 
 /** Without `index`: of any item. */

@@ -5,6 +5,7 @@ import { NUMBER } from "./cel/types.js";
 import type { Evidence, Scene } from "./graph.js";
 import type { Firing } from "./outcomes.js";
 import type { Rule, Target } from "./rules.js";
+import { sceneIn } from "./scene-variable.js";
 import type { Scopes } from "./scopes.js";
 import type { Subgraph } from "./subgraph.js";
 import { inferenceWeight } from "./weights.js";
@@ -33,7 +34,7 @@ const coverageIn = (scene: Scene, rule: Rule) => own(scene.reads?.coverage, rule
 function weighed(rule: Rule): Rule {
   const { condition, value: amount = condition, priority } = rule;
   const weightIn = (variables: Record<string, unknown>) =>
-    inferenceWeight(priority, coverageIn(variables["#scene"] as Scene, rule));
+    inferenceWeight(priority, coverageIn(sceneIn(variables), rule));
   return {
     ...rule,
     condition: {

@@ -63,6 +63,10 @@ describe("a refusal", () => {
     expect(refusals(schema, value)).toEqual([expected]);
   });
 
+  it("cuts a long quotation between characters", () => {
+    expect(refusals({ const: "😀".repeat(200) }, "")).toEqual([`must be "${"😀".repeat(99)}…`]);
+  });
+
   it("lists at most 20 faults", () => {
     expect(refusals({ items: { type: "string" } }, Array(100).fill(1))).toHaveLength(20);
   });

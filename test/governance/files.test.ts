@@ -2,6 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { stringify } from "yaml";
+import { draftFrom } from "../../src/governance/rollout/drafts.js";
 import { eventually } from "../support/runtime.js";
 import { open, over, rulesOf, shopFolder } from "./support.js";
 
@@ -66,6 +67,20 @@ it("lets edits go live again once the live version has been exported to the file
 
   expect(await shop.decide(50)).toBe("review");
   expect((await shop.order(1, "007")).output.decision).toBe("review");
+});
+
+it("keeps text that looks like a variable as text, from a draft through the export to the file and back", async () => {
+  const shop = await open(shopFolder());
+  const text = ["$", "{HOME} $$", "{ $"].join("");
+  await shop.force(await shop.stage(rulesOf(over(0, "note", `note = "${text.replace("$$", () => "$$$")}"`))));
+  const { library } = shop.stages;
+  const yaml = await library.yaml(await library.rollout("fraud"), 2, true);
+
+  await shop.edit(yaml);
+
+  expect(await shop.status()).toMatchObject({ live: 2, file_is_live: true });
+  expect((await shop.order(1)).output.note).toBe(text);
+  await expect(shop.stages.stage("fraud", draftFrom(yaml), { by: "ana" })).rejects.toThrow("which is live");
 });
 
 it("refuses to promote a version that would undo an edit which went live after it", async () => {

@@ -76,6 +76,23 @@ describe("mining from labels", () => {
     expect(proposal.yaml).not.toMatch(/scenario|order_id|\bage|postal|HOME/);
   });
 
+  it("writes rules that are false, not unknown, for a request without the entity's id", async () => {
+    const history = payments(1600).map(({ input: { user, ...input }, isFraud }, at) => ({
+      input: isFraud || at % 10 > 0 ? { ...input, user } : { ...input, amount: 5000 },
+      isFraud,
+    }));
+    const proposal = await fromLabels(await withHistory(history));
+    expect(proposal.rules[0]?.condition).toContain("user.mean_amount");
+    expect(proposal.unknown_rate).toBe(0);
+    expect(proposal.candidate.precision).toBeGreaterThan(0.9);
+  });
+
+  it("reads no ignored field through a feature that names it in brackets", async () => {
+    const history = payments(900, (isFraud) => ({ amount: 1, "paid back": isFraud ? 1 : 0 }));
+    const rules = { ...PLAIN, features: { "user.back": { sum: 'input["paid back"]', window: "1m" } } };
+    expect(await fromLabels(await withHistory(history, rules), { ignore: ["paid back"] })).toMatchObject({ rules: [] });
+  });
+
   it("refuses to ignore a field that the input does not have", async () => {
     const project = await withHistory(payments(500));
     for (const field of ["amout", "input.amount"]) {

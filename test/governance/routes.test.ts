@@ -152,6 +152,23 @@ it("lists what a rule can read, and each of those compiles", async () => {
   expect((await ana(`POST ${AT}/check`, { yaml: draft })).body.problems).toEqual([]);
 });
 
+it("names a field that is a reserved word in brackets", async () => {
+  const { ana } = await shop(rulesOf(), { input: { properties: { user: {}, in: {}, "a b": {} } } });
+  const names = (await ana(`GET ${AT}/fields`)).body.fields.map(({ name }: { name: string }) => name);
+  expect(names).toEqual(expect.arrayContaining(["input.user", 'input["in"]', 'input["a b"]']));
+});
+
+it.each(["737", "7".repeat(200)])(
+  "keeps a sensitive value of any length out of a case's evidence (%#)",
+  async (card) => {
+    const rule = { name: "odd", condition: 'input.card != "" && input.amount > 0', action: "risk_score += 50" };
+    const { ana, order } = await shop(rulesOf(rule), { sensitive: ["card"] });
+    await order(5, { card });
+    const [{ evidence_path }] = (await ana("GET /v1/admin/cases")).body.cases;
+    expect(evidence_path[0].values).toEqual({ "input.card": "[redacted]", "input.amount": 5 });
+  },
+);
+
 it("opens a case for a review, and closing it labels the run for the next request's features", async () => {
   const features = { "user.frauds": { count: true, label: "fraud", window: "1d" } };
   const known = { name: "known", condition: "user.frauds > 0", action: "frauds += user.frauds" };

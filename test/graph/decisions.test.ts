@@ -172,3 +172,8 @@ rules:
     expect(decide(graph, { message: "Hello" })).not.toHaveProperty("handOver");
   });
 });
+
+it("shows in the evidence the field that a rule names in brackets, and no other", () => {
+  const graph = graphOf(`rules: [{ name: large, condition: 'input["order total"] > 5', action: risk += 1 }]`);
+  expect(decide(graph, { "order total": 9, note: "private" }).evidence[0]?.values).toEqual({ "input.order total": 9 });
+});

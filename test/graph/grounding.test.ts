@@ -76,6 +76,8 @@ describe("a grounded argument", () => {
     ["lines[1].id", { lines: [{ id: "O1" }, { id: "O9" }] }],
     ["tree.next.next.id", { tree: { id: "O1", next: { next: { id: "O9" } } } }],
     ["by_name.x", { by_name: { x: "O9" } }],
+    ["named.order_id", { named: { order_id: "O9", note: "free" } }],
+    ["named.other_id", { named: { other_id: "O9", unlisted: "free" } }],
     ["pair[1]", { pair: ["free", "O9"] }],
     ["either[0]", { either: ["O9"] }],
   ])("is found at %s", (path, args) => {
@@ -88,6 +90,7 @@ describe("a grounded argument", () => {
       lines: { items: { properties: { id: { grounded: order } } } }
       tree: { $ref: "#/definitions/node" }
       by_name: { additionalProperties: { grounded: order } }
+      named: { properties: { order_id: {}, note: {} }, patternProperties: { _id$: { grounded: order } } }
       pair: { items: [{ type: string }, { grounded: order }] }
       either: { anyOf: [{ type: "null" }, { type: array, items: { grounded: order } }] }`;
     const session = withOrders(new Session(graphOf("{}", { tools }), "ann"));
@@ -158,23 +161,28 @@ describe("a refresh", () => {
     expect(session.check("get_order", { order_id: "O2" })).toMatchObject(NOT_GROUNDED);
   });
 
-  it("reaches what a grounded entity links to, when a guard reads it", () => {
-    const session = withOrders(
-      shopSession(`
+  it.each(["facts.item[id]", 'facts["item"][id]', "cel.bind(all, facts, all.item[id])"])(
+    "reaches what a grounded entity links to, when a guard reads %s",
+    (item) => {
+      const session = withOrders(
+        shopSession(`
 refresh: { item: { tool: get_products, args: { of: "facts.item[id].product_id" } } }
 rules:
   - name: in_stock
     guard: cancel
-    condition: order.links.item.exists(id, facts.item[id].available)
+    condition: order.links.item.exists(id, ${item}.available)
     action: deny "It is on its way."`),
-    );
-    expect(session.check("cancel", { order_id: "O2" })).toMatchObject(NOT_GROUNDED);
-    expect(session.fetches).toEqual([]);
-    expect(session.outcome("cancel", { order_id: "O1" })).toContain("item could not be fetched");
-    session.service = () => ({ products: [{ product_id: "shirt", variants: { "item-of-O1": { available: false } } }] });
-    expect(session.outcome("cancel", { order_id: "O1" })).toBe("allow");
-    expect(session.fetches.at(-1)).toEqual({ tool: "get_products", args: { of: "shirt" } });
-  });
+      );
+      expect(session.check("cancel", { order_id: "O2" })).toMatchObject(NOT_GROUNDED);
+      expect(session.fetches).toEqual([]);
+      expect(session.outcome("cancel", { order_id: "O1" })).toContain("item could not be fetched");
+      session.service = () => ({
+        products: [{ product_id: "shirt", variants: { "item-of-O1": { available: false } } }],
+      });
+      expect(session.outcome("cancel", { order_id: "O1" })).toBe("allow");
+      expect(session.fetches.at(-1)).toEqual({ tool: "get_products", args: { of: "shirt" } });
+    },
+  );
 
   it("is asked once for several ids that share it, and refused for too many", () => {
     const yaml = `refresh:

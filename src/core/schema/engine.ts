@@ -1,5 +1,6 @@
 import { createRequire } from "node:module";
 import { _, Ajv, type CodeKeywordDefinition, type Format, Name } from "ajv";
+import { remainderExact } from "../decimal.js";
 import { canonicalJson } from "../json.js";
 import type { Draft } from "./keywords.js";
 import { compilePattern } from "./pattern.js";
@@ -71,7 +72,8 @@ const EXACT_KEYWORDS = [
   keyword("uniqueItems", "array", (unique: boolean) => (items: unknown[]) => {
     return !unique || new Set(items.map(canonicalJson)).size === items.length;
   }),
-  keyword("multipleOf", "number", isMultipleOf),
+  // In decimal, as the numbers were written: in binary, 19.99 is no multiple of 0.01.
+  keyword("multipleOf", "number", (divisor: number) => (value: number) => remainderExact(value, divisor) === 0),
 ];
 
 function isAmong(allowed: unknown[]): (value: unknown) => boolean {
@@ -79,21 +81,4 @@ function isAmong(allowed: unknown[]): (value: unknown) => boolean {
   const simple = new Set(allowed);
   const compound = new Set(allowed.filter(isCompound).map(canonicalJson));
   return (value) => (isCompound(value) ? compound.size > 0 && compound.has(canonicalJson(value)) : simple.has(value));
-}
-
-/** In decimal, as the numbers were written: in binary, 19.99 is no multiple of 0.01. */
-function isMultipleOf(divisor: number): (value: number) => boolean {
-  const unit = toDecimal(divisor);
-  return (value) => {
-    const { digits, exponent } = toDecimal(value);
-    const shift = exponent - unit.exponent;
-    const scale = 10n ** BigInt(Math.abs(shift));
-    return (shift >= 0 ? (digits * scale) % unit.digits : digits % (unit.digits * scale)) === 0n;
-  };
-}
-
-function toDecimal(value: number): { digits: bigint; exponent: number } {
-  const [mantissa = "", exponent] = value.toExponential().split("e");
-  const [whole, fraction = ""] = mantissa.split(".");
-  return { digits: BigInt(whole + fraction), exponent: Number(exponent) - fraction.length };
 }

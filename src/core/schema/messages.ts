@@ -2,6 +2,7 @@ import type { ErrorObject } from "ajv";
 import type { FieldError } from "../errors.js";
 import { own } from "../json.js";
 import { toPointer } from "../pointer.js";
+import { clip } from "../printable.js";
 
 const MAX_ERRORS = 20;
 const MAX_QUOTED = 200;
@@ -20,7 +21,6 @@ const FORMAT_EXAMPLES: Record<string, string> = {
   phone: "+14155550123",
 };
 
-const clip = (text: string) => (text.length > MAX_QUOTED ? `${text.slice(0, MAX_QUOTED)}…` : text);
 const counted = (count: number, noun: string) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 const mustBe = (types: string[]) => `must be ${types.map((type) => own(TYPES, type) ?? `a ${type}`).join(" or ")}`;
 
@@ -61,7 +61,7 @@ function summarize(path: string, branches: Finding[]): Finding {
   }
   const reasons = new Set([first, ...others].map((each) => `${each.path.slice(path.length)} ${each.message}`.trim()));
   if (reasons.size === 1) return first;
-  return { path, message: `fits none of the allowed forms (${clip([...reasons].join("; "))})` };
+  return { path, message: `fits none of the allowed forms (${clip([...reasons].join("; "), MAX_QUOTED)})` };
 }
 
 function pathOf({ instancePath, params, propertyName }: ErrorObject): string {
@@ -93,9 +93,9 @@ function wording({ keyword, params, message }: ErrorObject): string {
     case "not":
       return "is not allowed";
     case "const":
-      return `must be ${clip(JSON.stringify(params.rule))}`;
+      return `must be ${clip(JSON.stringify(params.rule), MAX_QUOTED)}`;
     case "enum":
-      return `must be one of ${clip(JSON.stringify(params.rule))}`;
+      return `must be one of ${clip(JSON.stringify(params.rule), MAX_QUOTED)}`;
     case "multipleOf":
       return `must be a multiple of ${params.rule}`;
     case "uniqueItems":
@@ -120,7 +120,7 @@ function wording({ keyword, params, message }: ErrorObject): string {
     case "contains":
       return `must have ${params.max === null ? `at least ${counted(params.min, "item")}` : `${params.min} to ${params.max} items`} of the required form`;
     case "pattern":
-      return `must match the pattern ${clip(params.pattern)}`;
+      return `must match the pattern ${clip(params.pattern, MAX_QUOTED)}`;
     case "format":
       return `must have the format "${params.format}"${params.example ? `, such as ${params.example}` : ""}`;
     case "oneOf":

@@ -54,7 +54,8 @@ export interface Backtest {
   examples: Example[];
 }
 
-const shareOf = (part: number, whole: number): number | null => (whole === 0 ? null : part / whole);
+/** Not rounded, since gates compare it with their limits. */
+const rateOf = (part: number, whole: number): number | null => (whole === 0 ? null : part / whole);
 
 /** `name` is for people. `detail` tells apart two endings of one name. */
 function endingOf(agent: Agent, { evaluation }: Judgement): { name: string; detail?: string } {
@@ -202,14 +203,14 @@ export class Tally {
     const [live, candidate] = this.#flags;
     const qualityOf = ({ flagged, true_positives }: Flags): Quality => ({
       true_positives,
-      precision: shareOf(true_positives, flagged),
-      recall: shareOf(true_positives, positives),
+      precision: rateOf(true_positives, flagged),
+      recall: rateOf(true_positives, positives),
     });
     return {
       runs,
       changed,
-      conflict_rate: shareOf(conflicts, runs),
-      rule_activation_rate: shareOf(active, runs),
+      conflict_rate: rateOf(conflicts, runs),
+      rule_activation_rate: rateOf(active, runs),
       outputs_changed: outputs,
       changed_from_recorded: unlike,
       skipped: this.skipped,
@@ -221,7 +222,7 @@ export class Tally {
         change,
         fired,
         unknown,
-        precision: labelled === 0 ? null : shareOf(positives, fired),
+        precision: labelled === 0 ? null : rateOf(positives, fired),
       })),
       conflicts: this.#conflicts
         .entries()

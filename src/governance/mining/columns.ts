@@ -99,10 +99,12 @@ class Features {
   column(key: string): Column {
     const { avg, min, max, model, default: whenEmpty } = this.all[key] as FeatureConfig;
     const mayBeEmpty = (avg ?? min ?? max ?? model) !== undefined && whenEmpty === undefined;
+    const [entity = ""] = key.split(".");
     return {
       source: key,
       formula: key,
-      guards: mayBeEmpty || !this.#isSure(key.split(".")[0] ?? "") ? [`has(${key})`] : [],
+      // Without its entity's id a feature is unknown even to `has`, so the id is asked for first.
+      guards: [...(this.#isSure(entity) ? [] : [`has(${entity}.id)`]), ...(mayBeEmpty ? [`has(${key})`] : [])],
       features: [key],
       read({ features }) {
         const value = own(features, key);

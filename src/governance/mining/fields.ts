@@ -6,6 +6,7 @@ import { valueAt } from "../../core/pointer.js";
 import { parseInstant } from "../../core/time.js";
 import { compileExpression, ExpressionError } from "../../graph/cel/expression.js";
 import { typeOfSchema } from "../../graph/cel/schema-types.js";
+import { stepTo } from "../../graph/cel/syntax.js";
 import { preview } from "../../graph/checker.js";
 import { breather } from "../pace.js";
 import { ascending } from "./sample.js";
@@ -44,8 +45,6 @@ const ID_WORDS =
   /(^|_)(id|ids|uuid|guid|key|token|hash|ref|reference|ip|phone|email|zip|postcode|bin|iban)(_|$)|(^|_)(no|number)$/;
 const LABEL_WORDS = /(^|_)labels?(_|$)|^(is_)?(class|target|outcome|truth|verdict|chargeback)$/;
 const NUMERAL = /^-?(0|[1-9]\d{0,14})(\.\d+)?$/;
-const PLAIN_KEY =
-  /^(?!(in|true|false|null|as|if|else|for|let|var|loop|const|break|while|void|return|import|package|continue|function|namespace)$)[A-Za-z_]\w*$/;
 
 export const snakeCase = (name: string): string =>
   name
@@ -110,7 +109,7 @@ function ageOf(field: Omit<Field, "kind">, inputs: JsonObject[], eventTime: stri
 function fieldAt(path: string[], inputs: JsonObject[], schema: Json, eventTime?: string): Field | string {
   const all = inputs.map((input) => valueAt(input, path));
   const values = all.filter((value) => value !== undefined && value !== null) as Scalar[];
-  const place = `input${path.map((key) => (PLAIN_KEY.test(key) ? `.${key}` : `[${JSON.stringify(key)}]`)).join("")}`;
+  const place = `input${path.map(stepTo).join("")}`;
   const common = { path, place, source: place, isSure: values.length === all.length && isRequired(schema, path) };
   const counts = tallyOf(values);
   if (values.some((value) => typeof value !== typeof values[0])) return "of several types";
@@ -140,7 +139,7 @@ function checkIgnored({ agent, ignore = [] }: Reader, inputs: JsonObject[]): voi
     if (inputs.some((input) => valueAt(input, path) !== undefined)) continue;
     throw new TroikaError("NOT_FOUND", {
       message: `The input of "${agent.name}" has no field "${field}" to ignore.`,
-      hint: nearestHint(field.replace(/^input\./, "").slice(0, 100), seen),
+      hint: nearestHint(field.replace(/^input\./, ""), seen),
     });
   }
 }

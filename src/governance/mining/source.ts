@@ -33,7 +33,7 @@ export function subgraphToMine({ name, plan }: Agent, named?: string, remotes?: 
   const subgraphs = plan.subgraphs.filter((each) => !remotes?.has(each.name));
   const names = subgraphs.map((each) => each.name);
   if (named !== undefined && !names.includes(named)) {
-    const hint = nearestHint(named.slice(0, 100), names);
+    const hint = nearestHint(named, names);
     throw new TroikaError("NOT_FOUND", { message: `The agent "${name}" has no subgraph "${named}".`, hint });
   }
   const chosen =

@@ -1,5 +1,6 @@
 import { Document, isCollection, isScalar, visit } from "yaml";
 import { hashOf } from "../../core/hash.js";
+import { own } from "../../core/json.js";
 import { lazy } from "../../core/lazy.js";
 import type { RuleConfig, SubgraphConfig } from "../../graph/config.js";
 import type { PatternConfig } from "../../graph/patterns/config.js";
@@ -9,6 +10,8 @@ import type { Rollout, RolloutStore } from "./store.js";
 /** In an editor or a diff, a longer list is shown as its hash, which a draft may give in its place. */
 export const LIST_VALUES_SHOWN = 1000;
 const DIFF_TIMEOUT_MS = 200;
+
+const diff = lazy<typeof import("diff")>("diff");
 
 /** A version as it is stored. Lists may name people, so their values stay where erasure finds them. */
 export function packed(subgraph: string, config: SubgraphConfig) {
@@ -31,6 +34,13 @@ export async function withValues(
   return { ...config, lists: Object.fromEntries(await Promise.all(lists)) };
 }
 
+/** A version that is not stored, as it would be shown once it is. */
+export function asShown(subgraph: string, config: SubgraphConfig, maxValues?: number): Promise<SubgraphConfig> {
+  const { content, lists } = packed(subgraph, config);
+  return withValues({ readListValues: async (hash) => own(lists, hash) }, JSON.parse(content), maxValues);
+}
+
+/** In a project's file `${` starts a variable, so it is written as `$${`, which a draft reads back too. */
 export function yamlOf(config: SubgraphConfig): string {
   const document = new Document(config, { aliasDuplicateObjects: false });
   visit(document, {
@@ -41,6 +51,9 @@ export function yamlOf(config: SubgraphConfig): string {
         ["features", "decide"].includes(top?.key?.value ?? "") &&
         !map.items.some(({ value }) => isCollection(value));
     },
+    Scalar(key, scalar) {
+      if (key !== "key" && typeof scalar.value === "string") scalar.value = scalar.value.replaceAll("${", () => "$${");
+    },
     Seq(_, list) {
       list.flow = list.items.length <= 8 && list.items.every(isScalar);
     },
@@ -49,8 +62,7 @@ export function yamlOf(config: SubgraphConfig): string {
 }
 
 export function diffOf(from: { name: string; yaml: string }, to: { name: string; yaml: string }): string {
-  const { createTwoFilesPatch } = lazy<typeof import("diff")>("diff")();
-  const patch = createTwoFilesPatch(from.name, to.name, from.yaml, to.yaml, undefined, undefined, {
+  const patch = diff().createTwoFilesPatch(from.name, to.name, from.yaml, to.yaml, undefined, undefined, {
     timeout: DIFF_TIMEOUT_MS,
   });
   return patch?.slice(patch.indexOf("--- ")) ?? "The two differ too much for a diff.\n";

@@ -1,5 +1,5 @@
 import { TroikaError } from "../../core/errors.js";
-import { isObject } from "../../core/json.js";
+import { isObject, type Json, type JsonObject } from "../../core/json.js";
 import { type SubgraphConfig, subgraphConfig } from "../../graph/config.js";
 import { runRuleTests } from "../../graph/rule-tests.js";
 import { locateAll, ProjectError } from "../../project/errors.js";
@@ -11,6 +11,13 @@ import { agentsUsing, type Compiled, type Draft, type Host, type Origin } from "
 
 const MAX_DRAFT_CHARACTERS = 262_144;
 
+function withoutEscapes(value: Json): Json {
+  if (typeof value === "string") return value.replaceAll("$${", () => "${");
+  if (Array.isArray(value)) return value.map(withoutEscapes);
+  if (!isObject(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, withoutEscapes(field)]));
+}
+
 /** A draft from over the network. It fills in no variables and reads no files, which are the server's own. */
 export function draftFrom(yaml: string): Draft {
   if (yaml.length > MAX_DRAFT_CHARACTERS) {
@@ -20,7 +27,7 @@ export function draftFrom(yaml: string): Draft {
     });
   }
   const { data, locate } = parseYaml(yaml, "draft");
-  if (isObject(data)) return { data, locate };
+  if (isObject(data)) return { data: withoutEscapes(data) as JsonObject, locate };
   const message = "The draft is not a mapping of keys to values.";
   throw new ProjectError([{ ...locate([]), path: "", message, hint: "Start from the live subgraph." }]);
 }

@@ -1,5 +1,6 @@
 import { parseAction } from "../../graph/actions.js";
 import { typeOfSchema } from "../../graph/cel/schema-types.js";
+import { stepTo } from "../../graph/cel/syntax.js";
 import type { ValueType } from "../../graph/cel/types.js";
 import { Checker, preview } from "../../graph/checker.js";
 import { TRAVERSAL_TYPE } from "../../graph/links/reads.js";
@@ -20,8 +21,7 @@ const MAX_DEPTH = 5;
 function leaves(name: string, type: ValueType, depth = 0): Pick<Field, "name" | "type">[] {
   const fields = type.kind === "object" && depth < MAX_DEPTH ? Object.entries(type.fields) : [];
   if (fields.length === 0) return [{ name, type: type.kind }];
-  const step = (key: string) => (/^[A-Za-z_]\w*$/.test(key) ? `.${key}` : `[${JSON.stringify(key)}]`);
-  return fields.flatMap(([key, field]) => leaves(name + step(key), field, depth + 1));
+  return fields.flatMap(([key, field]) => leaves(name + stepTo(key), field, depth + 1));
 }
 
 function fieldsWith({ plan }: Agent, subgraph: string): Field[] {
@@ -36,7 +36,7 @@ function fieldsWith({ plan }: Agent, subgraph: string): Field[] {
       ...rules.map((rule) => rule.action),
       ...patterns.map((each) => each.trigger_action),
     ])
-    .flatMap((written) => parseAction(written, new Checker(undefined)) ?? []);
+    .flatMap((written) => parseAction(written, new Checker()) ?? []);
   const tools = plan.tools.filter(({ builtin }) => !builtin);
   return [
     ...leaves("input", typeOfSchema(plan.input)).map((field): Field => ({ ...field, kind: "input" })),
@@ -44,7 +44,9 @@ function fieldsWith({ plan }: Agent, subgraph: string): Field[] {
       ([type, source]): Field => ({ name: `${type}.id`, kind: "entity", type: "string", description: source }),
     ),
     ...Object.entries(features).map(([name, { description, ...feature }]): Field => {
-      const words = Object.entries(feature).map((setting) => setting.join(": "));
+      const words = Object.entries(feature).map(
+        ([key, value]) => `${key}: ${typeof value === "object" ? value.file : value}`,
+      );
       return { name, kind: "feature", type: "number", description: description ?? words.join(", ") };
     }),
     ...Object.keys(traversals).flatMap((name) =>

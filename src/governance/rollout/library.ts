@@ -43,7 +43,7 @@ export class Library {
     const rollout = all.find((each) => each.subgraph === subgraph);
     if (rollout) return rollout;
     const hint = nearestHint(
-      subgraph.slice(0, 100),
+      subgraph,
       all.map((each) => each.subgraph),
     );
     throw new TroikaError("NOT_FOUND", { message: `There is no subgraph "${subgraph}".`, hint });

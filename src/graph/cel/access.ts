@@ -68,17 +68,27 @@ function field(node: ASTNode, base: Term, name: string): Term {
   });
 }
 
+/** The two parts of `a.b`, and of `a["b"]` unless the name has a dot, which a dotted path could not hold. */
+export function fieldAccess(node: ASTNode): [base: ASTNode, name: string] | undefined {
+  if (node.op === ".") return node.args;
+  if (node.op !== "[]") return undefined;
+  const [base, { op, args: name }] = node.args;
+  return op === "value" && typeof name === "string" && /^[^.]+$/.test(name) ? [base, name] : undefined;
+}
+
 /** The variable and the fields of `a.b.c`, if the node is such a chain and starts at a variable of the scope. */
 export function scopePath(node: ASTNode, context: Context): string[] | undefined {
   if (node.op === "id") return context.locals.some((local) => local.name === node.args) ? undefined : [node.args];
-  return node.op === "." ? scopePath(node.args[0], context)?.concat(node.args[1]) : undefined;
+  const access = fieldAccess(node);
+  return access && scopePath(access[0], context)?.concat(access[1]);
 }
 
 /** Compiles a variable or a field, and notes its whole path as read. */
 export function reference(node: ASTNode, context: Context): Term {
   const chain = (link: ASTNode): Term => {
     if (link.op === "id") return variable(link, link.args, context);
-    return link.op === "." ? field(link, chain(link.args[0]), link.args[1]) : context.compile(link, context);
+    const access = fieldAccess(link);
+    return access ? field(link, chain(access[0]), access[1]) : context.compile(link, context);
   };
   const term = chain(node);
   const path = scopePath(node, context);

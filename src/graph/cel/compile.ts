@@ -1,7 +1,7 @@
 import type { ASTNode } from "@marcbachmann/cel-js";
 import { own } from "../../core/json.js";
 import { nearestHint } from "../../core/nearest.js";
-import { index, reference, scopePath } from "./access.js";
+import { fieldAccess, index, reference, scopePath } from "./access.js";
 import { FUNCTIONS } from "./functions.js";
 import { bind, LIST_MACROS, listMacro, presence } from "./macros.js";
 import { NEGATION, OPERATORS } from "./operators.js";
@@ -138,13 +138,13 @@ export function compile(node: ASTNode, outer: Context): Term {
     case "value":
       return literal(node, node.args);
     case "id":
-    case ".": {
+    case ".":
+    case "[]": {
+      if (node.op === "[]" && !fieldAccess(node)) return index(node, part(node.args[0]), part(node.args[1]));
       const term = reference(node, context);
       if (scopePath(node, context)?.[0] === "lists") throw misusedLists();
       return term;
     }
-    case "[]":
-      return index(node, part(node.args[0]), part(node.args[1]));
     case "list": {
       const items = node.args.map(part);
       return derived(node, listType(commonType(items.map((item) => item.type))), items, runAll(items));

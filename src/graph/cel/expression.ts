@@ -13,7 +13,7 @@ export { Unknown };
 export interface Expression {
   source: string;
   type: ValueType;
-  /** The distinct dotted paths that it reads from the scope, in order. A path ends at the first index or call. */
+  /** The distinct dotted paths that it reads from the scope, in order. A path ends at the first item, computed key or call. */
   paths: string[];
   /** Each distinct `X in lists.NAME`: NAME, and the source of X. */
   lookups: { list: string; source: string }[];
@@ -57,7 +57,7 @@ export function compileExpression(
 }
 
 /** The value at a dotted path, through own properties only. */
-export function valueAt(variables: Record<string, unknown>, dottedPath: string): Json | undefined {
+export function valueAtDotted(variables: Record<string, unknown>, dottedPath: string): Json | undefined {
   let value: unknown = variables;
   for (const key of dottedPath.split(".")) {
     if (typeof value !== "object" || value === null || (Array.isArray(value) && key === "length")) return undefined;

@@ -107,6 +107,8 @@ export function bind(node: ASTNode, args: ASTNode[], context: Context): Term {
     node,
     type: body.type,
     run(frame) {
+      // A name can be used twice, so this too can multiply work, and starts the count.
+      if (!spend(frame, 1)) return OVER_BUDGET;
       frame.locals[slot] = peek(frame);
       return body.run(frame);
     },

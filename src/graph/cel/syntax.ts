@@ -109,3 +109,9 @@ export function textOf(node: ASTNode): string {
   }
   return "(".repeat(unopened) + text + ")".repeat(unclosed);
 }
+
+const PLAIN_KEY =
+  /^(?!(in|true|false|null|as|if|else|for|let|var|loop|const|break|while|void|return|import|package|continue|function|namespace)$)[A-Za-z_]\w*$/;
+
+/** How an expression reaches a field: `.amount`, or `["order total"]`. */
+export const stepTo = (key: string): string => (PLAIN_KEY.test(key) ? `.${key}` : `[${JSON.stringify(key)}]`);

@@ -1,10 +1,11 @@
 import { roundExact } from "../../core/decimal.js";
 import { type JsonObject, own } from "../../core/json.js";
-import { Unknown, valueAt } from "../cel/expression.js";
+import { Unknown, valueAtDotted } from "../cel/expression.js";
 import { BOOL, listType, NUMBER, objectType, STRING } from "../cel/types.js";
 import { missingFields, unknown } from "../cel/values.js";
 import type { Frame } from "../frame.js";
 import type { GraphReads, Scene } from "../graph.js";
+import { sceneIn } from "../scene-variable.js";
 import type { Subgraph } from "../subgraph.js";
 import type { DeclaredTraversal } from "./compile.js";
 import type { GivenTraversal } from "./config.js";
@@ -66,8 +67,8 @@ export function traversalView(scene: Scene, subgraph: Subgraph, { key, entity, s
 /** For the evidence: the whole answer of the traversal that a path reads, if it reads one. */
 export function traversalValues({ variables }: Frame, subgraph: Subgraph, path: string): JsonObject | undefined {
   const key = path.split(".", 2).join(".");
-  const answer = answerOf(variables["#scene"] as Scene, subgraph, key);
-  if (!answer || valueAt(variables, key) instanceof Unknown) return undefined;
+  const answer = answerOf(sceneIn(variables), subgraph, key);
+  if (!answer || valueAtDotted(variables, key) instanceof Unknown) return undefined;
   const known = Object.entries(answer).filter(([, value]) => value !== null);
   return Object.fromEntries(known.map(([field, value]) => [`${key}.${field}`, value]));
 }

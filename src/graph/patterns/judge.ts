@@ -3,6 +3,7 @@ import { iso } from "../../core/time.js";
 import { type Expression, Unknown } from "../cel/expression.js";
 import { missingFields } from "../cel/values.js";
 import type { GraphRequest, Scene } from "../graph.js";
+import { sceneIn } from "../scene-variable.js";
 import { entityIds, eventTime } from "../subgraph.js";
 import { temporalWeight } from "../weights.js";
 import type { Pattern } from "./compile.js";
@@ -54,7 +55,7 @@ export function patternCondition(pattern: Pattern): Expression {
     source: pattern.words,
     evaluate(variables) {
       if (!pattern.remembers) return last.evaluate(variables);
-      const scene = variables["#scene"] as Scene;
+      const scene = sceneIn(variables);
       const match = matchOf(pattern, scene);
       if (match) return !match.cooling && last.evaluate(variables);
       if (entity === undefined || last.evaluate(variables) === false) return false;
@@ -66,7 +67,7 @@ export function patternCondition(pattern: Pattern): Expression {
 
 /** It would have fired, but for its cooldown. */
 export function isCooling(pattern: Pattern, variables: Record<string, unknown>): boolean {
-  const cooling = matchOf(pattern, variables["#scene"] as Scene)?.cooling === true;
+  const cooling = matchOf(pattern, sceneIn(variables))?.cooling === true;
   return cooling && !(pattern.last.evaluate(variables) instanceof Unknown);
 }
 

@@ -118,6 +118,11 @@ describe("limits", () => {
     expect(unknownOf(source, large).reason).toContain("more than 1000000 steps");
   });
 
+  it("gives up on a value that cel.bind doubles again and again", () => {
+    const source = `${"cel.bind(x, [x, x], ".repeat(23)}x == x${")".repeat(23)}`;
+    expect(unknownOf(source, { x: 1 }).reason).toContain("more than 1000000 steps");
+  });
+
   it("finishes work that grows in step with the data", () => {
     expect(evaluate("list.all(i, a, a in map && map[a] == list[i] && i < size(list))", large)).toBe(true);
   });

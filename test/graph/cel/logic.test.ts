@@ -1,7 +1,7 @@
 import { evaluate as libraryEvaluate } from "@marcbachmann/cel-js";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { compileExpression, Unknown, valueAt } from "../../../src/graph/cel/expression.js";
+import { compileExpression, Unknown, valueAtDotted } from "../../../src/graph/cel/expression.js";
 import { BOOL, listType, NUMBER, objectType, STRING } from "../../../src/graph/cel/types.js";
 import { evaluate, SEEDED, unknownOf } from "./support.js";
 
@@ -83,6 +83,14 @@ describe("what an expression reads", () => {
     ]);
   });
 
+  it("reads a name in brackets as a field, unless it holds a dot", () => {
+    const source = `input["user id"] in lists["bad"] && input["买家"].age > input["a.b"].c + l[0].x`;
+    expect(compileExpression(source, "untyped")).toMatchObject({
+      paths: ["input.user id", "lists.bad", "input.买家.age", "input", "l"],
+      lookups: [{ list: "bad", source: 'input["user id"]' }],
+    });
+  });
+
   it("tests a value against what the store found in a list", () => {
     expect(evaluate("id in lists.bad", { id: "u1", lists: { bad: ["u1"] } })).toBe(true);
     expect(evaluate("id in lists.bad", { id: "u2", lists: { bad: [] } })).toBe(false);
@@ -91,7 +99,7 @@ describe("what an expression reads", () => {
 
   it("finds a value by its path, and never a built-in property", () => {
     const paths = ["a.0.b", "a.length", "a.constructor", "x.y"];
-    expect(paths.map((path) => valueAt({ a: [{ b: 1 }] }, path))).toEqual([1, undefined, undefined, undefined]);
+    expect(paths.map((path) => valueAtDotted({ a: [{ b: 1 }] }, path))).toEqual([1, undefined, undefined, undefined]);
   });
 });
 
