@@ -82,6 +82,7 @@ export async function createRuntime(project: string | ProjectConfig, options: Ru
   const read = () =>
     typeof project === "string" ? readProject(project, { env }) : projectFromData(project as object as JsonObject, dir);
   const { harness, runs, controls, ...parts } = await assemble(read, { ...options, watch, logLevel, background: true });
+  // The Harness takes more than these from Troika's own commands.
   const callOf = ({ agent, input, sessionId, idempotencyKey, user, source, deadlineMs }: InvokeRequest) => ({
     agent,
     input,

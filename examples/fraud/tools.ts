@@ -1,4 +1,4 @@
-import type { ToolContext, ToolFunction } from "troika-runtime";
+import type { ToolContext } from "troika-runtime";
 
 type Order = Awaited<ReturnType<ToolContext["history"]>>[number];
 
@@ -7,8 +7,8 @@ const MAX_ORDERS = 200;
 const MAX_DEVICES = 5;
 const MAX_LISTED = 20;
 
-const ordersOf = (context: ToolContext, entity: "user" | "device", id: unknown) =>
-  context.history(entity, String(id), { limit: MAX_ORDERS });
+const ordersOf = (context: ToolContext, entity: "user" | "device", id: string) =>
+  context.history(entity, id, { limit: MAX_ORDERS });
 
 const distinct = <T>(values: (T | undefined)[]) => [...new Set(values)].filter((value) => value !== undefined);
 
@@ -19,7 +19,7 @@ const totals = (orders: Order[]) => ({
   last_order_at: orders[0]?.time ?? null,
 });
 
-export const getUserBehavior: ToolFunction = async ({ user_id }, context) => {
+export async function getUserBehavior({ user_id }: { user_id: string }, context: ToolContext) {
   const orders = await ordersOf(context, "user", user_id);
   const amounts = orders.map((order) => Number(order.input.amount));
   const sum = amounts.reduce((total, amount) => total + amount, 0);
@@ -30,9 +30,9 @@ export const getUserBehavior: ToolFunction = async ({ user_id }, context) => {
     largest_amount: orders.length > 0 ? Math.max(...amounts) : null,
     devices: distinct(orders.map((order) => order.entities.device)).length,
   };
-};
+}
 
-export const getDeviceFingerprint: ToolFunction = async ({ device_id }, context) => {
+export async function getDeviceFingerprint({ device_id }: { device_id: string }, context: ToolContext) {
   const orders = await ordersOf(context, "device", device_id);
   return {
     ...totals(orders),
@@ -41,9 +41,9 @@ export const getDeviceFingerprint: ToolFunction = async ({ device_id }, context)
     ip_addresses: distinct(orders.map((order) => order.input.ip)).length,
     browsers: distinct(orders.map((order) => order.input.browser)).slice(0, MAX_LISTED),
   };
-};
+}
 
-export const getRelatedAccounts: ToolFunction = async ({ user_id }, context) => {
+export async function getRelatedAccounts({ user_id }: { user_id: string }, context: ToolContext) {
   const own = await ordersOf(context, "user", user_id);
   const devices = distinct(own.map((order) => order.entities.device)).slice(0, MAX_DEVICES);
   const onDevices = await Promise.all(devices.map((device) => ordersOf(context, "device", device)));
@@ -59,4 +59,4 @@ export const getRelatedAccounts: ToolFunction = async ({ user_id }, context) => 
     related_accounts: accounts.length,
     accounts: accounts.slice(0, MAX_LISTED),
   };
-};
+}

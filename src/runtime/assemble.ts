@@ -12,7 +12,7 @@ import { openSandbox } from "../harness/sandbox/sandbox.js";
 import type { Controls, Runs } from "../loop/api.js";
 import { createLoop } from "../loop/loop.js";
 import type { ProjectSource } from "../project/source.js";
-import { startUpkeep, vaultOf } from "./audit.js";
+import { startUpkeep } from "./audit-upkeep.js";
 import { isPostgres } from "./config.js";
 import { type Live, openLiveProject } from "./live.js";
 import { bindingsOf, type Overrides, scanModulesOf } from "./project.js";
@@ -24,6 +24,7 @@ import { startStages } from "./stages.js";
 import type { Store } from "./store.js";
 import { consultingServices } from "./subgraphs/consult.js";
 import { startTelemetry } from "./telemetry.js";
+import { vaultOf } from "./vault.js";
 import type { EditOptions } from "./versions.js";
 
 interface AssemblyOptions extends Overrides, EditOptions {

@@ -6,7 +6,8 @@ import type { Models } from "../loop/models/model.js";
 import type { ToolConfig } from "../loop/plan/tool-config.js";
 import { createTransports, type Transports } from "../loop/tools/open-transport.js";
 import type { Transport } from "../loop/tools/transport.js";
-import { reporting, type Settings } from "./project.js";
+import type { Settings } from "./project.js";
+import { reporting } from "./reporting.js";
 
 /** The ways to a project's models and tools. */
 interface Connections {

@@ -1,25 +1,24 @@
 import { isObject, type Json, type JsonObject, own } from "../core/json.js";
 import { nearestHint } from "../core/nearest.js";
-import { schemaWarnings } from "../core/schema/validator.js";
 import { checkGovernance } from "../governance/config.js";
-import { type EvidenceEdge, hasRule, readEdges, withCitations } from "../graph/evidence/ledger.js";
+import { type EvidenceEdge, readEdges, withCitations } from "../graph/evidence/ledger.js";
 import { graphNeeds, resolveSubgraph } from "../graph/spec.js";
 import type { GraphNeeds } from "../graph/store.js";
 import { checkHarness } from "../harness/config.js";
 import { loadModules } from "../harness/sandbox/modules.js";
-import { stopAt } from "../loop/driver/timing.js";
 import type { SdkModel } from "../loop/models/endpoint.js";
 import type { Agent } from "../loop/plan/agent.js";
 import { resolveAgent, type Shared } from "../loop/plan/resolve-agent.js";
 import { checkTool, resolveTool } from "../loop/plan/resolve-tool.js";
-import { plainSchema } from "../loop/plan/tool.js";
 import type { ToolFunction } from "../loop/tools/transport.js";
 import { type LocatedProblem, locateAll, ProjectError } from "../project/errors.js";
-import { type Problem, type Report, reportUnder } from "../project/problem.js";
+import { reportUnder } from "../project/problem.js";
 import { checkShape } from "../project/shape.js";
 import type { ProjectSource } from "../project/source.js";
 import { type Config, projectConfig } from "./config.js";
+import { reporting } from "./reporting.js";
 import type { Remote } from "./subgraphs/remotes.js";
+import { warnOf } from "./warnings.js";
 
 /** What code can put in the place of a project's own models and tools, by name. */
 export interface Overrides {
@@ -42,15 +41,6 @@ export interface Project extends Settings {
   shared: Shared;
   needs: GraphNeeds;
   warnings: LocatedProblem[];
-}
-
-/** Gives work a way to report faults, and throws them all at once, each with its file and line. */
-export async function reporting<T>(source: ProjectSource, work: (report: Report) => T | Promise<T>): Promise<T> {
-  // Agents that share a tool or a subgraph each find its faults.
-  const problems = new Map<string, Problem>();
-  const result = await work((path, message, hint) => problems.set(`${path} ${message}`, { path, message, hint }));
-  if (problems.size > 0) throw new ProjectError(locateAll(source, [...problems.values()]), source.files);
-  return result;
 }
 
 const isSdkModel = (model: unknown): model is SdkModel => isObject(model) && "doGenerate" in model;
@@ -120,30 +110,4 @@ export function compileProject(settings: Settings): Promise<Project> {
     warnOf(project, (path, message, hint) => warnings.push({ path, message, hint }));
     return { ...project, warnings: locateAll(source, warnings) };
   });
-}
-
-function warnOf({ config, evidence, agents, shared }: Omit<Project, "warnings">, warn: Report): void {
-  const warnOfSchema = (schema: Json | undefined, ...at: (string | number)[]) => {
-    for (const { path, message, hint } of schemaWarnings(schema ?? true)) warn([...at, ...path], message, hint);
-  };
-  for (const [index, tool] of shared.tools.entries()) warnOfSchema(plainSchema(tool.schema), "tools", index, "schema");
-  for (const [name, { plan }] of agents) {
-    warnOfSchema(plan.input, "agents", name, "input");
-    warnOfSchema(plan.output, "agents", name, "output");
-    for (const tool of plan.model.length > 0 ? plan.tools : []) {
-      if (tool.kind === "write" && tool.offered && tool.timeout_ms >= stopAt(0, plan.deadline_ms)) {
-        const message = `"${tool.name}" can never start here: its timeout of ${tool.timeout_ms} ms does not fit the deadline.`;
-        warn(["agents", name, "deadline_ms"], message, "Raise `deadline_ms`, or lower the tool's `timeout_ms`.");
-      }
-    }
-  }
-  for (const { id, status, subgraph, rule } of evidence) {
-    if (status !== "confirmed" || hasRule(own(config.subgraphs, subgraph) ?? {}, rule)) continue;
-    const message = `The evidence edge ${id} is for "${rule}" in "${subgraph}", and there is no such rule.`;
-    warn(["subgraphs"], message, "If the rule was renamed, rename it in evidence.yaml too. Otherwise reject the edge.");
-  }
-  for (const name of Object.keys(config.subgraphs)) {
-    if (Object.values(config.agents).some((agent) => agent.subgraphs.includes(name))) continue;
-    warn(["subgraphs", name], `No agent uses "${name}", so its rules never run.`, "Add it to an agent's `subgraphs`.");
-  }
 }

@@ -4,26 +4,15 @@ import { messageOf } from "../core/errors.js";
 import type { EvidenceEdge } from "../graph/evidence/ledger.js";
 import { type CitedPassage, passagesOf } from "../graph/search/port.js";
 import type { Log } from "../harness/log.js";
-import { readProjectKeys } from "../project/load.js";
-import { checkShape } from "../project/shape.js";
 import type { SearchConfig } from "../storage/search/config.js";
 import { lookUps } from "../storage/search/look-ups.js";
 import { Mirror } from "../storage/search/mirror.js";
 import type { SearchSource } from "../storage/sql/search/search-source.js";
-import { projectConfig } from "./config.js";
-import { reporting } from "./project.js";
 
 const FEED_EVERY_MS = 1000;
 
 export const mirrorOf = (source: SearchSource, config: SearchConfig | undefined) =>
   config?.url ? new Mirror(source, config) : undefined;
-
-/** Of troika.yaml, only `search` has to be sound. */
-export async function readSearchConfig(dir: string): Promise<SearchConfig | undefined> {
-  const source = readProjectKeys(dir, ["search"]);
-  const shape = projectConfig.pick({ search: true });
-  return (await reporting(source, (report) => checkShape(shape, source, report)))?.search;
-}
 
 /** A store that has had an index is owed its erasure, also by a process that does not know the server. */
 export const indexPurger =

@@ -5,7 +5,8 @@ import { nameOf } from "../storage/sql/postgres/address.js";
 import { postgresDuplicate, postgresOriginal } from "../storage/sql/postgres-copy.js";
 import { sqliteDuplicate, sqliteOriginal } from "../storage/sql/sqlite-copy.js";
 import { isPostgres } from "./config.js";
-import { readStoreAddress, storeFile } from "./store.js";
+import { readSetting } from "./one-setting.js";
+import { storeFile } from "./store.js";
 
 /** A PostgreSQL URL, or the full path of a file. */
 function placeOf(dir: string, address: string): string {
@@ -20,8 +21,8 @@ function placeOf(dir: string, address: string): string {
 const shown = (place: string) => (isPostgres(place) ? nameOf(place) : place);
 
 /** An end that is not given is the project's own store. A given path is taken from the working folder. */
-export async function copyBetween(projectDir: string, ends: { from?: string; to?: string }) {
-  const { dir, address } = await readStoreAddress(projectDir);
+export async function copyBetween(dir: string, ends: { from?: string; to?: string }) {
+  const address = await readSetting(dir, "store");
   const place = (end?: string) => (end === undefined ? placeOf(dir, address) : placeOf(".", end));
   const [from, to] = [place(ends.from), place(ends.to)];
   if (!isPostgres(from) && !(existsSync(from) && statSync(from).size > 0)) {

@@ -10,8 +10,6 @@ import type { RolloutStore } from "../governance/rollout/store.js";
 import type { LinkStore } from "../graph/links/store.js";
 import type { GraphStore } from "../graph/store.js";
 import type { LoopStore } from "../loop/store.js";
-import { readProjectKeys } from "../project/load.js";
-import { checkShape } from "../project/shape.js";
 import { activityStoreOn } from "../storage/sql/activity/activity-store.js";
 import { auditStoreOn } from "../storage/sql/audit/audit-store.js";
 import type { Database } from "../storage/sql/database.js";
@@ -22,8 +20,8 @@ import { loopStoreOn } from "../storage/sql/journal/loop-store.js";
 import { linkStoreOn } from "../storage/sql/links/link-store.js";
 import { type SearchSource, searchSourceOn } from "../storage/sql/search/search-source.js";
 import { openSqlite } from "../storage/sql/sqlite.js";
-import { isPostgres, projectConfig } from "./config.js";
-import { reporting } from "./project.js";
+import { isPostgres } from "./config.js";
+import { readSetting } from "./one-setting.js";
 
 /** Each layer's port, on one database. */
 export interface Store {
@@ -83,16 +81,7 @@ export function openEarly(dir: string, address: string): Promise<Store> | undefi
   return opening;
 }
 
-/** Of troika.yaml, only `store` has to be sound. */
-export async function readStoreAddress(dir: string): Promise<{ dir: string; address: string }> {
-  const source = readProjectKeys(dir, ["store"]);
-  const shape = projectConfig.pick({ store: true });
-  const address = (await reporting(source, (report) => checkShape(shape, source, report)))?.store ?? "";
-  return { dir: source.dir, address };
-}
-
 /** Opens the store of a project's folder, and makes none. */
-export async function openProjectStore(projectDir: string): Promise<Store> {
-  const { dir, address } = await readStoreAddress(projectDir);
-  return openStore(dir, address, { mustExist: true });
+export async function openProjectStore(dir: string): Promise<Store> {
+  return openStore(dir, await readSetting(dir, "store"), { mustExist: true });
 }

@@ -11,7 +11,8 @@ import {
   SEARCHED,
   type TextQuery,
 } from "../../graph/search/port.js";
-import { mirrorOf, readSearchConfig } from "../../runtime/search.js";
+import { readSetting } from "../../runtime/one-setting.js";
+import { mirrorOf } from "../../runtime/search.js";
 import { lookUps } from "../../storage/search/look-ups.js";
 import type { Mirror } from "../../storage/search/mirror.js";
 import { withStore } from "../open-store.js";
@@ -24,7 +25,7 @@ type Options = { json?: boolean };
 type Parts = Omit<Parameters<typeof lookUps>[0], "onFault">;
 
 async function withSearch(dir: string, work: (parts: Parts) => Promise<void>): Promise<void> {
-  const config = await readSearchConfig(dir);
+  const config = await readSetting(dir, "search");
   await withStore(dir, async ({ search: source }) => {
     const mirror = mirrorOf(source, config);
     await work({ source, mirror, passages: () => passagesOf(readEdges(dir)) }).finally(() => mirror?.close());

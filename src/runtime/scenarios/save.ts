@@ -1,4 +1,5 @@
 import { type Dossier, recordsBehind, refuseDamaged } from "../../audit/dossier.js";
+import { append, distinct } from "../../core/collections.js";
 import { TroikaError } from "../../core/errors.js";
 import { isObject } from "../../core/json.js";
 import type { Claim } from "../../graph/facts.js";
@@ -88,7 +89,7 @@ function knownFrom(reads: GraphReads, { input, timestamp }: RunStarted, agent: A
 
 function addHits(turn: Turn, hits: { list: string; value: string; hit: boolean }[] = []): void {
   for (const { list, value } of hits.filter(({ hit }) => hit)) {
-    turn.lists = { ...turn.lists, [list]: [...new Set([...(turn.lists?.[list] ?? []), value])] };
+    turn.lists = { ...turn.lists, [list]: distinct([...(turn.lists?.[list] ?? []), value]) };
   }
 }
 
@@ -104,7 +105,7 @@ function expectationOf(outcome: Outcome, calls: CallSeen[] | undefined, agent: A
     handed_over,
     decision: isDecision ? decision : undefined,
     output: orNone(isDecision ? output : outcome.output),
-    fired: [...new Set(fired.map(({ name }) => name))],
+    fired: distinct(fired.map(({ name }) => name)),
     calls: agent.plan.model.length > 0 ? calls : undefined,
   };
 }
@@ -181,7 +182,7 @@ export async function scenarioOf(dossier: Dossier): Promise<Scenario> {
   refuseDamaged(dossier);
   const entries = recordsBehind(dossier).map((record) => entryOf(record) as Entry);
   const tools = new Map<string, ToolReply[]>();
-  const replied: Replied = (tool, reply) => tools.get(tool)?.push(reply) ?? tools.set(tool, [reply]);
+  const replied: Replied = (tool, reply) => append(tools, tool, reply);
   const drafts = new Map<string, Draft>();
   /** What operators have done since the latest run began. */
   let before: Turn = {};

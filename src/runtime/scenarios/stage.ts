@@ -1,4 +1,5 @@
 import { setImmediate as nextTick } from "node:timers/promises";
+import { append } from "../../core/collections.js";
 import { messageOf } from "../../core/errors.js";
 import { DEFAULT_TIME } from "../../graph/rule-tests.js";
 import { createHarness } from "../../harness/admit.js";
@@ -80,7 +81,7 @@ export async function openStage({ project, sandbox, log }: Bench, declared: Agen
     scanResult: sandbox.scanResult,
     observe(entry, { session_id }) {
       if (entry.event.type === "run_started") state.runId = entry.run_id ?? "";
-      if (!journal.get(session_id)?.push(entry)) journal.set(session_id, [entry]);
+      append(journal, session_id, entry);
     },
     onError: (error, doing) => script.gaps.add(`A fault while ${doing}: ${messageOf(error)}`),
   };

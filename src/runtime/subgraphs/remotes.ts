@@ -5,7 +5,8 @@ import { startsWith } from "../../core/pointer.js";
 import { bundleOf, definitionShape } from "../../graph/deploy/bundle.js";
 import { answerFrom, type Bundle, type SubgraphRequest, type SubgraphResponse } from "../../graph/deploy/protocol.js";
 import { checkShape } from "../../project/shape.js";
-import { reporting, type Settings } from "../project.js";
+import type { Settings } from "../project.js";
+import { reporting } from "../reporting.js";
 import { askService, fetchBundle } from "./client.js";
 import type { RemoteSubgraphConfig } from "./config.js";
 

@@ -9,8 +9,9 @@ import type { AuditStore } from "../../../audit/store.js";
 import type { Anchors } from "../../../audit/verify/checkpoints.js";
 import { TroikaError } from "../../../core/errors.js";
 import { readText } from "../../../project/text-file.js";
-import { readAuditConfig, vaultOf } from "../../../runtime/audit.js";
-import { indexPurger, readSearchConfig } from "../../../runtime/search.js";
+import { readSetting } from "../../../runtime/one-setting.js";
+import { indexPurger } from "../../../runtime/search.js";
+import { vaultOf } from "../../../runtime/vault.js";
 import { withStore } from "../../open-store.js";
 import { badUsage } from "../../output.js";
 
@@ -20,9 +21,9 @@ export const withAuditStore = <T>(dir: string, work: (store: AuditStore) => Prom
   withStore(dir, (store) => work(store.audit));
 
 export async function withVault<T>(dir: string, work: (vault: Vault, config: AuditConfig) => Promise<T>): Promise<T> {
-  const config = await readAuditConfig(dir);
+  const config = await readSetting(dir, "audit");
   return withStore(dir, (store) => {
-    const purgeIndex = indexPurger(store.search, () => readSearchConfig(dir));
+    const purgeIndex = indexPurger(store.search, () => readSetting(dir, "search"));
     return work(
       vaultOf(store.audit, dir, () => config, purgeIndex),
       config,

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { makeReceipt } from "../../../audit/receipt.js";
 import { keyringOf } from "../../../audit/seal/keyring.js";
 import { checkpointLines, rotateKey, seal } from "../../../audit/seal.js";
-import { readAuditConfig } from "../../../runtime/audit.js";
+import { readSetting } from "../../../runtime/one-setting.js";
 import { byOption } from "../../operator.js";
 import { dirArgument, jsonOption, wholeNumber } from "../../options.js";
 import { print, printResult } from "../../output.js";
@@ -38,7 +38,7 @@ export function defineSeals(audit: Command): void {
   command("key", "Print the public key that checkpoints are signed with.")
     .addOption(jsonOption())
     .action(async (dir: string, options: Options) => {
-      const { key } = keyringOf(dir, await readAuditConfig(dir)).currentOrNew();
+      const { key } = keyringOf(dir, await readSetting(dir, "audit")).currentOrNew();
       printResult(options, { key }, key);
     });
 

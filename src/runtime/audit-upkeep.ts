@@ -1,39 +1,12 @@
-import { type AuditConfig, auditConfig } from "../audit/config.js";
+import type { AuditConfig } from "../audit/config.js";
 import { applyRetention } from "../audit/erase.js";
-import { keyringOf } from "../audit/seal/keyring.js";
 import { seal, type Vault } from "../audit/seal.js";
-import type { AuditStore } from "../audit/store.js";
 import { parseDuration } from "../core/time.js";
-import { readProjectKeys } from "../project/load.js";
-import { checkShape } from "../project/shape.js";
-import { projectConfig } from "./config.js";
-import { reporting } from "./project.js";
 
 /** A longer timer would overflow. */
 const MAX_WAIT_MS = 86_400_000;
 /** Retention looks at every session, so it runs far less often than sealing. */
 const RETENTION_EVERY_MS = 3_600_000;
-
-export const vaultOf = (
-  store: AuditStore,
-  dir: string,
-  config: () => AuditConfig,
-  purgeIndex?: Vault["purgeIndex"],
-): Vault => ({
-  store,
-  purgeIndex,
-  // A reload may bring a new key.
-  get keys() {
-    return keyringOf(dir, config());
-  },
-});
-
-/** Of troika.yaml, only `audit` has to be sound. */
-export async function readAuditConfig(dir: string): Promise<AuditConfig> {
-  const source = readProjectKeys(dir, ["audit"]);
-  const shape = projectConfig.pick({ audit: true });
-  return (await reporting(source, (report) => checkShape(shape, source, report)))?.audit ?? auditConfig.parse({});
-}
 
 /** A server seals the journal and applies retention from time to time. Every process seals as it closes. */
 export function startUpkeep(
