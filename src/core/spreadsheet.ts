@@ -7,3 +7,16 @@ export const withoutTextFormula = (text: string): string =>
 
 /** Any but a tab or a line end. No one types these, and an id that holds one looks right and matches nothing. */
 export const CONTROL_CHARACTER = /[^\P{Cc}\t\n\r]/u;
+
+export const SPREADSHEET_ERROR = /^#(?:N\/A|(?:DIV\/0|REF|VALUE|NUM|NULL|SPILL|CALC|UNCALCULATED)!|NAME\?|#{4,})$/;
+
+/** Spaces, and the marks of no width that copying from a page or a phone's contacts brings along. */
+const BLANK = /[\s\u00ad\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069]/;
+
+export function trimBlanks(text: string): string {
+  let start = 0;
+  let end = text.length;
+  while (start < end && BLANK.test(text.charAt(start))) start++;
+  while (start < end && BLANK.test(text.charAt(end - 1))) end--;
+  return text.slice(start, end);
+}

@@ -3,6 +3,7 @@ import { TroikaError } from "../core/errors.js";
 import { isObject, type Json, type JsonObject } from "../core/json.js";
 import { checkJson, isPlainObject } from "../core/parse-json.js";
 import { startsWith } from "../core/pointer.js";
+import { trimBlanks } from "../core/spreadsheet.js";
 import { type LocatedProblem, ProjectError } from "./errors.js";
 import { readList } from "./list-file.js";
 import type { Path, Problem } from "./problem.js";
@@ -78,9 +79,12 @@ export class Includes {
       if (data === undefined) return value;
       subgraph = this.#variables?.fill(data, path) ?? data;
     }
-    return replaceAt(subgraph, LIST_PLACE, path, (list, at) =>
-      this.#isPath(list, at) ? (this.open(this.#resolve(list), at, at, readList) ?? list) : list,
-    );
+    return replaceAt(subgraph, LIST_PLACE, path, (list, at) => this.#list(list, at));
+  }
+
+  #list(value: Json, path: Path): Json {
+    if (this.#isPath(value, path)) return this.open(this.#resolve(value), path, path, readList) ?? value;
+    return Array.isArray(value) ? value.map((item) => (typeof item === "string" ? trimBlanks(item) : item)) : value;
   }
 
   /** A path that was written on Windows names the same file everywhere. */

@@ -1,13 +1,19 @@
 import { TroikaError } from "../core/errors.js";
 import { lazy } from "../core/lazy.js";
-import { CONTROL_CHARACTER, ROUNDED_ID, withoutTextFormula } from "../core/spreadsheet.js";
+import {
+  CONTROL_CHARACTER,
+  ROUNDED_ID,
+  SPREADSHEET_ERROR,
+  trimBlanks,
+  withoutTextFormula,
+} from "../core/spreadsheet.js";
 import { ProjectError } from "./errors.js";
 import { readText } from "./text-file.js";
 import type { DataFile } from "./yaml.js";
 
 const MAX_LIST_MB = 32;
-/** Copying from a page or a phone's contacts brings these along. */
-const INVISIBLE_ENDS = /^[\s\p{Cf}]+|(?<![\s\p{Cf}])[\s\p{Cf}]+$/gu;
+/** With no space, as in #1001, it is a value. */
+const COMMENT = /^\s*#(?:\s|$)/;
 
 /** Each is far likelier a slip than a value, with what to say of it. */
 const SLIPS: { pattern: RegExp; message: string; hint: string; isOfText?: true }[] = [
@@ -17,6 +23,16 @@ const SLIPS: { pattern: RegExp; message: string; hint: string; isOfText?: true }
     hint: "Export the column again, as text.",
   },
   {
+    pattern: SPREADSHEET_ERROR,
+    message: "This is a spreadsheet's error.",
+    hint: "Mend the formula, or remove the line.",
+  },
+  {
+    pattern: /^```|^[-*•]\s|^[“‘].*[”’]$/,
+    message: "This line has a fence, a bullet or curly quotes.",
+    hint: "Keep one bare value a line.",
+  },
+  {
     pattern: CONTROL_CHARACTER,
     message: "This line holds a control character.",
     hint: "Save the file as plain UTF-8 text.",
@@ -24,10 +40,10 @@ const SLIPS: { pattern: RegExp; message: string; hint: string; isOfText?: true }
   {
     pattern: /\S\s+#\s/,
     message: "This line seems to end in a comment.",
-    hint: "A list has no comments. Keep only the value.",
+    hint: "Give the comment a line of its own.",
   },
   {
-    pattern: /[,;](?! )|^".*"$/,
+    pattern: /[,;，；、]|^".*"$/,
     isOfText: true,
     message: "This line looks like CSV.",
     hint: "Keep one bare value a line, or name the file .csv and quote the value.",
@@ -36,7 +52,7 @@ const SLIPS: { pattern: RegExp; message: string; hint: string; isOfText?: true }
 
 /** A text or one-column CSV file as an array of strings. A value that was misread would silently never match. */
 export function readList(file: string, name: string): DataFile {
-  if (/\.(?:json|ya?ml|xlsx?)$/i.test(name))
+  if (/\.(?:json|ya?ml|xlsx?|gz|zip)$/i.test(name))
     throw new TroikaError("BAD_FILE", {
       message: `"${name}" cannot be a list.`,
       hint: "Give a text or one-column CSV file, with one value a line.",
@@ -50,12 +66,11 @@ export function readList(file: string, name: string): DataFile {
   for (const [index, text] of readText(file, name, MAX_LIST_MB).split("\n").entries()) {
     const line = index + 1;
     if (isCsv && line === 1 && /^"?sep=.?"?$/i.test(text)) continue;
+    if (COMMENT.test(text)) continue;
     const cells = isCsv ? cellsIn(withoutTextFormula(text.trim())) : text.split("\t");
     if (cells === undefined)
       throw fault(line, "This line's quotes are not valid CSV.", 'Keep a value on one line, and write a quote as "".');
-    const [value, ...others] = cells
-      .map((cell) => withoutTextFormula(cell.replace(INVISIBLE_ENDS, "")))
-      .filter(Boolean);
+    const [value, ...others] = cells.map((cell) => withoutTextFormula(trimBlanks(cell))).filter(Boolean);
     if (value === undefined) continue;
     if (others.length > 0)
       throw fault(line, "This line has more than one column.", "Keep one column. In CSV, quote a value with , or ;.");
@@ -68,11 +83,11 @@ export function readList(file: string, name: string): DataFile {
 }
 
 const csv = lazy<typeof import("csv-parse/sync")>("csv-parse/sync");
-const DELIMITERS = [",", ";", "\t"];
+const DELIMITERS = [",", ";", "\t", "，", "；", "、"];
 
 function cellsIn(line: string): string[] | undefined {
   // A parser costs far more to set up than these lines, which are nearly all, cost to read.
-  if (!/[",;\t]/.test(line)) return [line];
+  if (!/[",;\t，；、]/.test(line)) return [line];
   if (/^"[^"]*"$/.test(line)) return [line.slice(1, -1)];
   const { CsvError, parse } = csv();
   try {

@@ -58,17 +58,12 @@ export function projectFromData(data: JsonObject, folder: string): ProjectSource
   return finish(includes, { dir, data: expanded, env: { ...process.env }, warnings: [], unset: [] });
 }
 
-/** Reads one YAML or JSON file, such as a subgraph's. Variables are filled only when `env` is given. */
-export function readDataFile(path: string, env?: Env): { data: JsonObject; locate: Locate } {
+/** Reads one YAML or JSON file as it is written, with no variables filled. */
+export function readDataFile(path: string): { data: JsonObject; locate: Locate } {
   const text = asProjectError(() => readText(path, path));
   const { data, locate } = parseYaml(text, path);
   if (!isObject(data)) throw refusal(`"${path}" does not hold a mapping of keys to values.`, "Is it the right file?");
-  if (env === undefined) return { data, locate };
-  const variables = new Variables(env);
-  const filled = variables.fill(data, []) as JsonObject;
-  const problems = [...variables.malformed, ...variables.unset];
-  if (problems.length > 0) throw new ProjectError(locateAll({ locate }, problems));
-  return { data: filled, locate };
+  return { data, locate };
 }
 
 /** Reads a subgraph's file, such as a candidate, with the variables and lists that it would have in the project. */

@@ -107,6 +107,14 @@ class Converter {
       return { value: Object.fromEntries([...parts].map(([key, part]) => [key, part.value])), offset, parts };
     }
     if (!isSeq(node)) return { value: scalarValue(node), offset };
+    const slip =
+      node.flow && node.items.find((item) => isScalar(item) && item.type === "PLAIN" && isMistyped(item.source));
+    if (slip)
+      this.#fail(
+        slip.range[0],
+        "YAML takes a full-width comma or a curly quote for part of the value.",
+        `Type a plain , or " in its place. If it belongs to the value, put the value in plain quotes.`,
+      );
     const items = node.items.map((item) => this.convert(item, item.range[0], depth + 1));
     return { value: items.map((item) => item.value), offset, parts: new Map(Object.entries(items)) };
   }
@@ -167,6 +175,9 @@ class Converter {
     return entries;
   }
 }
+
+/** Between [ and ], such an item was surely meant as several, or as a quoted one. */
+export const isMistyped = (item: unknown): boolean => typeof item === "string" && /[，、]|^[“‘].*[”’]$/.test(item);
 
 /** As numbers, 007, +8613800138000, 0x1F and an id of 19 digits would lose part of what was written. */
 function scalarValue({ value, source }: Scalar.Parsed): Json {

@@ -39,7 +39,7 @@ it("imports links and marks, names each bad row, searches them, and exports what
     { source: "C" },
   ]);
   writeFileSync(join(dir, "again.jsonl"), stdout);
-  expect(await json("import", "again.jsonl")).toEqual({ ok: true, rows: 2, refused: 0, changed: 0 });
+  expect(await json("import", "again.jsonl")).toEqual({ ok: true, rows: 2, refused: 0, changed: 0, problems: [] });
   expect(await json("import", "again.jsonl", "--remove")).toMatchObject({ changed: 2 });
 });
 
@@ -63,7 +63,11 @@ it("crosses a hub once patterns are computed or imported, and keeps the old ones
   expect((await graph("query", "user:U0")).stdout).toMatch(/^Unknown: .* cut short/);
 
   expect(await json("precompute")).toEqual({ patterns: 1 });
-  expect(await json("import", "bad.jsonl", "--as", "patterns")).toMatchObject({ ok: false, changed: 0 });
+  expect(await json("import", "bad.jsonl", "--as", "patterns")).toMatchObject({
+    ok: false,
+    changed: 0,
+    problems: [{ line: 2 }],
+  });
 
   expect(await json("query", "user:U0")).toMatchObject({ found: true, hops: 2, pattern: "crowded" });
   await graph("import", "good.jsonl", "--as", "patterns");

@@ -40,6 +40,7 @@ describe("troika run", () => {
       { line: 5, output: { seen: 2 } },
     ]);
     expect(stderr).toContain("Refused 2 rows. The first is on line 3");
+    expect(stderr).toContain("Put the mended rows in a file of their own");
   });
 
   it("reports precision, recall and false positives, overall and by the rules' own months", async () => {
@@ -142,4 +143,19 @@ it("reads only a bounded way ahead of a reader who has stopped, and keeps the or
   expect([(await results.next()).value, (await results.next()).value]).toEqual([0, 1]);
   await sleep(50);
   expect(read).toBeLessThan(100);
+});
+
+it("loads labels whatever the other columns hold, and names each row that it refuses", async () => {
+  const dir = countingProject(LABELLED);
+  await runRows(dir, ["--key", "id"]);
+  const strangers = Array.from({ length: 120 }, (_, n) => `X${n},1,`);
+  writeFileSync(join(dir, "late.csv"), ["id,fraud,card", "1,1,6.22202E+18", "2,0,#N/A", ...strangers].join("\n"));
+  const load = (...flags: string[]) =>
+    troika(["feedback", "load", dir, join(dir, "late.csv"), "--label", "fraud", ...flags]);
+
+  const { stdout, stderr } = await load("--key", "id");
+
+  expect(stdout).toBe("122 rows: 2 labels, 0 scores, 0 empty, 120 refused.\n");
+  expect(stderr.match(/^Line \d+/gm)).toHaveLength(120);
+  expect((await load()).stderr).toContain('no column "run_id", which --run names');
 });

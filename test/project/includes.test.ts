@@ -87,7 +87,8 @@ describe("a list's file", () => {
   });
 
   it.each([
-    ["a.txt", 'Acme, "The" Ltd\n#1', ['Acme, "The" Ltd', "#1"]],
+    ["a.txt", 'Acme "The" Ltd\n#1', ['Acme "The" Ltd', "#1"]],
+    ["a.csv", '# Exported 1 May, by hand\n#\n"张三，李四"', ["张三，李四"]],
     ["a.csv", '"Acme, ""The"" Ltd"\n#1', ['Acme, "The" Ltd', "#1"]],
     ["a.txt", "", []],
   ])("reads %s holding %j", (name, text, expected) => {
@@ -121,6 +122,14 @@ describe("a list's file", () => {
     ["a.csv", "U1\n6.22202E+18", /^a.csv:2:1: .*rounded/],
     ["a.txt", "6.22202e+18", /^a.txt:1:1: .*rounded/],
     ["a.txt", "U1,U2", /^a.txt:1:1: .*looks like CSV/],
+    ["a.txt", "U1, U2", /^a.txt:1:1: .*looks like CSV/],
+    ["a.txt", "张三，李四", /^a.txt:1:1: .*looks like CSV/],
+    ["a.csv", "张三、李四", /^a.csv:1:1: .*more than one column/],
+    ["a.csv", "U1\n#N/A", /^a.csv:2:1: .*spreadsheet's error/],
+    ["a.txt", "- U1", /^a.txt:1:1: .*bullet/],
+    ["a.txt", "“U1”", /^a.txt:1:1: .*curly quotes/],
+    ["a.txt", "```\nU1\n```", /^a.txt:1:1: .*fence/],
+    ["a.txt.gz", "U1", /^troika.yaml:5:7: "a.txt.gz" cannot be a list/],
     ["a.txt", "U1;", /^a.txt:1:1: .*looks like CSV/],
     ["a.txt", '"U1"', /^a.txt:1:1: .*looks like CSV/],
     ["a.txt", "U1  # stolen card", /^a.txt:1:1: .*comment/],
@@ -129,6 +138,14 @@ describe("a list's file", () => {
     ["a.txt", Buffer.from([0xd5, 0xc5]), /^troika.yaml:5:7: "a.txt" is not UTF-8/],
   ])("is refused rather than misread: %s %j", (name, text, expected) => {
     expect(faults(naming(name), { [name]: text })).toEqual([expect.stringMatching(expected)]);
+  });
+
+  it("loses its invisible marks also when it is inline", () => {
+    expect(load("subgraphs: { a: { lists: { ids: [U1\u00a0, \u200bU2, 3] } } }").data.subgraphs.a.lists.ids).toEqual([
+      "U1",
+      "U2",
+      3,
+    ]);
   });
 
   it("is read for a project given as an object, which is left as it was", () => {

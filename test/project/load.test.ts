@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
+import { yamlOf } from "../../src/governance/rollout/content.js";
 import { readProject } from "../../src/project/load.js";
 import { tempFolder } from "../support/temp.js";
 import { failure, faults, load, savedOnWindows } from "./support.js";
@@ -37,6 +38,12 @@ describe("troika.yaml", () => {
     ]);
   });
 
+  it("reads back a list that Troika wrote, whatever its punctuation", () => {
+    const written = { lists: { names: ["张三，李四", "“a”"] } };
+
+    expect(load(yamlOf(written)).data).toEqual(written);
+  });
+
   it("follows aliases and merges, with the mapping's own keys first", () => {
     expect(load("a: &base { x: 1, y: 2 }\nb: { y: 3, <<: *base }").data.b).toEqual({ x: 1, y: 3 });
   });
@@ -45,6 +52,8 @@ describe("troika.yaml", () => {
     ["a tab", "a:\n\tb: 1", /^troika.yaml:2:1: .*tab.*\n {2}hint: Indent with spaces/],
     ["a no-break space", "a: 1\nb:\u00a02\nc: 3", /^troika.yaml:2:1: .*no-break/],
     ["a pasted fence", "```yaml\na: 1\n```", /^troika.yaml:1:1: .*Markdown fence/],
+    ["a full-width comma between items", "a: [张三，李四]", /^troika.yaml:1:5: .*full-width comma/],
+    ["curly quotes round an item", "a: [b, “c”]", /^troika.yaml:1:8: .*curly quote/],
     ["a repeated key", "a: 1\nb: 2\na: 3", /^troika.yaml:3:1: The key "a" is given twice/],
     ["a bare negation", "a: 1\ncondition: ! trusted", /^troika.yaml:2:1: .*\n.*quotes/],
     ["a negated name", "condition: !trusted", /^troika.yaml:1:1: .*\n.*quotes/],

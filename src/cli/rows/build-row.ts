@@ -37,7 +37,7 @@ export function buildRow(raw: RawRow, plan: Plan): Row {
     const key = read(plan.key, raw, faults);
     if (typeof key === "string") row.key = key;
     else if (faults.length === before) {
-      faults.push({ path: "", message: `${plan.key.place} is empty`, hint: "Give every row a value for --key." });
+      faults.push({ path: "", message: `${plan.key.place} is empty`, hint: "Fill it in every row." });
     }
   }
   return faults.length > 0 ? refuse(line, faults) : row;

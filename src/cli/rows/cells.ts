@@ -1,7 +1,7 @@
 import { TroikaError } from "../../core/errors.js";
 import type { Json } from "../../core/json.js";
 import { parseJson } from "../../core/parse-json.js";
-import { CONTROL_CHARACTER, ROUNDED_ID } from "../../core/spreadsheet.js";
+import { CONTROL_CHARACTER, ROUNDED_ID, SPREADSHEET_ERROR } from "../../core/spreadsheet.js";
 import { parseInstant } from "../../core/time.js";
 import { LEGITIMATE } from "../../governance/verdicts.js";
 import { type DateOrder, Dates } from "./dates.js";
@@ -24,13 +24,14 @@ export interface CellReader {
   /** Set when the whole column must be seen before one cell can be read. */
   survey?: Numbers | Dates;
   usesZone?: boolean;
+  /** Its cells are handed on as they are written. */
+  keepsText?: boolean;
 }
 
 const BOOLEANS = new Map([
   ...["true", "t", "yes", "y", "1", "1.0", "是"].map((word) => [word, true] as const),
   ...["false", "f", "no", "n", "0", "0.0", "否"].map((word) => [word, false] as const),
 ]);
-const SPREADSHEET_ERROR = /^#(?:N\/A|(?:DIV\/0|REF|VALUE|NUM|NULL|SPILL|CALC|UNCALCULATED)!|NAME\?|#{4,})$/;
 /** What databases, R and pandas write for no value. */
 const NO_LABEL = ["null", "na", "n/a", "nan"];
 
@@ -49,7 +50,10 @@ export function cellReader(field: Field, rules: CellRules): CellReader {
     const isOnlyText = field.types?.every((type) => type === "string" || type === "null");
     // An xlsx number in an untyped field is text, as it would be in the same sheet saved as CSV.
     const keepsType = !isOnlyText && !rules.fromSpreadsheet;
-    return { read: (cell) => (keepsType && typeof cell !== "string" ? cell.value : readText(cell, rules)) };
+    return {
+      keepsText: true,
+      read: (cell) => (keepsType && typeof cell !== "string" ? cell.value : readText(cell, rules)),
+    };
   }
 
   const readers: CellReader[] = [];

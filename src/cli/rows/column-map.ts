@@ -19,7 +19,7 @@ interface MapContext {
   file: string;
   table: Table;
   rules: CellRules;
-  label: string | undefined;
+  label?: string;
 }
 
 const KINDS_HINT = "Say what the cells are: double(row.a), timestamp(row.a) or, for text, string(row.a).";

@@ -1,5 +1,5 @@
 import { parse } from "csv-parse/sync";
-import { withoutTextFormula } from "../../core/spreadsheet.js";
+import { trimBlanks, withoutTextFormula } from "../../core/spreadsheet.js";
 import { type Cell, type CellRow, MAX_ROW_CHARS, type RawRow, RowFault, tooLong } from "./table.js";
 
 const MAX_ROW_LINES = 1000;
@@ -98,10 +98,7 @@ export class CsvRecords {
   }
 }
 
-function toCell(raw: string): Cell {
-  const text = raw.trim();
-  return withoutTextFormula(text) || undefined;
-}
+const toCell = (raw: string): Cell => withoutTextFormula(trimBlanks(raw)) || undefined;
 
 const strayQuote = (): RowFault =>
   new RowFault(

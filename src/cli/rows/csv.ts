@@ -1,5 +1,5 @@
 import { CsvRecords } from "./csv-records.js";
-import { commonest, dataRows, filledRows, findHeader, type Header, noRows } from "./header.js";
+import { commonest, dataRowsUnder, filledRows, findHeader, type Header, noRows } from "./header.js";
 import type { TextFile } from "./source.js";
 import { badFile, type Cell, RowFault, type Table } from "./table.js";
 
@@ -33,6 +33,7 @@ export function openCsv(
           `Give each column a cell, and put a cell that holds ${JSON.stringify(delimiter)} in quotes.`,
         )
       : undefined;
+  const dataRows = dataRowsUnder(file.path, header, checkLength);
   return {
     format: "csv",
     columns: header.columns,
@@ -46,9 +47,9 @@ export function openCsv(
         // A quote in a title must not reach into the table.
         const blanked = seen < header.line ? lines.fill("", 0, header.line - 1 - seen) : lines;
         seen += lines.length;
-        yield dataRows(records.read(blanked, false), header, checkLength);
+        yield dataRows(records.read(blanked, false));
       }
-      yield dataRows(records.read([], true), header, checkLength);
+      yield dataRows(records.read([], true));
     },
   };
 }

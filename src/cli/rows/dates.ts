@@ -2,7 +2,8 @@ import { wallClockMs } from "../../core/time.js";
 import { type Reading, Spelling } from "./spelling.js";
 import { RowFault } from "./table.js";
 
-export type DateOrder = "dmy" | "mdy" | "ymd";
+export const DATE_ORDERS = ["dmy", "mdy", "ymd"] as const;
+export type DateOrder = (typeof DATE_ORDERS)[number];
 
 const MINUTE_MS = 60_000;
 const DAY_MS = 86_400_000;
@@ -14,13 +15,16 @@ const MAX_DATE_CHARS = 80;
 
 /** A cell in two parts: the day as it was written, and the match of TIME. */
 function split(raw: string): [day: string, time: RegExpExecArray | null] {
-  const text = raw.length > MAX_DATE_CHARS ? "" : raw.normalize("NFKC").replace(/\s+/g, " ");
+  const spaced = raw.length > MAX_DATE_CHARS ? "" : raw.normalize("NFKC").replace(/\s+/g, " ");
+  const text = spaced
+    .replace(/^(\d{8})T?(\d\d)(\d\d)(\d\d)(?!\d)/, "$1 $2:$3:$4")
+    .replace(/[时点](\d\d)分(?:(\d\d)秒)?$/, (_, minute, second = "00") => `:${minute}:${second}`);
   const time = TIME.exec(text);
   return [time ? text.slice(0, time.index) : text, time];
 }
 
 /** YYYY-MM-DD, or undefined when the text is no day in this order. A year that leads or a month's name fixes it. */
-function readDay(text: string, order: DateOrder): string | undefined {
+function readDay(text: string, order: DateOrder, isGiven: boolean): string | undefined {
   const parts = text
     .replace(WEEKDAY, "")
     .replace(/^(\d{4})(\d\d)(\d\d)$/, "$1-$2-$3")
@@ -30,7 +34,8 @@ function readDay(text: string, order: DateOrder): string | undefined {
   if (parts.length !== 3) return undefined;
   if (/^\d{4}$/.test(a)) return calendarDay(a, b, c);
   if (/^[a-z]/i.test(a)) return calendarDay(c, a, b);
-  if (/^[a-z]/i.test(b)) return calendarDay(c, b, a);
+  // Spreadsheets write 14-Mar-26, so only the flag makes its first part the year.
+  if (/^[a-z]/i.test(b) && !(isGiven && order === "ymd" && c.length <= 2)) return calendarDay(c, b, a);
   return order === "dmy" ? calendarDay(c, b, a) : order === "mdy" ? calendarDay(c, a, b) : calendarDay(a, b, c);
 }
 
@@ -46,13 +51,13 @@ function calendarDay(yearText: string, monthText: string, dayText: string): stri
 }
 
 /** Rows of one day tend to stand together, so each reading remembers its last answer. */
-function reading(order: DateOrder): Reading {
+function reading(order: DateOrder, isGiven = false): Reading {
   let lastText = "";
   let lastDay: string | undefined;
   return {
     flag: `--date-order ${order}`,
     read(text) {
-      if (text !== lastText) [lastText, lastDay] = [text, readDay(text, order)];
+      if (text !== lastText) [lastText, lastDay] = [text, readDay(text, order, isGiven)];
       return lastDay;
     },
   };
@@ -83,7 +88,7 @@ export class Dates {
   constructor(order: DateOrder | undefined, zone: string) {
     this.#order = order;
     this.#zone = zone;
-    this.spelling = new Spelling((order ? [order] : (["dmy", "mdy", "ymd"] as const)).map(reading));
+    this.spelling = new Spelling(order ? [reading(order, true)] : DATE_ORDERS.map((each) => reading(each)));
   }
 
   observe(text: string, line: number): void {

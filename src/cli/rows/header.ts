@@ -30,7 +30,20 @@ export function commonest(values: number[]): number {
   return [...counts].sort((a, b) => b[1] - a[1] || b[0] - a[0])[0]?.[0] ?? 0;
 }
 
-export const looksLikeData = (names: string[]): boolean => names.some((name) => /^-?\d[\d.,:/ TZ-]*$/.test(name));
+const NUMBER_OR_DATE = /^-?\d[\d.,:/ TZ-]*$/;
+
+export const looksLikeData = (names: string[]): boolean => names.some((name) => NUMBER_OR_DATE.test(name));
+
+const nameIn = (cell: Cell): string => (typeof cell === "string" ? foldName(cell) : "");
+
+const namesOf = (columns: string[]) => new Set(columns.map(foldName).filter((name) => name !== ""));
+
+/** Data may hold a column's name, such as `user`, but it does not hold most of them. */
+function holdsMost(cells: Cell[], names: Set<string>): boolean {
+  // This spares nearly every row of data the cost of folding its cells.
+  if (cells.some((cell) => typeof cell === "string" && NUMBER_OR_DATE.test(cell) && !names.has(cell))) return false;
+  return new Set(cells.map(nameIn).filter((name) => names.has(name))).size > names.size / 2;
+}
 
 /** The row with the most expected names or, where none has any, the first that is as wide as the table. */
 export function findHeader(sample: RawRow[], expected: readonly string[]): Header | undefined {
@@ -42,9 +55,11 @@ export function findHeader(sample: RawRow[], expected: readonly string[]): Heade
   const width = commonest(rows.map((row) => row.columns.length));
   const isWide = (row: (typeof rows)[number]) => Number(row.columns.length >= width);
   const best = rows.toSorted((a, b) => b.matches - a.matches || isWide(b) - isWide(a))[0];
-  const holdsData = best && looksLikeData(best.columns);
-  const header = holdsData && best?.matches === 0 ? rows[0] : best;
-  if (header === undefined) return undefined;
+  if (best === undefined) return undefined;
+  // An appended table may have the better header. The rows above it must not pass for a title.
+  const names = namesOf(best.columns);
+  const earlier = rows.slice(0, Math.max(0, rows.indexOf(best) - 1)).find(({ columns }) => holdsMost(columns, names));
+  const header = (best.matches === 0 && looksLikeData(best.columns) ? rows[0] : earlier) ?? best;
 
   const above = sample.filter((row) => row.line < header.line && ("fault" in row || extentOf(row.cells) > 0));
   const title = rows[0] === header ? "" : ` (${quote(rows[0]?.columns.join(" ").trim() ?? "")})`;
@@ -58,26 +73,41 @@ export const noRows = (path: string) => badFile(`${path} is empty.`, "Export it 
 
 const TOTAL = /^(?:(?:grand |sub)?totals?|sum|合计|总计|總計|合計)[:：]?$/i;
 
-/** The rows below the header that hold anything, with those that are not data marked as broken. */
-export function dataRows(rows: RawRow[], header: Header, check?: (cells: Cell[]) => RowFault | undefined): RawRow[] {
-  const kept: RawRow[] = [];
-  for (const row of rows) {
-    if (row.line <= header.line) continue;
-    if ("fault" in row) kept.push(row);
-    else if (extentOf(row.cells) > 0) {
-      const fault = check?.(row.cells) ?? notData(row.cells, header.columns);
-      kept.push(fault ? { line: row.line, fault } : row);
-    }
+/**
+ * Gives a function that keeps the rows below the header that hold anything, with those that are not data marked as
+ * broken. It throws BAD_FILE at a second header, below which cells would fill the wrong fields.
+ */
+export function dataRowsUnder(path: string, header: Header, check?: (cells: Cell[]) => RowFault | undefined) {
+  const names = header.columns.map(foldName);
+  const named = namesOf(header.columns);
+
+  function faultOf({ line, cells }: CellRow): RowFault | undefined {
+    if (!holdsMost(cells, named)) return check?.(cells) ?? notData(cells, header.columns);
+    const repeats = extentOf(cells) === names.length && names.every((name, at) => name === nameIn(cells[at]));
+    if (repeats) return new RowFault("repeats the header", "Remove the row.");
+    throw badFile(
+      `${path}, line ${line}: a second header starts here, with other columns than the one on line ${header.line}.`,
+      "Give each table a file of its own.",
+    );
   }
-  return kept;
+
+  return (rows: RawRow[]): RawRow[] => {
+    const kept: RawRow[] = [];
+    for (const row of rows) {
+      if (row.line <= header.line) continue;
+      if ("fault" in row) kept.push(row);
+      else if (extentOf(row.cells) > 0) {
+        const fault = faultOf(row);
+        kept.push(fault ? { line: row.line, fault } : row);
+      }
+    }
+    return kept;
+  };
 }
 
 function notData(cells: Cell[], columns: string[]): RowFault | undefined {
   if (extentOf(cells) > columns.length) {
     return new RowFault("has a value beyond the last named column", "Name that column, or remove the value.");
-  }
-  if (columns.every((name, at) => name === (cells[at] ?? ""))) {
-    return new RowFault("repeats the header", "Remove the row.");
   }
   const first = cells.find((cell) => cell !== undefined);
   if (typeof first === "string" && TOTAL.test(first) && columns.some((_, at) => cells[at] === undefined)) {

@@ -1,7 +1,6 @@
-import { readFile } from "node:fs/promises";
 import { isMap, isScalar, LineCounter, parseDocument } from "yaml";
-import { messageOf } from "../../core/errors.js";
 import { ExpressionError } from "../../graph/cel/expression.js";
+import { readText } from "../../project/text-file.js";
 import { type ColumnUses, findColumnUses } from "./column-uses.js";
 import { badFile } from "./table.js";
 
@@ -14,12 +13,8 @@ export interface MapEntry extends ColumnUses {
 
 const FORM_HINT = `Write one field on each line, and put single quotes around an expression that starts with a symbol or holds ": ", as in order_id: '"ORD" + pad_left(line, 8, "0")'.`;
 
-export async function loadMap(path: string): Promise<MapEntry[]> {
-  const text = await readFile(path)
-    .then((bytes) => new TextDecoder("utf-8", { fatal: true }).decode(bytes))
-    .catch((error) => {
-      throw badFile(`${path} cannot be read: ${messageOf(error)}.`, "Give --map a YAML file, saved as UTF-8.");
-    });
+export function loadMap(path: string): MapEntry[] {
+  const text = readText(path, path);
   const lineCounter = new LineCounter();
   const at = (offset = 0) => `${path}, line ${lineCounter.linePos(offset).line}`;
   // In this schema every value is text, as an expression is.

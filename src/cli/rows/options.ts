@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { DATE_ORDERS } from "./dates.js";
 
 /** Adds the flags that say how a data file is spelt. Their values carry the names that `openRows` takes. */
 export function addRowOptions(command: Command): Command {
@@ -7,7 +8,7 @@ export function addRowOptions(command: Command): Command {
     .option("--delimiter <character>", 'what separates cells; "tab" for a tab (default: from the header)', delimiter)
     .option("--columns <names>", "for a CSV file with no header: its columns' names, with commas between", columns)
     .addOption(new Option("--decimal <mark>", "the decimal mark, which settles 1,234").choices([".", ","]))
-    .addOption(new Option("--date-order <order>", "the order that settles 03/04/2026").choices(["dmy", "mdy", "ymd"]))
+    .addOption(new Option("--date-order <order>", "the order that settles 03/04/2026").choices(DATE_ORDERS))
     .option("--timezone <zone>", "the zone of times that have no offset, such as Asia/Shanghai")
     .option("--sheet <name>", "the sheet of an xlsx file, by name or by number from 1");
 }

@@ -33,9 +33,10 @@ interface PlanInput {
   rules: CellRules;
   map: MapEntry[];
   times?: string[];
-  key: string | undefined;
-  label: string | undefined;
-  flags: Record<string, string> | undefined;
+  key?: string;
+  keyFlag?: string;
+  label?: string;
+  flags?: Record<string, string>;
 }
 
 /** Decides, from the header alone, which column or expression fills which field. */
@@ -45,7 +46,8 @@ export function planRows(input: PlanInput): Plan {
   const labelAt = input.label === undefined ? undefined : flaggedColumn(input, "--label", input.label);
   const mapped = input.map.map((entry) => bindEntry(entry, input));
   const keyField = mapped.find(({ name }) => name === input.key);
-  const keyAt = input.key === undefined || keyField ? undefined : flaggedColumn(input, "--key", input.key);
+  const keyAt =
+    input.key === undefined || keyField ? undefined : flaggedColumn(input, input.keyFlag ?? "--key", input.key);
 
   const derived = mapped.flatMap((field) => {
     if (input.label !== undefined && matchName(field.name, [input.label])) {

@@ -28,6 +28,8 @@ export interface RowOptions {
   map?: string;
   label?: string;
   key?: string;
+  /** The flag that names the key's column, for messages. The default is --key. */
+  keyFlag?: string;
   encoding?: string;
   delimiter?: string;
   /** The names of the columns of a CSV file that has no header. */
@@ -59,7 +61,7 @@ export async function openRows(file: string, options: RowOptions): Promise<OpenR
       `${quote(zone)} is not a time zone.`,
       "Give --timezone a name such as Asia/Shanghai, or an offset such as +08:00.",
     );
-  const map = options.map === undefined ? [] : await loadMap(options.map);
+  const map = options.map === undefined ? [] : loadMap(options.map);
   const source = await openSource(file);
   const expected = [
     ...expectedNames(schema),
@@ -76,7 +78,7 @@ export async function openRows(file: string, options: RowOptions): Promise<OpenR
     favoursPoint: table.favoursPoint,
     fromSpreadsheet: table.format === "xlsx",
   };
-  const plan = planRows({ file, table, schema, rules, map, key, label, flags: options.flags, times: options.times });
+  const plan = planRows({ ...options, file, table, schema, rules, map });
   for (const binding of [...plan.fields, ...plan.operands]) {
     const { path, place } = binding;
     binding.isSensitive = options.sensitive?.some((name) => path.includes(name) || place === `column ${quote(name)}`);

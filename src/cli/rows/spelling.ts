@@ -20,7 +20,7 @@ export class Spelling {
   /** Those that fit every cell that any reading fits. */
   #consistent: Reading[];
   /** The last cell that ruled a reading out. */
-  #witness = "";
+  #witness = { text: "", line: 0 };
   readonly #doubts = new Map<string, Doubt>();
 
   constructor(readings: Reading[]) {
@@ -36,7 +36,7 @@ export class Spelling {
       .filter(({ value }) => value !== undefined);
     if (fits.length === 0) return;
     const left = this.#consistent.filter((reading) => fits.some((fit) => fit.reading === reading));
-    if (left.length < this.#consistent.length) this.#witness = `${quote(text)} on line ${line}`;
+    if (left.length < this.#consistent.length) this.#witness = { text, line };
     this.#consistent = left;
     for (const [at, a] of fits.entries()) {
       for (const b of fits.slice(at + 1)) {
@@ -48,19 +48,24 @@ export class Spelling {
   }
 
   /** Throws if a cell can still be read in two ways. Gives a notice if another settled it, which may be a slip. */
-  settle(path: string, place: string): string | undefined {
+  settle(path: string, { place, isSensitive }: { place: string; isSensitive?: boolean }): string | undefined {
     let notice: string | undefined;
     const candidates = this.#candidates();
     for (const { line, text, presumed, between } of this.#doubts.values()) {
       if (presumed && this.#consistent[0] === between[0]) continue;
       if (!between.every((reading) => candidates.includes(reading))) {
-        notice ??= `In ${place}, ${quote(text)} is read as ${this.read(text)} (${candidates[0]?.flag}), to agree with ${this.#witness}.`;
+        const [flag, witness] = [candidates[0]?.flag, this.#witness];
+        notice ??= isSensitive
+          ? `In ${place}, line ${line} is read with ${flag}, to agree with line ${witness.line}.`
+          : `In ${place}, ${quote(text)} is read as ${this.read(text)} (${flag}), to agree with ${quote(witness.text)} on line ${witness.line}.`;
         continue;
       }
       const [a, b] = between.map((reading) => reading.read(text));
+      const [aFlag, bFlag] = between.map(({ flag }) => flag);
+      const doubt = isSensitive ? "the cell can be read in two ways" : `${quote(text)} may be ${a} or ${b}`;
       throw badFile(
-        `${path}, line ${line}, ${place}: ${quote(text)} may be ${a} or ${b}, and the rest of the column does not settle it.`,
-        `Pass ${between[0].flag} for ${a}, or ${between[1].flag} for ${b}.`,
+        `${path}, line ${line}, ${place}: ${doubt}, and the rest of the column does not settle it.`,
+        isSensitive ? `Pass ${aFlag} or ${bFlag}.` : `Pass ${aFlag} for ${a}, or ${bFlag} for ${b}.`,
       );
     }
     return notice;

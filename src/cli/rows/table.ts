@@ -1,5 +1,7 @@
 import { TroikaError } from "../../core/errors.js";
 import type { Json } from "../../core/json.js";
+import { clip } from "../../core/printable.js";
+import { trimBlanks } from "../../core/spreadsheet.js";
 
 /** Trimmed text, or a value that its file has already typed. An empty cell is undefined. */
 export type Cell = string | { value: Json } | undefined;
@@ -52,7 +54,7 @@ export const textOf = (cell: NonNullable<Cell>): string =>
   typeof cell === "string" ? cell : typeof cell.value === "string" ? cell.value : JSON.stringify(cell.value);
 
 /** A file's text for a message: short, and with no control characters to reach a terminal. */
-export const quote = (text: string): string => JSON.stringify(text.length > 60 ? `${text.slice(0, 60)}…` : text);
+export const quote = (text: string): string => JSON.stringify(clip(text, 60));
 
 export const quoteAll = (texts: readonly string[]): string =>
   texts.slice(0, 20).map(quote).join(", ") + (texts.length > 20 ? ` and ${texts.length - 20} more` : "");
@@ -60,6 +62,6 @@ export const quoteAll = (texts: readonly string[]): string =>
 /** A JSON value as a table would hold it: a string is text, and null or blank text is an empty cell. */
 export function asTableCell(cell: Cell): Cell {
   if (typeof cell !== "object") return cell;
-  if (typeof cell.value === "string") return cell.value.trim() || undefined;
+  if (typeof cell.value === "string") return trimBlanks(cell.value) || undefined;
   return cell.value === null ? undefined : cell;
 }

@@ -2,9 +2,11 @@ import { readFile } from "node:fs/promises";
 import { unzipSync, zipSync } from "fflate";
 import readWorkbook, { type CellValue, type Sheet } from "read-excel-file/node";
 import { messageOf, TroikaError } from "../../core/errors.js";
-import { dataRows, findHeader, noRows, SAMPLE_LINES } from "./header.js";
+import { trimBlanks } from "../../core/spreadsheet.js";
+import { dataRowsUnder, findHeader, noRows, SAMPLE_LINES } from "./header.js";
 import type { Source } from "./source.js";
 import { badFile, type Cell, quote, quoteAll, type Table } from "./table.js";
+import { prepareWorkbook } from "./xlsx-parts.js";
 
 // A workbook is read whole, so its size bounds the memory used.
 const MAX_UNPACKED_MB = 100;
@@ -18,6 +20,7 @@ export async function openXlsx(source: Source, expected: string[], sheetName?: s
   if (header === undefined) throw noRows(`The sheet ${quote(sheet.sheet)} of ${source.path}`);
   const others = sheets.filter((other) => other !== sheet && other.data.length > 0).map((other) => other.sheet);
   const leftOut = `Read the sheet ${quote(sheet.sheet)}, and not ${quoteAll(others)}. --sheet chooses another.`;
+  const dataRows = dataRowsUnder(source.path, header);
   let done = 0;
   return {
     format: "xlsx",
@@ -29,7 +32,7 @@ export async function openXlsx(source: Source, expected: string[], sheetName?: s
     async *batches() {
       for (let start = 0; start < sheet.data.length; start += BATCH_ROWS) {
         done = start + BATCH_ROWS;
-        yield dataRows(rowsOf(sheet, start, BATCH_ROWS), header);
+        yield dataRows(rowsOf(sheet, start, BATCH_ROWS));
       }
     },
   };
@@ -50,11 +53,11 @@ async function readSheets({ path, sizeBytes }: Source): Promise<Sheet[]> {
         return true;
       },
     });
-    const widths = paddedWidths(Buffer.from(parts["xl/styles.xml"] ?? []).toString());
-    for (const [name, bytes] of Object.entries(parts)) {
-      if (name.includes("worksheets/")) parts[name] = prepareSheet(path, bytes, widths);
-    }
-    return await readWorkbook(Buffer.from(zipSync(parts, { level: 0 })));
+    // The library pads every row out to the farthest value.
+    const isWide = ([name, bytes]: [string, Uint8Array]) =>
+      name.includes("worksheets/") && /\sr="[A-Z]{3}\d+"[^<>]*(?<!\/)></.test(Buffer.from(bytes).toString("latin1"));
+    if (Object.entries(parts).some(isWide)) throw badFile(`${path} has cells beyond column ZZ.`, AS_CSV);
+    return await readWorkbook(Buffer.from(zipSync(prepareWorkbook(parts), { level: 0 })));
   } catch (error) {
     if (error instanceof TroikaError) throw error;
     throw badFile(
@@ -62,42 +65,6 @@ async function readSheets({ path, sizeBytes }: Source): Promise<Sheet[]> {
       "Save it as xlsx or CSV. If it is a zip archive, unpack it.",
     );
   }
-}
-
-const attribute = (tag: string, name: string) => new RegExp(`\\s${name}="([^"]*)"`).exec(tag)?.[1];
-
-/** For each cell style, the digits that a format such as 00000 pads a number to. */
-function paddedWidths(styles: string): (number | undefined)[] {
-  const tags = (xml: string, name: string) => xml.match(new RegExp(`<(?:\\w+:)?${name}\\s[^<>]*`, "g")) ?? [];
-  const codes = new Map(
-    tags(styles, "numFmt").map((tag) => [attribute(tag, "numFmtId"), attribute(tag, "formatCode")]),
-  );
-  const cellStyles = tags(styles.split("cellXfs")[1] ?? "", "xf");
-  return cellStyles.map((tag) => /^00+$/.exec(codes.get(attribute(tag, "numFmtId")) ?? "")?.[0].length);
-}
-
-const CELL =
-  /<((?:\w+:)?)c(\s[^<>]*)(?<!\/)>\s*(<\1f\b[^<>]*(?:\/>|>[^<]*<\/\1f>)\s*)?(?:<\1v(?:\s[^<>/]*)?>([^<]*)<\/\1v>\s*|<\1v ?\/>\s*)?<\/\1c>/g;
-
-/**
- * Turns into text the cells that the library would misread: an error (#N/A) or a formula that was never worked out
- * as empty, an ISO date in the host's zone, and an id that is shown as 00042 without its zeros.
- */
-function prepareSheet(path: string, bytes: Uint8Array, widths: (number | undefined)[]) {
-  const xml = Buffer.from(bytes).toString("latin1");
-  // The library pads every row out to the farthest value.
-  if (/\sr="[A-Z]{3}\d+"[^<>]*(?<!\/)></.test(xml)) throw badFile(`${path} has cells beyond column ZZ.`, AS_CSV);
-  const prepared = xml.replace(CELL, (cell, prefix: string, attributes: string, formula?: string, value = "") => {
-    const type = / t="(\w+)"/.exec(attributes)?.[1] ?? "n";
-    const width = type === "n" ? widths[Number(/ s="(\d+)"/.exec(attributes)?.[1])] : undefined;
-    let text: string;
-    if (formula && value === "" && type !== "str") text = "#UNCALCULATED!";
-    else if (type === "d" || type === "e") text = value;
-    else if (width && /^\d{1,15}$/.test(value)) text = value.padStart(width, "0");
-    else return cell;
-    return `<${prefix}c${attributes.replace(/ t="\w+"/, "")} t="str"><${prefix}v>${text}</${prefix}v></${prefix}c>`;
-  });
-  return Buffer.from(prepared, "latin1");
 }
 
 /** The sheet that was named, or the first with the most expected columns. */
@@ -118,7 +85,7 @@ const rowsOf = (sheet: Sheet, start: number, count: number) =>
 
 function toCell(value: CellValue | null): Cell {
   if (value === null) return undefined;
-  if (typeof value === "string") return value.replace(/\r\n?/g, "\n");
+  if (typeof value === "string") return trimBlanks(value).replace(/\r\n?/g, "\n") || undefined;
   if (typeof value === "boolean") return String(value);
   // A spreadsheet shows 15 digits; what lies beyond them in a fraction is the noise of binary arithmetic.
   if (typeof value === "number") return { value: Number.isInteger(value) ? value : Number(value.toPrecision(15)) };

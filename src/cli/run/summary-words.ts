@@ -5,6 +5,7 @@ import type { Quality, Summary } from "./tally.js";
 interface Setting {
   plan: AgentPlan;
   historyOnly?: boolean;
+  key?: string;
   label?: string;
   labelDelay?: number;
   seconds: number;
@@ -44,7 +45,7 @@ function cellsOf(quality: Quality): string[] {
   ];
 }
 
-function cautions(summary: Summary, { plan, label, labelDelay, historyOnly }: Setting): (string | false)[] {
+function cautions(summary: Summary, { plan, key, label, labelDelay, historyOnly }: Setting): (string | false)[] {
   const { refused, problems, repeated, repeated_from_other_rules: stale, degraded, waiting } = summary;
   const features = plan.subgraphs.flatMap((subgraph) => Object.values(subgraph.features ?? {}));
   const [first] = problems;
@@ -72,5 +73,10 @@ function cautions(summary: Summary, { plan, label, labelDelay, historyOnly }: Se
         "--label-delay sets how long yours take to arrive.",
     label !== undefined && !historyOnly && !summary.quality && "No decided row had a label.",
     refused > 0 && `Refused ${counted(refused, "row")}. The first is on line ${first?.line}: ${fault}`,
+    refused > 0 &&
+      refused < summary.rows &&
+      key === undefined &&
+      "Put the mended rows in a file of their own. Without --key, an edited file is a new one, and all its rows " +
+        "would count again.",
   ];
 }

@@ -1,8 +1,6 @@
 import type { Problem } from "../../harness/problem.js";
+import { MAX_PROBLEMS } from "../rows/refusals.js";
 import type { Accepted, RowResult } from "./decide-row.js";
-
-/** The summary keeps this many. Without `--json`, each is in the output. */
-const MAX_PROBLEMS = 100;
 
 interface Confusion {
   true_positives: number;

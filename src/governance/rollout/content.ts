@@ -5,6 +5,7 @@ import { lazy } from "../../core/lazy.js";
 import type { RuleConfig, SubgraphConfig } from "../../graph/config.js";
 import type { PatternConfig } from "../../graph/patterns/config.js";
 import { resolveSubgraph } from "../../graph/spec.js";
+import { isMistyped } from "../../project/yaml.js";
 import type { Rollout, RolloutStore } from "./store.js";
 
 /** In an editor or a diff, a longer list is shown as its hash, which a draft may give in its place. */
@@ -55,7 +56,7 @@ export function yamlOf(config: SubgraphConfig): string {
       if (key !== "key" && typeof scalar.value === "string") scalar.value = scalar.value.replaceAll("${", () => "$${");
     },
     Seq(_, list) {
-      list.flow = list.items.length <= 8 && list.items.every(isScalar);
+      list.flow = list.items.length <= 8 && list.items.every((item) => isScalar(item) && !isMistyped(item.value));
     },
   });
   return document.toString({ lineWidth: 0 });

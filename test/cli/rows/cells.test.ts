@@ -30,6 +30,10 @@ describe("a cell", () => {
     ["Mar 4, 2026 12:15 AM", TIME, "2026-03-04T00:15:00Z"],
     ["Wed, 04 Mar 2026 10:15:00 GMT", TIME, "2026-03-04T10:15:00Z"],
     ["2026年3月4日 下午1:15", TIME, "2026-03-04T13:15:00Z"],
+    ["2026年3月4日 13时15分", TIME, "2026-03-04T13:15:00Z"],
+    ["20260304101507", TIME, "2026-03-04T10:15:07Z"],
+    ["20260304T101507+0800", TIME, "2026-03-04T02:15:07Z"],
+    ["14-Mar-26", TIME, "2026-03-14T00:00:00Z"],
     ["2026/3/4", TIME, "2026-03-04T00:00:00Z"],
   ])("%j of the type %j is %j", async (cell, type, value) => {
     expect(await values(type, [cell])).toEqual([value]);
@@ -45,6 +49,7 @@ describe("a cell", () => {
     ["2026-03-04 10:15 CST", TIME, "is not a date"],
     ["2026-03-04 25:00", TIME, "has no valid time of day"],
     ["46085.5", TIME, "is a bare number"],
+    ["1772619300000", TIME, "is a bare number"],
     ["2026-03-04 10:15", { type: "string", format: "date" }, "has a time of day"],
   ])("%j of the type %j is refused", async (cell, type, message) => {
     expect(await values(type, [cell])).toEqual([expect.stringContaining(message)]);
@@ -58,6 +63,7 @@ describe("a column that can be read in two ways", () => {
     );
     expect(await refusal(column(["7", "1.234"]), { schema: fields({ x: NUMBER }) })).toMatch(/line 3.*--decimal/);
     expect(await values(TIME, ["03/04/2026"], { dateOrder: "mdy" })).toEqual(["2026-03-04T00:00:00Z"]);
+    expect(await values(TIME, ["26-Mar-04"], { dateOrder: "ymd" })).toEqual(["2026-03-04T00:00:00Z"]);
     expect(await values(NUMBER, ["1.234"], { decimal: "." })).toEqual([1.234]);
   });
 
@@ -65,6 +71,14 @@ describe("a column that can be read in two ways", () => {
     const { results, notices } = await read('x,y\n1.234,a\n"2,5",a\n', { schema: fields({ x: NUMBER, y: TEXT }) });
     expect(results).toMatchObject([{ x: 1234 }, { x: 2.5 }]);
     expect(notices).toEqual(['In column "x", "1.234" is read as 1234 (--decimal ,), to agree with "2,5" on line 3.']);
+  });
+
+  it("is not quoted when it is sensitive", async () => {
+    const options = { schema: fields({ x: TIME }), sensitive: ["x"] };
+    const refused = await refusal(column(["03/04/1990"]), options);
+    const { notices } = await read(column(["03/04/1990", "14/04/1990"]), options);
+    expect(refused).toMatch(/line 2, column "x": the cell can be .* Pass --date-order dmy or --date-order mdy\.$/);
+    expect(notices).toContain('In column "x", line 2 is read with --date-order dmy, to agree with line 3.');
   });
 
   it("is not settled by cells that disagree", async () => {
@@ -102,4 +116,15 @@ it("reads an event's time as a time, although the schema only calls it text", as
   expect(await values(TEXT, cells)).toEqual(cells);
   expect(await values(TEXT, cells, { times: ["x"] })).toEqual(await values(TIME, cells));
   expect(await values(TIME, cells)).not.toEqual(cells);
+});
+
+it.each([
+  ["NULL", "stands for no value"],
+  ["\\N", "stands for no value"],
+  ["22058.0", "saved as a number"],
+  ["'007", "guards the digits"],
+])("keeps %j as text, and says once that an export may have left it", async (cell, advice) => {
+  const { results, notices } = await read(`order_id\nA\n${cell}\n${cell}\n`);
+  expect(results[1]).toEqual({ order_id: cell });
+  expect(notices).toEqual([expect.stringMatching(new RegExp(`"order_id", .* on line 3 is read as text.*${advice}`))]);
 });

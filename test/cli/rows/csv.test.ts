@@ -36,6 +36,7 @@ describe("a CSV file", () => {
     ["ids guarded as formulas", CLEAN.replace("007", '="007"')],
     ["days first", CLEAN.replace(/(\d{4})-(\d\d)-(\d\d)T(.{8})Z/g, "$3.$2.$1 $4")],
     ["months first", CLEAN.replace(/(\d{4})-(\d\d)-(\d\d)T(.{8})Z/g, "$2/$3/$1 $4")],
+    ["invisible marks round names and cells", CLEAN.replace(/[^,\n]+/g, "\u202a$&\u202c\u200b")],
     ["gzip", gzipSync(CLEAN)],
   ])("with %s gives the same rows", async (_, content) => {
     expect((await read(content)).results).toEqual(ORDERS);
@@ -77,6 +78,11 @@ describe("a CSV file", () => {
     ]);
   });
 
+  it("takes a cell that is a column's name for data", async () => {
+    const { results } = await read("type,user\nuser,user\n", { schema: { type: "object" } });
+    expect(results).toEqual([{ type: "user", user: "user" }]);
+  });
+
   it("takes every column as text when the schema lists none", async () => {
     const { results } = await read("a,__proto__.b\n01,x\n", { schema: { type: "object" } });
     expect(JSON.stringify(results)).toBe('[{"a":"01","__proto__":{"b":"x"}}]');
@@ -90,6 +96,7 @@ describe("a bad row", () => {
     ["B,1,5,2026-01-01", "has 4 cells, and the header has 3"],
     ['"B,1,', "has a stray or unclosed quote"],
     ["order_id,amount,created_at", "repeats the header"],
+    ["Order ID,AMOUNT,Created At", "repeats the header"],
     ["Total,3,", "holds totals"],
     ["1.23457E+18,1,", "last digits a spreadsheet has dropped"],
     ["#N/A,1,", "is a spreadsheet's error"],
@@ -109,6 +116,12 @@ describe("a bad file", () => {
     ["that is empty", "\n\n", /is empty/],
     ["without a required column", "ordr,amount\nA,1\n", /no column for "order_id".*Did you mean "ordr".*--map/],
     ["with a column twice", "order_id,Order ID\nA,B\n", /"order_id" twice/],
+    ["with a second table in another order", "order_id,user\nA,U\nUser,Order ID\nV,B\n", /line 3: a second header/],
+    [
+      "with a second table that is wider",
+      "order_id,user,ip\nA,U,I\nday,amount,order_id,user,ip\n1,2,B,V,I\n",
+      /line 3: a second header/,
+    ],
     ["that is cut short", gzipSync(CLEAN).subarray(0, 60), /cannot be read to its end/],
     ["that is an old workbook", Buffer.from("d0cf11e0a1b11ae1", "hex"), /old \.xls/],
   ])("%s is refused before any row", async (_, content, message) => {

@@ -42,6 +42,24 @@ describe("an xlsx file", () => {
     ]);
   });
 
+  it.each([
+    [42, '"ORD"00000000', "ORD00000042"],
+    [21341234, "00000\\-0000", "02134-1234"],
+    [1234567, "00-00", "12345-67"],
+    [42, "00000;@", "00042"],
+    [42, '0 "days"', "42"],
+    [46085, "yyyymmdd", "2026-03-04"],
+  ])("reads the number %d in the format %s as the text %j", async (value, format, order_id) => {
+    const content = await workbook({ Orders: [HEADER, [{ value, type: Number, format }]] });
+    expect((await read(content)).results).toEqual([{ order_id }]);
+  });
+
+  it("drops invisible marks round a cell, and says in which zone it read a time of digits", async () => {
+    const { results, notices } = await read(await workbook({ Orders: [HEADER, ["\u202aA\u200b", 1, 20260304101507]] }));
+    expect(results).toEqual([{ order_id: "A", amount: 1, created_at: "2026-03-04T10:15:07Z" }]);
+    expect(notices).toEqual([expect.stringContaining("--timezone")]);
+  });
+
   it("refuses a long id that was stored as a number, also in a map", async () => {
     const content = await workbook({ Orders: [HEADER, [1.23456789012345e18]] });
     for (const map of [undefined, `order_id: '"U" + row.order_id'`]) {

@@ -9,13 +9,13 @@ import { jsonOption } from "../../options.js";
 import { badUsage, counted, markFailed, printResult, tell } from "../../output.js";
 import { addRowOptions } from "../../rows/options.js";
 import { openRows, type RowOptions } from "../../rows/read-rows.js";
+import { Refusals } from "../../rows/refusals.js";
 import { type Imported, importNotices } from "./notices.js";
 import { type Defaults, type Kind, kindOption, linkShape, markShape, patternShape } from "./shapes.js";
 
 /** One transaction takes so many, so that a server on the same store keeps answering. */
 const BATCH = 2000;
 const MAX_PATTERNS = 20_000;
-const MAX_FAULTS_TOLD = 20;
 const FLAGS = {
   source_type: "--entity-type",
   target_type: "--entity-type",
@@ -32,7 +32,7 @@ interface Options extends Defaults, Omit<RowOptions, "schema"> {
 
 interface Tally {
   rows: number;
-  refused: number;
+  refusals: Refusals;
   /** For patterns: how many are now in force. */
   changed: number;
 }
@@ -57,35 +57,33 @@ export function defineImport(command: Command): void {
     .addOption(jsonOption())
     .action((dir: string, file: string, options: Options) =>
       withProject(dir, async ({ store, current }) => {
-        const tally = { rows: 0, refused: 0, changed: 0 };
+        const tally = { rows: 0, refusals: new Refusals(), changed: 0 };
         const names = await load(store.links, file, options, tally);
         if (!options.remove) for (const notice of importNotices(current(), names)) tell(notice);
-        printResult(options, { ok: tally.refused === 0, ...tally }, wordsFor(tally, options));
-        if (tally.refused > 0) markFailed();
+        const { refusals, ...counts } = tally;
+        printResult(options, { ok: refusals.count === 0, ...counts, ...refusals.summary() }, wordsFor(tally, options));
+        if (refusals.count > 0) markFailed();
       }),
     );
 }
+
+const issueWords = ({ path, message }: z.core.$ZodIssue) =>
+  `${String(path[0] ?? "row")}: ${message.replace(/\.$/, "")}.`;
 
 async function* batchesOf<Item>(file: string, shape: z.ZodType<Item>, options: Options, tally: Tally) {
   const schema = z.toJSONSchema(shape, { io: "input", target: "draft-7" }) as Json;
   const { rows, notices } = await openRows(file, { ...options, schema, flags: FLAGS });
   for (const notice of notices) tell(notice);
-  const refuse = (why: string) => {
-    if (++tally.refused <= MAX_FAULTS_TOLD) tell(why);
-  };
   let batch: Item[] = [];
   for await (const row of rows) {
     tally.rows++;
     if ("error" in row) {
-      refuse(`${row.error.message} ${row.error.hint}`);
+      tally.refusals.addUnread(row);
       continue;
     }
     const read = shape.safeParse(row.input, { error: ({ input }) => (input === undefined ? "Is empty" : undefined) });
     if (read.success) batch.push(read.data);
-    else
-      refuse(
-        `Line ${row.line}: ${read.error.issues.map(({ path, message }) => `${String(path[0] ?? "row")}: ${message.replace(/\.$/, "")}.`).join(" ")}`,
-      );
+    else tally.refusals.add(row.line, `Line ${row.line}: ${read.error.issues.map(issueWords).join(" ")}`);
     if (batch.length < BATCH) continue;
     yield batch;
     batch = [];
@@ -119,12 +117,12 @@ async function load(store: LinkStore, file: string, options: Options, tally: Tal
       if (patterns.push(...batch) <= MAX_PATTERNS) continue;
       throw badUsage(`${file} has over ${counted(MAX_PATTERNS, "pattern")}. None was imported.`, "Keep the top ones.");
     }
-    if (tally.refused === 0) tally.changed = await store.importPatterns({ patterns, by });
+    if (tally.refusals.count === 0) tally.changed = await store.importPatterns({ patterns, by });
   }
   return names;
 }
 
-function wordsFor({ rows, refused, changed }: Tally, { as: kind, remove }: Options): string {
+function wordsFor({ rows, refusals: { count: refused }, changed }: Tally, { as: kind, remove }: Options): string {
   const read = `Read ${counted(rows, "row")}${refused > 0 ? `, and refused ${refused}` : ""}.`;
   if (kind !== "patterns")
     return `${read} ${remove ? "Removed" : "Added or changed"} ${counted(changed, kind.slice(0, -1))}.`;
