@@ -5,19 +5,21 @@ import { starterOf } from "./agent/contenders.mjs";
 import { lookups, lookupsThrough } from "./agent/cost.mjs";
 import { clientOf, closedLoop, waitFor } from "./lib/load.mjs";
 import { startMock } from "./lib/mock.mjs";
-import { memoryOf } from "./lib/processes.mjs";
+import { heapOf, memoryOf } from "./lib/processes.mjs";
 import { figure, median, printTable, spread, tell } from "./lib/report.mjs";
 import { orderAt } from "./orders/order.mjs";
 import { countOf, fill, projectWith, serveOrders, setCount, troika, writeProject } from "./orders/project.mjs";
 
 const SOAK_SPANS = 10;
+/** So little that a leak of some hundred bytes a run ends the server. */
+const SOAK_HEAP = heapOf(96);
 /** Waiting runs begin and end so many at a time, so that no queue of connections overflows. */
 const STEP = 100;
 const storedBytes = (dir) => statSync(`${dir}/.troika/troika.db`).size;
 
 /** Serves a project, and gives `work` a function that sends it the next order. */
-async function serving(dir, { connections }, work) {
-  const server = await serveOrders(dir);
+async function serving(dir, { connections, env }, work) {
+  const server = await serveOrders(dir, env);
   const client = clientOf(server, connections);
   let n = countOf(dir);
   async function send(kind) {
@@ -60,6 +62,7 @@ async function cost(options) {
 
 async function commands({ rows: most, scratch }) {
   const table = {};
+  const first = {};
   for (const rows of [Math.round(most / 4), most]) {
     const dir = mkdtempSync(`${scratch}/commands-`);
     writeProject(dir);
@@ -76,6 +79,11 @@ async function commands({ rows: most, scratch }) {
       assert.equal(result.runs ?? result.rows, rows, output);
       const cell = `${figure(wallMs / 1000, 1)} s, ${figure(cpuMs / 1000, 1)} s of CPU, ${figure(peakMb)} MB`;
       table[name] = { Command: name, ...table[name], [`${figure(rows)} orders`]: cell };
+      if (first[name]) {
+        table[name]["CPU, as a ratio"] = figure(cpuMs / first[name].cpuMs, 1);
+        table[name]["Memory, as a ratio"] = figure(peakMb / first[name].peakMb, 2);
+      }
+      first[name] ??= { cpuMs, peakMb };
     }
     table.bytes = {
       Command: "Bytes stored for an order",
@@ -86,14 +94,14 @@ async function commands({ rows: most, scratch }) {
   printTable("C. Commands", Object.values(table));
 }
 
-async function waiting({ waiting: runs, scratch }) {
+async function whileWaiting(env, { waiting: runs, scratch }) {
   const held = [];
   async function model(messages) {
     if (messages.at(-1).role !== "tool") await new Promise((release) => held.push(release));
     return lookups.model(messages);
   }
   const mock = await startMock({ ...lookups, model });
-  const server = await starterOf({}, "lookup", mock, scratch)();
+  const server = await starterOf({ env }, "lookup", mock, scratch)();
   const idleMb = memoryOf(server.pid);
   const client = clientOf(server, runs);
   const send = lookupsThrough(client);
@@ -111,20 +119,25 @@ async function waiting({ waiting: runs, scratch }) {
   await client.close();
   await server.stop();
   mock.close();
-  printTable(`C. ${figure(runs)} runs that wait on a model`, [
-    {
-      "Idle MB": figure(idleMb),
-      "Peak MB while all wait": figure(waitingMb),
-      "Peak MB until all have ended": figure(releasedMb),
-      "Bytes stored for a run": figure(storedBytes(server.dir) / runs),
-    },
-  ]);
+  return {
+    "Idle MB": figure(idleMb),
+    "Peak MB while all wait": figure(waitingMb),
+    "Peak MB until all have ended": figure(releasedMb),
+    "Bytes stored for a run": figure(storedBytes(server.dir) / runs),
+  };
+}
+
+async function waiting(options) {
+  const rows = [];
+  for (const [Heap, env] of Object.entries({ Default: {}, "256 MB": heapOf(256) }))
+    rows.push({ Heap, ...(await whileWaiting(env, options)) });
+  printTable(`C. ${figure(options.waiting)} runs that wait on a model`, rows);
 }
 
 /** One server of each example's kind, side by side. The least memory in a span is what the collector could not free. */
 async function soak(options) {
   const mock = await startMock(lookups);
-  const agent = await starterOf({}, "lookup", mock, options.scratch)();
+  const agent = await starterOf({ env: SOAK_HEAP }, "lookup", mock, options.scratch)();
   const client = clientOf(agent, options.connections);
   const dir = mkdtempSync(`${options.scratch}/soak-`);
   writeProject(dir);
@@ -144,7 +157,7 @@ async function soak(options) {
   }
   const rows = await Promise.all([
     watch("Agent runs", agent, lookupsThrough(client)),
-    serving(dir, options, (server, send) => watch("Decisions", server, send)),
+    serving(dir, { ...options, env: SOAK_HEAP }, (server, send) => watch("Decisions", server, send)),
   ]);
   await client.close();
   await agent.stop();

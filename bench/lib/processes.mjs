@@ -18,6 +18,9 @@ export const inRepo = (path) => fileURLToPath(new URL(`../../${path}`, import.me
 export const TROIKA = inRepo("dist/cli/main.js");
 export const KEY = "the-key-of-the-benchmark-source";
 
+/** V8 sizes its heap by the machine, and on a large one it collects so late that resident memory says little. */
+export const heapOf = (mb) => ({ NODE_OPTIONS: `--max-old-space-size=${mb} --max-semi-space-size=16` });
+
 const running = new Set();
 process.on("exit", () => {
   for (const child of running) child.kill("SIGKILL");

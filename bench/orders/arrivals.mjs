@@ -1,17 +1,18 @@
 // Part B: decisions by rules, at fixed rates of arrival.
+import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { startMock } from "../lib/mock.mjs";
 import { inRepo, KEY, runToEnd, startServer } from "../lib/processes.mjs";
 import { figure, median, printTable, spread, tell } from "../lib/report.mjs";
 import { startPostgres } from "./postgres.mjs";
-import { countOf, projectWith, serveOrders, setCount } from "./project.mjs";
+import { countOf, journaledIn, projectWith, serveOrders, setCount } from "./project.mjs";
 
 const MODEL_MS = 300;
 /** An order is dropped, and counted as such, when all are busy: at 1,000 a second, once the mean wait is 800 ms. */
 const MAX_SENDERS = 800;
 
-async function arrive(server, { dir, ...setup }, rate, seconds) {
+async function arrive(server, { dir, journaled, ...setup }, rate, seconds) {
   const first = countOf(dir);
   setCount(dir, first + rate * (seconds + 1));
   const SETUP = JSON.stringify({
@@ -27,22 +28,28 @@ async function arrive(server, { dir, ...setup }, rate, seconds) {
     ...setup,
   });
   const args = ["run", "--quiet", "--no-usage-report", "--address=", inRepo("bench/orders/k6.js")];
+  const before = await journaled?.();
   const cpuBefore = server.cpuMs();
   const k6 = await runToEnd("k6", args, { env: { SETUP }, log: `${dir}/k6.log` });
+  const cpuMs = server.cpuMs() - cpuBefore;
   const { latency, failed, by_model, dropped_iterations } = JSON.parse(k6.output);
   if (!latency) throw new Error(`k6 sent nothing. See ${dir}/k6.log.`);
   const sent = latency.values.count;
   const dropped = dropped_iterations?.values.count ?? 0;
   // k6 counts nowhere an order that is still unanswered when it stops.
   const unanswered = Math.max(0, rate * seconds - sent - dropped);
+  const completed = sent - failed.values.passes;
+  const byModel = by_model?.values.count ?? 0;
+  if (journaled) assert((await journaled()) - before >= completed, "Some decisions are not in the journal.");
+  if (setup.unclearEvery) assert(byModel > 0, "The model decided nothing.");
   return {
     sent,
     p50: latency.values.med,
     p99: latency.values["p(99)"],
     failed: failed.values.passes + unanswered,
     dropped,
-    byModel: by_model?.values.count ?? 0,
-    cpuMs: (server.cpuMs() - cpuBefore) / sent,
+    byModel,
+    cpuMs: cpuMs / sent,
     k6Ms: k6.cpuMs / sent,
   };
 }
@@ -63,6 +70,8 @@ async function measure(title, server, setup, rates, { warmup, rounds, "arrival-s
   return results;
 }
 
+const setupOf = (dir, store) => ({ dir, journaled: () => journaledIn(dir, store) });
+
 /** The first two are run at every rate, and the others at the first. */
 const CASES = {
   async floor(options) {
@@ -74,11 +83,11 @@ const CASES = {
   },
   async http(options) {
     const dir = await projectWith(options.orders, options);
-    return measure("HTTP", await serveOrders(dir), { dir }, options.rates, options);
+    return measure("HTTP", await serveOrders(dir), setupOf(dir), options.rates, options);
   },
   async grpc(options) {
     const dir = await projectWith(options.orders, options);
-    return measure("gRPC", await serveOrders(dir, {}, ["--grpc-port", "0"]), { dir }, [options.rates[0]], options);
+    return measure("gRPC", await serveOrders(dir, {}, ["--grpc-port", "0"]), setupOf(dir), [options.rates[0]], options);
   },
   async model(options) {
     const dir = await projectWith(options.orders, options);
@@ -86,7 +95,7 @@ const CASES = {
       model: () => sleep(MODEL_MS, { text: '{"decision":"approve","reason":"Usual."}' }),
     });
     const server = await serveOrders(dir, { MODEL_URL: `${mock.url}/v1` });
-    const setup = { dir, agent: "fraud-model", unclearEvery: 10 };
+    const setup = { ...setupOf(dir), agent: "fraud-model", unclearEvery: 10 };
     return measure("HTTP, a tenth to a model", server, setup, [options.rates[0]], options).finally(mock.close);
   },
   async postgres(options) {
@@ -95,7 +104,9 @@ const CASES = {
     const dir = await projectWith(options["postgres-orders"], { ...options, stores: options.scratch }, where);
     const server = await serveOrders(dir);
     const both = { ...server, cpuMs: () => server.cpuMs() + postgres.cpuMs() };
-    return measure("HTTP, PostgreSQL", both, { dir }, [options.rates[0]], options).finally(postgres.stop);
+    return measure("HTTP, PostgreSQL", both, setupOf(dir, postgres.url), [options.rates[0]], options).finally(
+      postgres.stop,
+    );
   },
 };
 

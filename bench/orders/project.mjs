@@ -1,12 +1,16 @@
 // The fraud example with 100 rules, and a store of orders for it.
+
 import { cpSync, createReadStream, createWriteStream, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { finished, pipeline } from "node:stream/promises";
+import Sqlite from "better-sqlite3";
+import pg from "pg";
 import { parse, stringify } from "yaml";
-import { inRepo, KEY, runToEnd, startTroika, TROIKA } from "../lib/processes.mjs";
+import { heapOf, inRepo, KEY, runToEnd, startTroika, TROIKA } from "../lib/processes.mjs";
 import { tell } from "../lib/report.mjs";
 import { storedOrderAt, UNCLEAR_METHOD } from "./order.mjs";
 
 const RULES = 100;
+const COMMAND_HEAP_MB = 256;
 const ENV = { GATEWAY_KEY: KEY, LEAD_KEY: `${KEY}-and-its-operator` };
 
 const CONDITIONS = [
@@ -40,13 +44,29 @@ export function writeProject(dir, store) {
 }
 
 export const troika = (dir, ...args) =>
-  runToEnd(process.execPath, [TROIKA, ...args, "--json"], { env: ENV, log: `${dir}/command.log` });
+  runToEnd(process.execPath, [TROIKA, ...args, "--json"], {
+    env: { ...ENV, ...heapOf(COMMAND_HEAP_MB) },
+    log: `${dir}/command.log`,
+  });
 
 export const serveOrders = (dir, env, flags) => startTroika(dir, { ...ENV, ...env }, flags);
 
 /** How many orders a project's store has been sent, which is the number of the next. */
 export const countOf = (dir) => (existsSync(`${dir}/count`) ? Number(readFileSync(`${dir}/count`, "utf8")) : 0);
 export const setCount = (dir, count) => writeFileSync(`${dir}/count`, String(count));
+
+/** How many runs have their answer in the store. `store` is PostgreSQL's address, if it is there. */
+export async function journaledIn(dir, store) {
+  const count = (runs) => `SELECT COUNT(answer_seq) AS answered FROM ${runs}`;
+  if (store) {
+    const pool = new pg.Pool({ connectionString: store });
+    return Number((await pool.query(count("troika.runs")).finally(() => pool.end())).rows[0].answered);
+  }
+  const db = new Sqlite(`${dir}/.troika/troika.db`, { readonly: true });
+  const { answered } = db.prepare(count("runs")).get();
+  db.close();
+  return answered;
+}
 
 /** Sends further orders through `troika run`, up to so many in all. */
 export async function fill(dir, count, ...flags) {
