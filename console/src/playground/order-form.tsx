@@ -2,44 +2,24 @@ import { useMutation } from "@tanstack/react-query";
 import { Play } from "lucide-react";
 import { useState } from "react";
 import { at, get, useOperator } from "../api/client";
-import type { Agent, Explanation, JsonObject, Schema } from "../api/types";
+import type { Agent, Explanation, JsonObject } from "../api/types";
 import { t } from "../i18n/text";
 import { searchRuns } from "../runs/search";
 import { Field, submitting } from "../ui/forms";
 import { Card } from "../ui/layout";
 import { Failure } from "../ui/states";
+import { type Form, inputOf, textOf } from "./form";
 import type { Runner } from "./use-run";
 
-type Texts = Record<string, string>;
-
 const now = () => new Date().toISOString().replace(/\.\d+/, "");
-const textsOf = (input: JsonObject): Texts =>
-  Object.fromEntries(
-    Object.entries(input).map(([name, value]) => [name, typeof value === "string" ? value : JSON.stringify(value)]),
-  );
-
-/** A text that is no JSON goes as it is, so that the server's schema says what is wrong with it. */
-function typedValue(text: string, { type = [] }: Schema = {}) {
-  try {
-    return [type].flat().includes("string") ? text : JSON.parse(text);
-  } catch {
-    return text;
-  }
-}
 
 export function OrderForm({ agent, runner }: { agent: Agent; runner: Runner }) {
   const { properties = {}, required = [] } = agent.input;
   const hasFields = Object.keys(properties).length > 0;
-  const [texts, setTexts] = useState<Texts>({});
+  const [form, setForm] = useState<Form>({ filled: {}, typed: {} });
   const [json, setJson] = useState(hasFields ? undefined : "{}");
-  const fromTexts = () =>
-    Object.fromEntries(
-      Object.entries(texts).flatMap(([name, text]) =>
-        text === "" ? [] : [[name, typedValue(text, properties[name])]],
-      ),
-    );
-  const fill = (input: JsonObject) =>
-    json === undefined ? setTexts(textsOf(input)) : setJson(JSON.stringify(input, null, 2));
+  const fillForm = (filled: JsonObject) => setForm({ filled: { ...filled }, typed: {} });
+  const fill = (input: JsonObject) => (json === undefined ? fillForm(input) : setJson(JSON.stringify(input, null, 2)));
   // Each of these can fail, on faulty JSON or on a refusal, and is told of in the same place.
   const attempt = useMutation({ mutationFn: async (work: () => unknown) => work() });
 
@@ -51,10 +31,10 @@ export function OrderForm({ agent, runner }: { agent: Agent; runner: Runner }) {
     fill(Object.fromEntries(Object.entries(input).map(([name, value]) => [name, isEventTime(value) ? now() : value])));
   }
   function switchForm() {
-    if (json !== undefined) setTexts(textsOf(JSON.parse(json)));
-    setJson(json === undefined ? JSON.stringify(fromTexts(), null, 2) : undefined);
+    if (json !== undefined) fillForm(JSON.parse(json));
+    setJson(json === undefined ? JSON.stringify(inputOf(form, properties), null, 2) : undefined);
   }
-  const submit = () => void runner.start({ input: json === undefined ? fromTexts() : JSON.parse(json) });
+  const submit = () => void runner.start({ input: json === undefined ? inputOf(form, properties) : JSON.parse(json) });
 
   const actions = (
     <>
@@ -87,8 +67,8 @@ export function OrderForm({ agent, runner }: { agent: Agent; runner: Runner }) {
                   required={required.includes(name)}
                   title={description}
                   placeholder={format === "date-time" ? now() : (pattern ?? format ?? String(type ?? ""))}
-                  value={texts[name] ?? ""}
-                  onChange={({ target }) => setTexts({ ...texts, [name]: target.value })}
+                  value={textOf(form, name)}
+                  onChange={({ target }) => setForm({ ...form, typed: { ...form.typed, [name]: target.value } })}
                 />
               </Field>
             ))}
