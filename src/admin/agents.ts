@@ -24,7 +24,7 @@ const AGENT = objectOf(
 
 const canWrite = ({ plan }: Agent) => plan.tools.some(({ kind }) => kind === "write");
 
-const viewOf = (agent: Agent) => ({
+export const agentView = (agent: Agent) => ({
   name: agent.name,
   description: agent.plan.description,
   input: agent.plan.input,
@@ -45,7 +45,7 @@ export const agentRoutes = (harness: Harness, runs: Runs, current: Current): Rou
     id: "listAgents",
     summary: "The project's agents.",
     returns: objectOf({ agents: listOf(AGENT) }),
-    handle: () => ({ agents: [...current().agents.values()].map(viewOf) }),
+    handle: () => ({ agents: [...current().agents.values()].map(agentView) }),
   }),
   route({
     method: "POST",

@@ -18,7 +18,7 @@ const LINK = objectOf(
 
 const ENTITY = objectOf({ type: TEXT, id: TEXT, marks: listOf(TEXT), patterns: listOf(PATTERN) });
 
-const entityRecord = (entity: EntityView) => ({ ...entity, patterns: entity.patterns.map(patternRecord) });
+export const entityRecord = (entity: EntityView) => ({ ...entity, patterns: entity.patterns.map(patternRecord) });
 
 export const linkRoutes = (store: LinkStore): Route[] => [
   route({

@@ -1,4 +1,5 @@
 import { TroikaError } from "../core/errors.js";
+import { iso } from "../core/time.js";
 import { planReader } from "../loop/driver/plans.js";
 import { type JournalRecord, TOMBSTONE } from "../loop/journal/record.js";
 import type { Agent } from "../loop/plan/agent.js";
@@ -22,7 +23,7 @@ export async function dossierOf(store: AuditStore, runId: string): Promise<Dossi
   const last = records.at(-1);
   if (last?.type !== TOMBSTONE) return { runId, records, agentOf: planReader(store.readPlan) };
   throw new TroikaError("NOT_FOUND", {
-    message: `This run was erased at ${new Date(last.at).toISOString()}.`,
+    message: `This run was erased at ${iso(last.at)}.`,
     hint: "Its content is gone for good. `troika audit verify` still shows that its chain is whole.",
   });
 }

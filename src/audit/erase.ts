@@ -1,5 +1,6 @@
 import { TroikaError } from "../core/errors.js";
 import { canonicalJson } from "../core/json.js";
+import { iso } from "../core/time.js";
 import type { Tombstone } from "./seal/statements.js";
 import { type IndexErasure, seal, type Vault } from "./seal.js";
 import type { Erased, Subject } from "./store.js";
@@ -143,7 +144,7 @@ export async function applyRetention(vault: Vault, request: { ageMs: number; by:
   }
   const { sessions, runs, events, held } = total;
   if (sessions > 0) {
-    const detail = { idle_before: new Date(idleBefore).toISOString(), sessions, runs, events, held };
+    const detail = { idle_before: iso(idleBefore), sessions, runs, events, held };
     await store.journalAction({ action: "retention_applied", by, detail });
     await seal(vault);
   }

@@ -1,5 +1,6 @@
 import { hashOf } from "../core/hash.js";
 import type { Json, JsonObject } from "../core/json.js";
+import { iso } from "../core/time.js";
 import { witnessesOf } from "../graph/evidence.js";
 import type { Facts } from "../graph/facts.js";
 import type { Conflict, Evidence, Scene } from "../graph/graph.js";
@@ -78,7 +79,7 @@ function recount(dossier: Dossier) {
       typeof call === "number" ? calls[call] : earlier?.calls.find(({ approval }) => approval?.id === call);
     // A model can make a tool's name up.
     const told = tell(event, (call) => (callAt(call)?.tool ?? "").replace(/^.*[^\w.-].*$/s, (name) => quoted(name)));
-    const at = new Date(record.at).toISOString();
+    const at = iso(record.at);
     if (told) steps.push({ seq: record.seq, at, ...told, event, before: earlier && { session: before, run: earlier } });
   }
   return { started, outcome, scene: outcome && scene, facts: (scene ?? session).facts, steps, models, conflicts };
@@ -134,7 +135,7 @@ export async function explain(dossier: Dossier): Promise<Explanation> {
     agent: started.agent,
     source_system: started.source_system,
     user_id: started.user?.id,
-    received_at: new Date(started.timestamp).toISOString(),
+    received_at: iso(started.timestamp),
     status: outcome?.status ?? "running",
     decided_by: outcome?.decided_by,
     output: outcome?.output,

@@ -1,4 +1,5 @@
 import { hashOf } from "../core/hash.js";
+import { iso } from "../core/time.js";
 import type { Entry, JournalEvent } from "../loop/journal/events.js";
 import { entryOf } from "../loop/journal/record.js";
 import { stateOf } from "../loop/machine/states.js";
@@ -6,7 +7,7 @@ import type { Prompt } from "../loop/models/model.js";
 import { type Dossier, recordsBehind, refuseDamaged } from "./dossier.js";
 import { SessionReplay } from "./replay/session.js";
 
-interface TraceEntry {
+export interface TraceEntry {
   seq: number;
   at: string;
   state: string;
@@ -30,7 +31,7 @@ export async function traceOf(dossier: Dossier): Promise<TraceEntry[]> {
       event.type === "model_replied"
         ? wanted && hashOf(wanted) === event.prompt_hash
         : event.type === "model_failed" || event.type === "summary_made";
-    const at = new Date(record.at).toISOString();
+    const at = iso(record.at);
     trace.push({ seq: record.seq, at, state: stateOf(event.type), event, prompt: wasSent ? wanted : undefined });
   }
   return trace;

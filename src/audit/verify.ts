@@ -1,3 +1,4 @@
+import { iso } from "../core/time.js";
 import type { AuditStore, Stray } from "./store.js";
 import { faultAt } from "./verify/chain.js";
 import { type Anchors, checkCheckpoints } from "./verify/checkpoints.js";
@@ -62,7 +63,7 @@ export async function verify(store: AuditStore, anchors: Anchors & { ownKeys?: s
     ok: faults.length === 0,
     ...found,
     checkpoints: latest?.number ?? 0,
-    sealed_at: latest ? new Date(latest.at).toISOString() : null,
+    sealed_at: latest ? iso(latest.at) : null,
     key: latest?.key ?? null,
     faults,
     cannot_know: unknowns.filter((text) => typeof text === "string"),

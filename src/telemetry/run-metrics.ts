@@ -4,7 +4,7 @@ import type { Agent } from "../loop/plan/agent.js";
 import type { Metrics } from "./metrics.js";
 
 /** A run that another replica took over is never seen to end here. */
-const MAX_OPEN_RUNS = 50_000;
+export const MAX_OPEN_RUNS = 50_000;
 
 interface Progress {
   state: ObservedRun["state"];

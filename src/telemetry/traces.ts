@@ -25,9 +25,8 @@ import type { ObservedRun, Observer } from "../loop/api.js";
 import type { WatchCall } from "../loop/driver/attempt.js";
 import type { Entry, Usage } from "../loop/journal/events.js";
 import type { TracesConfig } from "./config.js";
+import { MAX_OPEN_RUNS } from "./run-metrics.js";
 
-/** A run that another replica took over is never seen to end here. */
-const MAX_OPEN_RUNS = 50_000;
 const EXPORT_TIMEOUT_MS = 3000;
 
 interface Tracing {

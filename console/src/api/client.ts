@@ -99,6 +99,11 @@ export function useAction<Result, Args = void>(act: (args: Args) => Promise<Resu
   });
 }
 
+/** Who may read runs and rules. */
+export const READERS: Role[] = ["analyst", "approver", "auditor"];
+/** Who may switch a rule off, or take a version out. */
+export const STOPPERS: Role[] = ["analyst", "approver", "admin"];
+
 export function useOperator() {
   const { data } = useQuery({ queryKey: ["/me", ""], queryFn: () => get<Operator>("/me"), staleTime: 60_000 });
   return {

@@ -1,22 +1,17 @@
-// The parts of the admin API's answers that the console reads. /openapi.json has them in full.
+// The server's own types. Where one of them has plain JSON, these say what the console reads in it.
+import type * as wire from "../../../src/admin/wire";
+import type { EvidenceEdge, Json, JsonObject, Status } from "../../../src/admin/wire";
 
-export type Json = null | boolean | number | string | Json[] | JsonObject;
-export type JsonObject = { [key: string]: Json | undefined };
+export type * from "../../../src/admin/wire";
+
+type With<Base, Fields> = Omit<Base, keyof Fields> & Fields;
+
 export type Counts = Record<string, number>;
-export type Role = "analyst" | "approver" | "auditor" | "admin";
-export type WorkKind = "approval" | "unknown_write" | "hand_over" | "conflict" | "case";
+export type WorkKind = keyof Status["open"];
+export type Passage = Pick<EvidenceEdge, "document" | "article" | "page" | "text" | "weight">;
 
-export interface Problem {
-  code: string;
-  detail: string;
-  hint?: string;
-  errors?: { path: string; message: string }[];
-}
-
-export interface Operator {
-  name: string;
-  roles: Role[];
-}
+/** The console makes up its own when the server, or a proxy, gives none. */
+export type Problem = With<Partial<wire.Problem>, { code: string; detail: string }>;
 
 export interface Schema {
   type?: string | string[];
@@ -28,62 +23,7 @@ export interface Schema {
   properties?: Record<string, Schema>;
 }
 
-export interface Agent {
-  name: string;
-  description?: string;
-  input: Schema;
-  subgraphs: string[];
-  rules: string[];
-  decisions: string[];
-  has_model: boolean;
-  can_write: boolean;
-}
-
-export interface Status {
-  open: Record<WorkKind, number>;
-  writes_enabled: boolean;
-  started_at: string;
-  refusals: Counts;
-  breakers: { agent: string; state: "closed" | "probe" | "open" }[];
-}
-
-export interface Overview {
-  from: string;
-  to: string;
-  bucket_ms: number;
-  runs: number;
-  buckets: { from: string; to: string; outcomes: Counts }[];
-  outcomes: Counts;
-  decided_by: Counts;
-  degraded: Counts;
-  tokens: number;
-  cost_usd: number;
-  latency: { state: string; runs: number; mean_ms: number; p50_ms: number; p95_ms: number }[];
-}
-
-export interface FoundRun {
-  run_id: string;
-  session_id: string;
-  agent: string;
-  source_system: string;
-  time: string;
-  received_at: string;
-  status: string;
-  decided_by: string | null;
-  decision: string | null;
-  reason: string | null;
-  entities: Record<string, string>;
-  rules: string[];
-  scores: Counts;
-}
-
-export interface Passage {
-  document: string;
-  article?: string;
-  page?: number;
-  text: string;
-  weight: number;
-}
+export type Agent = With<wire.Agent, { input: Schema }>;
 
 export interface Evidence {
   type: string;
@@ -105,27 +45,14 @@ export interface Evidence {
   cites?: Passage[];
 }
 
-export interface Answer {
-  run_id: string;
-  session_id: string;
-  status: string;
-  decided_by?: string;
-  reason?: string;
-  output?: JsonObject;
-  evidence_path?: Evidence[];
-  approvals?: { id: string; tool: string; args: JsonObject }[];
-  usage?: { input_tokens: number; output_tokens: number; cost_usd: number };
-  graph_version?: string;
-}
+/** A run that is still running has only its ids and its status. */
+export type Answer = With<
+  Partial<wire.Answer>,
+  { run_id: string; session_id: string; status: wire.Answer["status"] | "running"; evidence_path?: Evidence[] }
+>;
 
-export interface Explanation {
-  input: JsonObject;
-  agent: string;
-  flags?: string[];
-  rules: Evidence[];
-  counterfactual?: { outcome: string; changes: { without: string[]; outcome: string }[] };
-  facts: { entity: string; id: string; attribute?: string; value?: Json; sources: string[]; confidence: number }[];
-}
+export type Explanation = With<wire.Explanation, { rules: Evidence[] }>;
+export type Case = With<wire.Case, { input: JsonObject; output: JsonObject; evidence_path: Evidence[] }>;
 
 export interface Message {
   role: string;
@@ -136,11 +63,7 @@ export interface Message {
   calls?: { tool: string; arguments: string }[];
 }
 
-export interface TraceEntry {
-  seq: number;
-  at: string;
-  state: string;
-  prompt?: { system: string; messages: Message[]; tools: { name: string }[] };
+export interface TraceEntry extends Omit<wire.TraceEntry, "event"> {
   event: {
     type: string;
     call?: number;
@@ -159,14 +82,7 @@ export interface TraceEntry {
   };
 }
 
-export interface Task {
-  id: string;
-  kind: WorkKind;
-  agent: string;
-  session_id: string;
-  run_id: string | null;
-  created_at: string;
-  due_at: string | null;
+export interface Task extends Omit<wire.Task, "detail"> {
   detail: {
     tool?: string;
     args?: JsonObject;
@@ -178,11 +94,6 @@ export interface Task {
   };
 }
 
-export interface Case {
-  run_id: string;
-  agent: string;
-  opened_at: string;
-  input: JsonObject;
-  output: JsonObject;
-  evidence_path: Evidence[];
+export interface Change extends Omit<wire.Change, "detail"> {
+  detail: { version?: number; rule?: string; note?: string; reason?: string; override?: string; breaches?: string[] };
 }

@@ -2,6 +2,7 @@ import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { Expand, Info, Search, SearchX, Waypoints } from "lucide-react";
 import { useState } from "react";
 import { post, useAgents } from "../api/client";
+import type { Entity, Link } from "../api/types";
 import { number, plain } from "../i18n/format";
 import { t } from "../i18n/text";
 import { go, href, hrefWith, route } from "../route";
@@ -11,7 +12,7 @@ import { submitting } from "../ui/forms";
 import { Card, Page } from "../ui/layout";
 import { Empty, Loaded } from "../ui/states";
 import { Badge, EntityLink, Fact, Facts } from "../ui/values";
-import { type Entity, endsOf, keyOf, type Link, Network } from "./network";
+import { endsOf, keyOf, Network } from "./network";
 
 const RING_HOPS = 10;
 

@@ -1,23 +1,9 @@
 import { forceCollide, forceLink, forceManyBody, forceSimulation, forceX, forceY } from "d3-force";
 import { Maximize, Minus, Plus } from "lucide-react";
 import { useMemo, useRef, useState } from "react";
+import type { Entity, Link } from "../api/types";
 import { plain } from "../i18n/format";
 import { t } from "../i18n/text";
-
-export interface Entity {
-  type: string;
-  id: string;
-  marks: string[];
-  patterns: { name: string; score: number }[];
-}
-
-export interface Link {
-  source_type: string;
-  source: string;
-  target_type: string;
-  target: string;
-  link_type: string;
-}
 
 export const keyOf = ({ type, id }: { type: string; id: string }) => `${type}:${id}`;
 export const endsOf = (link: Link): [string, string] => [

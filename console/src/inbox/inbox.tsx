@@ -34,7 +34,7 @@ interface Item {
 const taskItem = (task: Task): Item => {
   const { tool, args, reason, conclusion, rules } = task.detail;
   const line = args
-    ? Object.entries(args).map(([name, value]) => `${name}: ${plain(value)}`)
+    ? Object.entries(args).map(([name, value]) => `${plain(name)}: ${plain(value)}`)
     : rules?.map(({ name }) => name);
   return {
     id: task.id,

@@ -1,12 +1,11 @@
 import { useQueries, useQuery } from "@tanstack/react-query";
 import { ChevronRight, CircleCheck } from "lucide-react";
-import { at, get, useApi, useOperator } from "../api/client";
-import type { Status } from "../api/types";
+import { at, get, READERS, useApi, useOperator } from "../api/client";
+import type { Report, Rollout, Status, Version } from "../api/types";
 import { number, percent } from "../i18n/format";
 import { t } from "../i18n/text";
 import type { Tone } from "../i18n/words";
 import { href } from "../route";
-import type { Rollout, Version } from "../rules/types";
 import { Empty } from "../ui/states";
 
 interface Alert {
@@ -58,10 +57,9 @@ const CHECKS = {
 const REPORT_EVERY_MS = 15 * 60_000;
 
 function useReportAlerts(enabled: boolean) {
-  type Check = { name: keyof typeof CHECKS; agent: string | null; value: number | null; flagged: boolean };
   const { data, error } = useQuery({
     queryKey: ["/report", Math.floor(Date.now() / REPORT_EVERY_MS)],
-    queryFn: () => get<{ checks: Check[] }>("/report"),
+    queryFn: () => get<Report>("/report"),
     staleTime: "static",
     gcTime: REPORT_EVERY_MS,
     enabled,
@@ -100,7 +98,7 @@ function useStagedAlerts(rollouts: Rollout[]): Alert[] {
 }
 
 export function Alerts({ status }: { status: Status }) {
-  const enabled = useOperator().can("analyst", "approver", "auditor");
+  const enabled = useOperator().can(...READERS);
   const rollouts = useApi<{ subgraphs: Rollout[] }>("/subgraphs", { enabled }).data?.subgraphs ?? [];
   const report = useReportAlerts(enabled);
   const alerts = [

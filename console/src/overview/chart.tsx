@@ -6,8 +6,6 @@ import { toneOf, word } from "../i18n/words";
 const OWN_COLOURS = 4;
 const LABELS = 7;
 
-export const total = (counts: Counts) => Object.values(counts).reduce((sum, count) => sum + count, 0);
-
 /** An outcome that the project named itself has no colour of its own, so it gets one by its place. */
 export const paintOf = (name: string, index: number) =>
   toneOf(name) === "plain" ? `own-${index % OWN_COLOURS}` : toneOf(name);

@@ -1,7 +1,8 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { ChartColumn } from "lucide-react";
 import { useState } from "react";
-import { get, useAgents, useOperator, useStatus } from "../api/client";
+import { get, READERS, useAgents, useOperator, useStatus } from "../api/client";
+import { total } from "../api/counts";
 import type { Overview } from "../api/types";
 import { compact, dollars, number, percent } from "../i18n/format";
 import { t } from "../i18n/text";
@@ -12,7 +13,7 @@ import { Select } from "../ui/forms";
 import { Card, Figure, Page, Tabs } from "../ui/layout";
 import { Empty, Loaded } from "../ui/states";
 import { Alerts } from "./alerts";
-import { OutcomeChart, paintOf, total } from "./chart";
+import { OutcomeChart, paintOf } from "./chart";
 import { Gate, Latency, Shares } from "./panels";
 import { PERIODS, startOf } from "./periods";
 
@@ -82,7 +83,7 @@ export function OverviewPage() {
   const { period = "30d", agent } = route.use().query;
   const agents = useAgents().data?.agents ?? [];
   const status = useStatus();
-  const maySearch = useOperator().can("analyst", "approver", "auditor");
+  const maySearch = useOperator().can(...READERS);
   const utc_offset_minutes = String(-new Date().getTimezoneOffset());
   const read = useQuery({
     queryKey: ["/overview", period, agent],

@@ -1,5 +1,6 @@
 import { Timer } from "lucide-react";
 import { send, useOperator } from "../api/client";
+import { total } from "../api/counts";
 import type { Overview, Status } from "../api/types";
 import { duration, moment, number, percent } from "../i18n/format";
 import { t } from "../i18n/text";
@@ -9,7 +10,6 @@ import { Ask } from "../ui/forms";
 import { Card, Table } from "../ui/layout";
 import { Empty } from "../ui/states";
 import { Badge } from "../ui/values";
-import { total } from "./chart";
 
 const STATES = ["INIT", "THINK", "ACT", "OBSERVE", "WAIT", "ERROR", "TERMINATE", "TOTAL"];
 

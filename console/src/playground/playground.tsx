@@ -1,7 +1,7 @@
 import { Footprints, Hourglass, Info } from "lucide-react";
 import { useAgents, useOperator } from "../api/client";
 import type { Agent } from "../api/types";
-import { duration } from "../i18n/format";
+import { duration, visible } from "../i18n/format";
 import { t } from "../i18n/text";
 import { toneOf, word } from "../i18n/words";
 import { go, href, route } from "../route";
@@ -27,7 +27,7 @@ function Steps({ progress }: { progress: Progress | undefined }) {
               <div className="row">
                 <span className={`state ${state}`}>{state}</span>
                 <span className={`nowrap ${toneOf(event)}`}>{word(event)}</span>
-                <code className="muted clip">{tool ?? tools.join(", ")}</code>
+                <code className="muted clip">{visible(tool ?? tools.join(", "))}</code>
                 <span className="muted push">{duration(atMs)}</span>
               </div>
             </li>

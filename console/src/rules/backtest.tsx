@@ -1,10 +1,10 @@
 import { ArrowRight } from "lucide-react";
 import { useState } from "react";
+import type { Backtest } from "../api/types";
 import { number, percent } from "../i18n/format";
 import { t } from "../i18n/text";
 import { Card, Figure, Table } from "../ui/layout";
 import { Badge, RunLink, Time } from "../ui/values";
-import type { Backtest } from "./types";
 
 const EXAMPLES_SHOWN = 8;
 

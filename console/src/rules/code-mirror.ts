@@ -17,8 +17,9 @@ import {
 } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
 import { isMap, isSeq, parseDocument } from "yaml";
+import type { RuleField } from "../api/types";
 import { TOKENS, tokenClass } from "../ui/expression";
-import type { Fault, RuleField } from "./types";
+import type { Fault } from "./types";
 
 const FUNCTIONS = [
   "has",
@@ -57,8 +58,8 @@ function withDeclared(fields: RuleField[], doc: Text): Pick<RuleField, "name" | 
     return isMap(node) ? node.items.map((item) => String(item.key)) : [];
   };
   const declared = [
-    ...namesUnder("features").map((name) => ({ name, type: "number" })),
-    ...namesUnder("lists").map((name) => ({ name: `lists.${name}`, type: "list" })),
+    ...namesUnder("features").map((name) => ({ name, type: "number" as const })),
+    ...namesUnder("lists").map((name) => ({ name: `lists.${name}`, type: "list" as const })),
   ];
   return [...new Map([...declared, ...fields].map((field) => [field.name, field])).values()];
 }

@@ -3,6 +3,7 @@ import { keepPreviousData, useMutation, useQuery } from "@tanstack/react-query";
 import { CircleCheck, History, Info, Plus, Upload } from "lucide-react";
 import { useEffect, useRef, useState } from "react";
 import { at, post, useOperator } from "../api/client";
+import type { Backtest, Check, RuleField } from "../api/types";
 import { t } from "../i18n/text";
 import { go, href } from "../route";
 import { Ask } from "../ui/forms";
@@ -13,7 +14,7 @@ import { addRule, createEditor, goToFault, insertText, showFaults } from "./code
 import { Diff } from "./diff";
 import { type Draft, draftOf } from "./draft";
 import { useFields } from "./live-rules";
-import type { Backtest, Check, LiveSubgraph, RuleField } from "./types";
+import type { LiveSubgraph } from "./types";
 
 const PAUSE_MS = 350;
 

@@ -1,5 +1,6 @@
 import { BookOpen, Info } from "lucide-react";
 import { at, post, useAction, useApi, useOperator } from "../api/client";
+import type { AddedDocument, EvidenceEdge } from "../api/types";
 import { number, plain, visible } from "../i18n/format";
 import { t } from "../i18n/text";
 import { word } from "../i18n/words";
@@ -7,15 +8,13 @@ import { go, hrefWith, queryText, route } from "../route";
 import { placeOf } from "../runs/evidence-layout";
 import { Card, Table, Tabs } from "../ui/layout";
 import { Empty, Failure, Loaded } from "../ui/states";
-import type { EvidenceEdge, LiveSubgraph } from "./types";
+import type { LiveSubgraph } from "./types";
 
 const STATUSES = ["proposed", "confirmed", "rejected"];
 
-type Findings = { document: string; passages: number; proposed: EvidenceEdge[] };
-
 function useAddDocument() {
-  const add = useAction((file: File) => post<Findings>(`/evidence${queryText({ document: file.name })}`, file));
-  const showProposed = ({ proposed }: Findings) => proposed.length > 0 && go(hrefWith({ status: "proposed" }));
+  const add = useAction((file: File) => post<AddedDocument>(`/evidence${queryText({ document: file.name })}`, file));
+  const showProposed = ({ proposed }: AddedDocument) => proposed.length > 0 && go(hrefWith({ status: "proposed" }));
   const found = add.data && { name: plain(add.data.document), n: add.data.passages, links: add.data.proposed.length };
   return {
     error: add.error,

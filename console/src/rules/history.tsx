@@ -1,10 +1,11 @@
 import { at, usePages } from "../api/client";
+import type { Change } from "../api/types";
 import { t } from "../i18n/text";
 import { href } from "../route";
 import { Card, Table } from "../ui/layout";
 import { Loaded, More } from "../ui/states";
 import { Badge, Time } from "../ui/values";
-import type { Change, LiveSubgraph } from "./types";
+import type { LiveSubgraph } from "./types";
 
 export function History({ live: { subgraph } }: { live: LiveSubgraph }) {
   const pages = usePages<Change>(at`/subgraphs/${subgraph}/changes`, "changes");

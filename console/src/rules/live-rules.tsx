@@ -1,7 +1,8 @@
 import { Info, Pencil, Scale } from "lucide-react";
 import { useMemo, useState } from "react";
 import { parse } from "yaml";
-import { at, post, useApi, useOperator } from "../api/client";
+import { at, post, STOPPERS, useApi, useOperator } from "../api/client";
+import type { RuleField } from "../api/types";
 import { t } from "../i18n/text";
 import { word } from "../i18n/words";
 import { href } from "../route";
@@ -10,7 +11,7 @@ import { Confirm } from "../ui/forms";
 import { Card, Table } from "../ui/layout";
 import { Empty } from "../ui/states";
 import { Badge } from "../ui/values";
-import type { LiveSubgraph, RuleField, SubgraphFile } from "./types";
+import type { LiveSubgraph, SubgraphFile } from "./types";
 
 export const useFile = (yaml: string): SubgraphFile => useMemo(() => parse(yaml, { maxAliasCount: -1 }) ?? {}, [yaml]);
 
@@ -21,7 +22,7 @@ function Switch({ live, rule }: { live: LiveSubgraph; rule: string }) {
   const [isAsking, setAsking] = useState(false);
   const isOn = !live.disabled_rules.includes(rule);
   const act = (reason?: string) => post(at`/subgraphs/${live.subgraph}/switches`, { rule, enabled: !isOn, reason });
-  const mayStop = useOperator().can("analyst", "approver", "admin");
+  const mayStop = useOperator().can(...STOPPERS);
   return (
     <>
       <button

@@ -1,11 +1,12 @@
 import { Bird, Rocket, Undo2 } from "lucide-react";
 import { useState } from "react";
-import { at, post, useOperator } from "../api/client";
+import { at, post, STOPPERS, useOperator } from "../api/client";
+import type { Rollout, VersionInFull } from "../api/types";
 import { t } from "../i18n/text";
 import { Ask } from "../ui/forms";
 import { needsRole } from "../ui/states";
 import { Gates } from "./trial";
-import type { Gate, Rollout, VersionInFull } from "./types";
+import type { Gate } from "./types";
 
 interface Props {
   live: Rollout;
@@ -92,7 +93,7 @@ function RollBack({ live, of: { version, status } }: Props) {
   const verb = status === "staged" || status === "outdated" ? t("Withdraw") : t("Roll back");
   const serving = (status === "live" && live.rolls_back_to) || live.live;
   const act = (reason?: string) => post(at`/subgraphs/${live.subgraph}/rollback`, { version, reason });
-  const refusal = !useOperator().can("analyst", "approver", "admin") && needsRole("analyst", "approver", "admin");
+  const refusal = !useOperator().can(...STOPPERS) && needsRole(...STOPPERS);
   return (
     <Ask
       title={t("Take version {n} out", { n: version })}

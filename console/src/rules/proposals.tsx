@@ -2,6 +2,7 @@ import { skipToken, useMutation, useQuery } from "@tanstack/react-query";
 import { Pickaxe } from "lucide-react";
 import { useState } from "react";
 import { at, cache, post, useOperator } from "../api/client";
+import type { Check, Proposal } from "../api/types";
 import { day, dollars, number, percent } from "../i18n/format";
 import { type Phrase, t } from "../i18n/text";
 import { go, href } from "../route";
@@ -12,7 +13,7 @@ import { Empty, Failure, Loading } from "../ui/states";
 import { Badge } from "../ui/values";
 import { Diff } from "./diff";
 import { draftOf } from "./draft";
-import type { Check, LiveSubgraph } from "./types";
+import type { LiveSubgraph } from "./types";
 
 const SOURCES: Record<string, Phrase> = {
   labels: "From labels",
@@ -20,38 +21,7 @@ const SOURCES: Record<string, Phrase> = {
   sequences: "From sequences of events",
 };
 
-type Quality = Record<"precision" | "recall" | "f1", number | null>;
 type Named = { name: string; condition: string };
-
-type Withheld = { condition: string; test: string }[];
-
-type Proposal = { base: number; is_new: boolean; yaml: string; withheld: Withheld } & (
-  | {
-      from: "labels";
-      reported_on: { from: string; to: string };
-      today: Quality;
-      candidate: Quality;
-      rules: (Named & Quality & { flagged: number })[];
-    }
-  | {
-      from: "decisions";
-      reported_on: { from: string; to: string };
-      agreement_rate: number | null;
-      model_calls_saved: number;
-      cost_saved_usd: number;
-      rules: (Named & { decision: string; decided: number; agreement_rate: number | null })[];
-    }
-  | {
-      from: "sequences";
-      reported_on?: undefined;
-      patterns: (Named & {
-        per: string;
-        within?: string;
-        lift: number;
-        later: { matches: number; bad_label_rate: number | null };
-      })[];
-    }
-);
 
 /** What each kind of proposal has to show: figures, and a row for each rule. */
 function viewOf(proposal: Proposal): {
@@ -110,7 +80,7 @@ function viewOf(proposal: Proposal): {
   }
 }
 
-const WithheldRules = ({ of }: { of: Withheld }) =>
+const WithheldRules = ({ of }: { of: Proposal["withheld"] }) =>
   of.length > 0 && (
     <Card title={t("Withheld")} note={t("found too, but each would fail one of the subgraph's tests")} flush>
       <Table columns={[t("Condition"), t("Test")]}>
@@ -127,7 +97,8 @@ const WithheldRules = ({ of }: { of: Withheld }) =>
   );
 
 function Mined({ subgraph, proposal, onSettled }: { subgraph: string; proposal: Proposal; onSettled(): void }) {
-  const { yaml, base, reported_on } = proposal;
+  const { yaml, base } = proposal;
+  const reported_on = proposal.from === "sequences" ? undefined : proposal.reported_on;
   const { figures, columns, rows } = viewOf(proposal);
   const draft = draftOf(useOperator().name, subgraph);
   const check = useQuery({

@@ -1,7 +1,7 @@
 import { Scale } from "lucide-react";
 import { lazy, Suspense, useEffect } from "react";
 import { at, useApi, useOperator } from "../api/client";
-import type { Role } from "../api/types";
+import type { Role, Rollout } from "../api/types";
 import { type Phrase, t } from "../i18n/text";
 import { toneOf, word } from "../i18n/words";
 import { go, href, route } from "../route";
@@ -13,7 +13,7 @@ import { History } from "./history";
 import { Lists } from "./lists";
 import { LiveRules } from "./live-rules";
 import { Proposals } from "./proposals";
-import type { LiveSubgraph, Rollout } from "./types";
+import type { LiveSubgraph } from "./types";
 import { Versions } from "./versions";
 
 const TABS: { path: string; name: Phrase; roles?: Role[]; view: React.ComponentType<{ live: LiveSubgraph }> }[] = [

@@ -1,9 +1,10 @@
 import { CircleCheck, CircleDashed, CircleX } from "lucide-react";
+import type { Trial } from "../api/types";
 import { number, percent } from "../i18n/format";
 import { type Phrase, t } from "../i18n/text";
 import { word } from "../i18n/words";
 import { Card, Table } from "../ui/layout";
-import type { Estimate, Gate, Trial } from "./types";
+import type { Estimate, Gate } from "./types";
 
 const formatFor = (name: string) => (/rate|precision/.test(name) ? percent : number);
 const BOUNDS: Record<string, string> = { "at least": "≥", over: ">", under: "<" };

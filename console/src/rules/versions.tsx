@@ -1,5 +1,6 @@
 import { Check, Download, Info, RotateCcw } from "lucide-react";
 import { at, post, useAction, useApi, useOperator, usePages } from "../api/client";
+import type { Trial, Version, VersionInFull } from "../api/types";
 import { t } from "../i18n/text";
 import { word } from "../i18n/words";
 import { href, route } from "../route";
@@ -11,7 +12,7 @@ import { BacktestReport } from "./backtest";
 import { Diff } from "./diff";
 import { Moves } from "./moves";
 import { Gates, TrialReport } from "./trial";
-import type { LiveSubgraph, Trial, Version, VersionInFull } from "./types";
+import type { LiveSubgraph } from "./types";
 
 const REFRESH_MS = 5000;
 const STEP_OF: Record<string, number> = { staged: 1, shadow: 2, canary: 2 };

@@ -19,10 +19,10 @@ export interface PathNode {
   y: number;
 }
 
-export type PathOf = Pick<Answer, "evidence_path" | "output" | "status" | "decided_by">;
+export type PathOf = Pick<Answer, "evidence_path" | "output" | "status"> & { decided_by?: string };
 
 export const placeOf = ({ document, article, page }: Passage) =>
-  [document, article, page && t("page {n}", { n: page })].filter(Boolean).join(" · ");
+  plain([document, article, page && t("page {n}", { n: page })].filter(Boolean).join(" · "));
 
 /** Each passage once, with the rules that cite it. */
 export function passagesIn(evidence: Evidence[]) {
@@ -120,7 +120,7 @@ function nodesOf({ evidence_path: recorded = [], output, status, decided_by }: P
         column: 0,
         kind: "passage",
         title: `[${index + 1}] ${passage.document}`,
-        detail: passage.article ?? passage.text,
+        detail: plain(passage.article ?? passage.text),
         tone: "plain",
         to: [id],
       });

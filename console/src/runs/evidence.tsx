@@ -97,7 +97,7 @@ export function EvidenceGraph({ of }: { of: PathOf }) {
 
 export const Passages = ({ evidence }: { evidence: Evidence[] }) =>
   passagesIn(evidence).map(({ passage, rules }, index) => (
-    <figure key={visible(passage.text)} className="quote">
+    <figure key={passage.text} className="quote">
       <figcaption className="row wrap">
         <strong>
           [{index + 1}] {placeOf(passage)}
@@ -111,6 +111,6 @@ export const Passages = ({ evidence }: { evidence: Evidence[] }) =>
           <span className="muted small">{t("similarity {n}", { n: number(passage.weight) })}</span>
         </span>
       </figcaption>
-      <blockquote>{passage.text}</blockquote>
+      <blockquote>{visible(passage.text)}</blockquote>
     </figure>
   ));

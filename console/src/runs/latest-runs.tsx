@@ -1,6 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
-import { useOperator } from "../api/client";
+import { READERS, useOperator } from "../api/client";
 import { t } from "../i18n/text";
 import { href, type Query } from "../route";
 import { Card } from "../ui/layout";
@@ -9,7 +9,7 @@ import { Badge, Time } from "../ui/values";
 import { searchRuns } from "./search";
 
 export function useLatestRuns(filters: Query, limit: number) {
-  const enabled = useOperator().can("analyst", "approver", "auditor");
+  const enabled = useOperator().can(...READERS);
   return useQuery({
     queryKey: ["latest runs", filters, limit],
     queryFn: ({ signal }) => searchRuns(filters, limit, signal),

@@ -7,7 +7,7 @@ export const Messages = ({ messages }: { messages: Message[] }) => (
     {messages.map(({ role, by, tool, text, content, calls = [] }, index) => (
       // biome-ignore lint/suspicious/noArrayIndexKey: a conversation only grows.
       <li key={index} className={role}>
-        <span className="muted small">{by ?? tool ?? word(role)}</span>
+        <span className="muted small">{visible(by ?? tool ?? word(role))}</span>
         {text && <p className="lines">{visible(text)}</p>}
         {content && <code>{visible(content)}</code>}
         {calls.length > 0 && (

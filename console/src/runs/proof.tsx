@@ -1,6 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import { CircleAlert, CircleCheck, Download, RotateCcw, ShieldCheck } from "lucide-react";
 import { at, get, post, send } from "../api/client";
+import type { ReceiptReport, ReplayReport } from "../api/types";
 import { moment } from "../i18n/format";
 import { t } from "../i18n/text";
 import { download } from "../ui/download";
@@ -12,15 +13,8 @@ interface Finding {
   lines: string[];
 }
 
-type Faults = { message: string }[];
-
 async function verify(id: string): Promise<Finding> {
-  const { ok, checkpoint, sealed_at, faults } = await post<{
-    ok: boolean;
-    checkpoint: number;
-    sealed_at: string;
-    faults: Faults;
-  }>(at`/runs/${id}/verify`);
+  const { ok, checkpoint, sealed_at, faults } = await post<ReceiptReport>(at`/runs/${id}/verify`);
   if (!ok) return { ok, title: t("This run does not verify."), lines: faults.map(({ message }) => message) };
   const title = t("Verified: its records are whole, and sealed in checkpoint {n} at {time}.", {
     n: checkpoint,
@@ -34,7 +28,7 @@ async function verify(id: string): Promise<Finding> {
 }
 
 async function replay(id: string): Promise<Finding> {
-  const { differences } = await get<{ differences: Faults }>(at`/runs/${id}/replay`);
+  const { differences } = await get<ReplayReport>(at`/runs/${id}/replay`);
   const ok = differences.length === 0;
   const title = ok
     ? t("Replayed from the journal, with no model and no tools: the result is the same.")

@@ -1,6 +1,6 @@
 import { useState } from "react";
 import type { TraceEntry } from "../api/types";
-import { duration, exactly } from "../i18n/format";
+import { duration, exactly, visible } from "../i18n/format";
 import { t } from "../i18n/text";
 import { toneOf, word } from "../i18n/words";
 import { Card } from "../ui/layout";
@@ -81,7 +81,7 @@ export function Timeline({ trace }: { trace: TraceEntry[] }) {
                 <span className={`state ${row.state}`}>{row.state}</span>
                 <span className="row tight clip">
                   <span className={`nowrap ${toneOf(row.event.type)}`}>{word(row.event.type)}</span>
-                  <code className="muted clip">{row.subject}</code>
+                  <code className="muted clip">{visible(row.subject ?? "")}</code>
                   {row.failure && <span className="badge bad">{row.failure}</span>}
                   {row.retries > 0 && <span className="badge warn">{t("Retry")}</span>}
                 </span>

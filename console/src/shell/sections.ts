@@ -1,5 +1,6 @@
 import { FlaskConical, Inbox, LayoutDashboard, ListTree, type LucideIcon, Scale, Waypoints } from "lucide-react";
 import { type ComponentType, lazy } from "react";
+import { READERS } from "../api/client";
 import type { Role } from "../api/types";
 import type { Phrase } from "../i18n/text";
 import { InboxPage } from "../inbox/inbox";
@@ -17,8 +18,6 @@ interface Section {
   roles?: Role[];
   page: ComponentType;
 }
-
-const READERS: Role[] = ["analyst", "approver", "auditor"];
 
 export const SECTIONS: Section[] = [
   { path: "overview", name: "Overview", icon: LayoutDashboard, key: "o", page: OverviewPage },

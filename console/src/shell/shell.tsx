@@ -1,6 +1,7 @@
 import { Compass, LogOut, Search } from "lucide-react";
 import { Suspense, useEffect, useRef } from "react";
-import { useApi, useOperator, useStatus } from "../api/client";
+import { READERS, useApi, useOperator, useStatus } from "../api/client";
+import { total } from "../api/counts";
 import { signOut } from "../api/key";
 import { compact } from "../i18n/format";
 import { t } from "../i18n/text";
@@ -15,7 +16,7 @@ import { Shortcuts } from "./shortcuts";
 
 function Sidebar({ current }: { current: string }) {
   const { name, roles, can } = useOperator();
-  const open = Object.values(useStatus().data?.open ?? {}).reduce((sum, count) => sum + count, 0);
+  const open = total(useStatus().data?.open ?? {});
   const find = submitting(({ id }, form) => {
     go(href(["runs"], { id: id?.trim() }));
     form.reset();
@@ -25,7 +26,7 @@ function Sidebar({ current }: { current: string }) {
       <a className="brand" href="#/">
         <img src={icon} alt="" width={24} height={24} /> Troika
       </a>
-      {can("analyst", "approver", "auditor") && (
+      {can(...READERS) && (
         <form className="search" onSubmit={find}>
           <Search />
           <input id="find" name="id" aria-label={t("Find by id")} placeholder={t("Find by id")} autoComplete="off" />

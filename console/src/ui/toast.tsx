@@ -2,7 +2,7 @@ import { createStore } from "../store";
 
 const SHOWN_MS = 4000;
 const message = createStore("");
-let timer: number | undefined;
+let timer: ReturnType<typeof setTimeout> | undefined;
 
 export function notify(text: string): void {
   message.set(text);

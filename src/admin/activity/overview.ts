@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { iso, parseInstant } from "../../core/time.js";
+import { DAY_MS, iso, parseInstant } from "../../core/time.js";
 import { ROLES } from "../../harness/config.js";
 import { badRequest } from "../../harness/problem.js";
 import { type Route, route } from "../../harness/protocols/http/route.js";
@@ -8,9 +8,8 @@ import { stateOf } from "../../loop/machine/states.js";
 import { COUNTS, identifier, instant } from "../shapes.js";
 import type { ActivityStore, Tick, Total } from "./store.js";
 
-const MINUTE = 60_000;
-const DAY = 1440 * MINUTE;
-const WIDTHS = [1, 5, 15, 30, 60, 180, 360, 720].map((minutes) => minutes * MINUTE);
+const MINUTE_MS = 60_000;
+const WIDTHS = [1, 5, 15, 30, 60, 180, 360, 720].map((minutes) => minutes * MINUTE_MS);
 const MAX_BUCKETS = 48;
 const RUNS_TIMED = 1000;
 
@@ -57,9 +56,50 @@ function latencyOf(ticks: Tick[]) {
   }
   return [...byState].map(([state, byRun]) => {
     const times = [...byRun.values()].sort((a, b) => a - b);
-    const rank = (share: number) => times[Math.ceil(share * times.length) - 1];
+    const rank = (share: number) => times[Math.ceil(share * times.length) - 1] ?? 0;
     return { state, runs: times.length, mean_ms: sum(times) / times.length, p50_ms: rank(0.5), p95_ms: rank(0.95) };
   });
+}
+
+const overviewQuery = z.strictObject({
+  from: instant.optional().describe("Default: the earliest run's time."),
+  to: instant.optional().describe("Default: now."),
+  agent: identifier.optional(),
+  utc_offset_minutes: z.coerce.number().int().min(-840).max(840).default(0).describe("Where days begin."),
+});
+
+export async function overviewOf(
+  store: ActivityStore,
+  { agent, utc_offset_minutes, ...period }: z.output<typeof overviewQuery>,
+) {
+  const to = parseInstant(period.to) ?? Date.now() + 1;
+  const from = parseInstant(period.from) ?? Math.min((await store.earliestRunTime()) ?? to, to - 30 * MINUTE_MS);
+  if (from >= to) throw badRequest("The period ends before it begins.", "Give a `from` that is before `to`.");
+  const least = (to - from) / MAX_BUCKETS;
+  const width = WIDTHS.find((each) => each >= least) ?? Math.ceil(least / DAY_MS) * DAY_MS;
+  const offset = utc_offset_minutes * MINUTE_MS;
+  const buckets = [];
+  const all: Total[] = [];
+  // A read for each bucket, so that a search need not wait for the whole period.
+  for (let start = Math.floor((from + offset) / width) * width - offset; start < to; start += width) {
+    const bucket = { from: Math.max(start, from), to: Math.min(start + width, to) };
+    const totals = await store.totalRuns({ ...bucket, agent });
+    buckets.push({ from: iso(bucket.from), to: iso(bucket.to), outcomes: outcomesOf(totals) });
+    all.push(...totals);
+  }
+  return {
+    from: iso(from),
+    to: iso(to),
+    bucket_ms: width,
+    runs: sum(all.map(({ runs }) => runs)),
+    buckets,
+    outcomes: outcomesOf(all),
+    decided_by: countBy(all, (total) => total.decided_by),
+    degraded: countBy(all, (total) => total.reason),
+    tokens: sum(all.map(({ tokens }) => tokens)),
+    cost_usd: sum(all.map(({ cost_usd }) => cost_usd)),
+    latency: latencyOf(await store.sampleTicks({ from, to, agent, runs: RUNS_TIMED })),
+  };
 }
 
 export const overviewRoutes = (store: ActivityStore): Route[] => [
@@ -69,42 +109,8 @@ export const overviewRoutes = (store: ActivityStore): Route[] => [
     access: ROLES,
     id: "getOverview",
     summary: "A period's runs, by event time: their outcomes, who decided, their cost and their time in each state.",
-    query: z.strictObject({
-      from: instant.optional().describe("Default: the earliest run's time."),
-      to: instant.optional().describe("Default: now."),
-      agent: identifier.optional(),
-      utc_offset_minutes: z.coerce.number().int().min(-840).max(840).default(0).describe("Where days begin."),
-    }),
+    query: overviewQuery,
     returns: OVERVIEW,
-    async handle({ query: { agent, utc_offset_minutes, ...period } }) {
-      const to = parseInstant(period.to) ?? Date.now() + 1;
-      const from = parseInstant(period.from) ?? Math.min((await store.earliestRunTime()) ?? to, to - 30 * MINUTE);
-      if (from >= to) throw badRequest("The period ends before it begins.", "Give a `from` that is before `to`.");
-      const least = (to - from) / MAX_BUCKETS;
-      const width = WIDTHS.find((each) => each >= least) ?? Math.ceil(least / DAY) * DAY;
-      const offset = utc_offset_minutes * MINUTE;
-      const buckets = [];
-      const all: Total[] = [];
-      // A read for each bucket, so that a search need not wait for the whole period.
-      for (let start = Math.floor((from + offset) / width) * width - offset; start < to; start += width) {
-        const bucket = { from: Math.max(start, from), to: Math.min(start + width, to) };
-        const totals = await store.totalRuns({ ...bucket, agent });
-        buckets.push({ from: iso(bucket.from), to: iso(bucket.to), outcomes: outcomesOf(totals) });
-        all.push(...totals);
-      }
-      return {
-        from: iso(from),
-        to: iso(to),
-        bucket_ms: width,
-        runs: sum(all.map(({ runs }) => runs)),
-        buckets,
-        outcomes: outcomesOf(all),
-        decided_by: countBy(all, (total) => total.decided_by),
-        degraded: countBy(all, (total) => total.reason),
-        tokens: sum(all.map(({ tokens }) => tokens)),
-        cost_usd: sum(all.map(({ cost_usd }) => cost_usd)),
-        latency: latencyOf(await store.sampleTicks({ from, to, agent, runs: RUNS_TIMED })),
-      };
-    },
+    handle: ({ query }) => overviewOf(store, query),
   }),
 ];

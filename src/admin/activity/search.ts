@@ -12,7 +12,7 @@ import {
   TIME,
 } from "../../harness/protocols/http/shapes.js";
 import { identifier, instant, NEXT, page } from "../shapes.js";
-import type { ActivityStore, Place } from "./store.js";
+import type { ActivityStore, FoundRun, Place } from "./store.js";
 
 const STATUSES = ["running", "completed", "degraded", "waiting", "cancelled"] as const;
 
@@ -53,6 +53,8 @@ const search = z.strictObject({
   limit: page.limit,
 });
 
+export const runView = (run: FoundRun) => ({ ...run, time: iso(run.time), received_at: iso(run.received_at) });
+
 export const searchRoutes = (store: ActivityStore): Route[] => [
   // A POST, so that a person's id stays out of URLs and proxies' logs.
   route({
@@ -71,7 +73,7 @@ export const searchRoutes = (store: ActivityStore): Route[] => [
         before: after?.split("_").map(Number) as Place | undefined,
       });
       return {
-        runs: runs.map((run) => ({ ...run, time: iso(run.time), received_at: iso(run.received_at) })),
+        runs: runs.map(runView),
         next: next?.join("_") ?? null,
       };
     },

@@ -3,12 +3,22 @@ import { ROLES } from "../../harness/config.js";
 import { type Route, route } from "../../harness/protocols/http/route.js";
 import { COUNT, FLAG, listOf, objectOf, oneOfTexts, TEXT, TIME } from "../../harness/protocols/http/shapes.js";
 import type { Controls } from "../../loop/api.js";
+import type { TaskKind } from "../../loop/store.js";
 import { TASK_KINDS } from "../inbox.js";
 import { COUNTS } from "../shapes.js";
 import type { GateWatch } from "./gate-watch.js";
 import type { ActivityStore } from "./store.js";
 
-const eachKind = <T>(value: T) => Object.fromEntries([...TASK_KINDS, "case"].map((kind) => [kind, value]));
+const eachKind = <T>(value: T) =>
+  Object.fromEntries([...TASK_KINDS, "case"].map((kind) => [kind, value])) as Record<TaskKind | "case", T>;
+
+export const statusOf = async (store: ActivityStore, controls: Controls, gate: GateWatch) => ({
+  open: { ...eachKind(0), ...(await store.countOpenWork()) },
+  writes_enabled: await controls.writesEnabled(),
+  started_at: iso(gate.since),
+  refusals: Object.fromEntries(gate.refusals),
+  breakers: [...gate.breakers].map(([agent, state]) => ({ agent, state })),
+});
 
 export const statusRoutes = (store: ActivityStore, controls: Controls, gate: GateWatch): Route[] => [
   route({
@@ -24,12 +34,6 @@ export const statusRoutes = (store: ActivityStore, controls: Controls, gate: Gat
       refusals: { ...COUNTS, description: "By code." },
       breakers: listOf(objectOf({ agent: TEXT, state: oneOfTexts("closed", "probe", "open") })),
     }),
-    handle: async () => ({
-      open: { ...eachKind(0), ...(await store.countOpenWork()) },
-      writes_enabled: await controls.writesEnabled(),
-      started_at: iso(gate.since),
-      refusals: Object.fromEntries(gate.refusals),
-      breakers: [...gate.breakers].map(([agent, state]) => ({ agent, state })),
-    }),
+    handle: () => statusOf(store, controls, gate),
   }),
 ];

@@ -1,3 +1,4 @@
+import { iso } from "../../core/time.js";
 import { recordsBehind, replayOne } from "../dossier.js";
 import { dossierIn, type Receipt } from "../receipt.js";
 import type { Ending } from "../replay/session.js";
@@ -8,7 +9,7 @@ import { faultAt, firstChainFault } from "./chain.js";
 import { type Anchors, checkpointFault } from "./checkpoints.js";
 import type { Fault } from "./fault.js";
 
-interface ReceiptReport {
+export interface ReceiptReport {
   ok: boolean;
   runs: number;
   run_id: string;
@@ -68,7 +69,7 @@ export async function verifyReceipt(receipt: Receipt, anchors: Anchors): Promise
     const { session_id, seq, message } = difference;
     faults.push({ kind: "replay", message: `Replay diverges at record ${seq}. ${message}`, session_id, seq, run_id });
   }
-  const sealed_at = new Date(checkpoint.at).toISOString();
+  const sealed_at = iso(checkpoint.at);
   const unknowns = [
     `The receipt shows the run as it stood at ${sealed_at}, by the signer's clock. A later verdict on a write would not be in it.`,
     !anchors.copies?.some(({ number }) => number === checkpoint.number) &&

@@ -1,5 +1,6 @@
 import { isObject, type Json, type JsonObject } from "../../../core/json.js";
-import { fromPointer, valueAt } from "../../../core/pointer.js";
+import { valueAt } from "../../../core/pointer.js";
+import { pathOfFragment } from "../../../core/schema/references.js";
 import { ref } from "./shapes.js";
 
 const words = (text: string) => text.split(" ");
@@ -40,7 +41,7 @@ export function toOpenApiSchemas(name: string, root: Json): Record<string, JsonO
 
   function follow(reference: string): JsonObject {
     const isLocal = /^#(\/|$)/.test(reference);
-    const target = isLocal ? valueAt(root, fromPointer(decodeURIComponent(reference.slice(1)))) : undefined;
+    const target = isLocal ? valueAt(root, pathOfFragment(reference.slice(1))) : undefined;
     if (target !== undefined) return component(target as Json);
     losses++;
     return {};

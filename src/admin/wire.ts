@@ -1,0 +1,48 @@
+// What the operators' routes answer, for the console. It imports only types from here, so no server code is bundled.
+import type { listCases } from "../governance/cases.js";
+import type { Miner } from "../governance/mining.js";
+import type { Reporter } from "../governance/report.js";
+import type { Stages } from "../governance/stages.js";
+import type { recordFindings } from "../graph/evidence/propose.js";
+import type { linkRecord } from "../graph/links/records.js";
+import type { overviewOf } from "./activity/overview.js";
+import type { runView } from "./activity/search.js";
+import type { statusOf } from "./activity/status.js";
+import type { agentView } from "./agents.js";
+import type { taskView } from "./inbox.js";
+import type { entityRecord } from "./links.js";
+
+export type { Explanation } from "../audit/explain.js";
+export type { ReplayReport } from "../audit/replay.js";
+export type { TraceEntry } from "../audit/trace.js";
+export type { ReceiptReport } from "../audit/verify/receipt.js";
+export type { Json, JsonObject } from "../core/json.js";
+export type { Operator } from "../harness/api.js";
+export type { Role } from "../harness/config.js";
+export type { Problem } from "../harness/problem.js";
+export type { Answer } from "../loop/api.js";
+
+type Result<Call extends (...args: never[]) => unknown> = Awaited<ReturnType<Call>>;
+type Library = Stages["library"];
+
+export type Agent = Result<typeof agentView>;
+export type Status = Result<typeof statusOf>;
+export type Overview = Result<typeof overviewOf>;
+export type FoundRun = Result<typeof runView>;
+export type Task = Result<typeof taskView>;
+export type Case = Result<typeof listCases>["cases"][number];
+export type Entity = Result<typeof entityRecord>;
+export type Link = Result<typeof linkRecord>;
+export type Report = Result<Reporter["report"]>;
+export type Proposal = Result<Miner["mine"]>;
+export type AddedDocument = Result<typeof recordFindings>;
+export type EvidenceEdge = AddedDocument["proposed"][number];
+
+export type Rollout = Result<Library["status"]>;
+export type RuleField = Result<Library["fields"]>[number];
+export type Version = Result<Library["versions"]>[number];
+export type Change = Result<Library["changes"]>[number];
+export type VersionInFull = Result<Stages["view"]>;
+export type Check = Result<Stages["check"]>;
+export type Backtest = Result<Stages["backtestDraft"]>;
+export type Trial = NonNullable<Result<Stages["measureTrial"]>>;
