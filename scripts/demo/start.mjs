@@ -7,7 +7,7 @@ import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { generateKeys } from "../../dist/cli/local-secrets.js";
 import { badUsage, counted, print, reportError, shellWord } from "../../dist/cli/output.js";
-import { stopSignal } from "../../dist/cli/signals.js";
+import { stopSignal, stopWithParent } from "../../dist/cli/signals.js";
 import { readProject } from "../../dist/project/load.js";
 import { createRuntime, DEFAULT_ADDRESS } from "../../dist/runtime.js";
 import { workTheDesk } from "./desk.mjs";
@@ -109,18 +109,8 @@ async function signInLink(url, key) {
   return `${url}/console/${ticket ? `#ticket=${ticket}` : ""}`;
 }
 
-/** npm passes a signal only to the shell that it started, and some shells then end without passing it on. */
-function stopWithShell() {
-  const shell = process.ppid;
-  const watch = setInterval(() => {
-    if (process.ppid === shell) return;
-    clearInterval(watch);
-    process.kill(process.pid, "SIGTERM");
-  }, 100).unref();
-}
-
 try {
-  stopWithShell();
+  stopWithParent();
   const port = wantedPort();
   const keys = generateKeys(dir);
   if (keys.length > 0) print(`Created ${keys.join(" and ")} in ${join(dir, ".env")}, which git ignores.`);

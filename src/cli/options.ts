@@ -1,7 +1,11 @@
-import { Argument, InvalidArgumentError, Option } from "commander";
+import { Argument, type Command, InvalidArgumentError, Option } from "commander";
 import { parseInstant } from "../core/time.js";
 
 export const dirArgument = () => new Argument("<dir>", "the folder that holds troika.yaml");
+
+/** A command under `parent` whose first argument is a project. */
+export const projectCommand = (parent: Command, name: string, summary: string): Command =>
+  parent.command(name).description(summary).addArgument(dirArgument());
 
 export const jsonOption = () => new Option("--json", "print one JSON object");
 
@@ -10,14 +14,33 @@ export const logLevelOption = (fallback: string) =>
     .choices(["debug", "info", "warn", "error", "silent"])
     .default(fallback);
 
-/** A parser for an option's value. */
-export const wholeNumber = (min: number, max: number) => (text: string) => {
-  if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
-  throw new InvalidArgumentError(`Give a whole number from ${min} to ${max}.`);
-};
+export const repeatableOption = (flags: string, description: string) =>
+  new Option(flags, description).argParser((value, earlier: string[] = []) => [...earlier, value]);
 
-export function instant(text: string): number {
-  const ms = parseInstant(text);
-  if (ms !== undefined) return ms;
-  throw new InvalidArgumentError("Give a time with an offset, such as 2025-01-31T09:30:00Z.");
-}
+/** Node takes an empty host to mean every address. */
+export const hostOption = (fallback: string) =>
+  new Option("--host <address>", "the address to listen on")
+    .argParser(parsedBy((text) => text.trim() || undefined, "Give an address, such as 127.0.0.1 or 0.0.0.0."))
+    .default(fallback);
+
+/** A parser for an option's value, which refuses with `advice` where `parse` gives nothing. */
+export const parsedBy =
+  <T>(parse: (text: string) => T | undefined, advice: string) =>
+  (text: string): T => {
+    const value = parse(text);
+    if (value === undefined) throw new InvalidArgumentError(advice);
+    return value;
+  };
+
+const within = (form: RegExp, min: number, max: number) => (text: string) =>
+  form.test(text) && Number(text) >= min && Number(text) <= max ? Number(text) : undefined;
+
+export const wholeNumber = (min: number, max: number) =>
+  parsedBy(within(/^\d+$/, min, max), `Give a whole number from ${min} to ${max}.`);
+
+export const shareFrom = (min: number) => parsedBy(within(/^\d*\.?\d+$/, min, 1), `Give a number from ${min} to 1.`);
+
+export const instant = parsedBy(
+  parseInstant,
+  "Give a day in UTC, such as 2026-01-31, or a time with an offset, such as 2026-01-31T09:30:00Z.",
+);

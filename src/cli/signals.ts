@@ -29,12 +29,16 @@ export function stopSignal(): AbortSignal {
   return stop.signal;
 }
 
+/** Any parent but npm's shell may well leave on purpose, as under nohup. */
+export function stopWithNpm(): void {
+  if (RUNS_TROIKA.test(process.env.npm_lifecycle_script ?? "")) stopWithParent();
+}
+
 /**
  * npm runs a command in a shell, and passes signals to that shell alone. Where it is dash, it dies of SIGTERM and tells
- * its child nothing, so its death is taken for the signal. Any other parent may well leave on purpose, as under nohup.
+ * its child nothing, so its death is taken for the signal.
  */
-export function stopWithNpm(): void {
-  if (!RUNS_TROIKA.test(process.env.npm_lifecycle_script ?? "")) return;
+export function stopWithParent(): void {
   const parent = process.ppid;
   const timer = setInterval(() => {
     if (process.ppid === parent) return;

@@ -30,10 +30,7 @@ export function readProject(
   includes.files.add(file).add(join(dir, ".env")).add(join(dir, EVIDENCE_FILE));
   const written = includes.open(file, [], []);
   const data = isObject(written) ? includes.expand(variables.fill(written, []) as JsonObject, file) : {};
-  const warnings = options.unsetVariables === "warn" ? variables.unset : [];
-  includes.problems.push(...variables.malformed, ...(options.unsetVariables === "warn" ? [] : variables.unset));
-  const unset = warnings.map((warning) => warning.path);
-  return finish(includes, { dir, data, env, warnings, unset, substitutions: variables.substitutions });
+  return finish(includes, { dir, data, env }, variables, options.unsetVariables);
 }
 
 /** Reads only these top-level keys of troika.yaml, so that the others' variables and files need not be there. */
@@ -46,8 +43,7 @@ export function readProjectKeys(folder: string, keys: string[]): ProjectSource {
   const written = includes.open(file, [], []);
   const picked = Object.entries(isObject(written) ? written : {}).filter(([key]) => keys.includes(key));
   const data = variables.fill(Object.fromEntries(picked), []) as JsonObject;
-  includes.problems.push(...variables.malformed, ...variables.unset);
-  return finish(includes, { dir, data, env, warnings: [], unset: [], substitutions: variables.substitutions });
+  return finish(includes, { dir, data, env }, variables);
 }
 
 /** The same as `readProject` for a project given as an object: no variables, and functions and instances pass through. */
@@ -55,7 +51,7 @@ export function projectFromData(data: JsonObject, folder: string): ProjectSource
   const dir = resolve(folder);
   const includes = new Includes(dir);
   const expanded = includes.expand(data, join(dir, PROJECT_FILE));
-  return finish(includes, { dir, data: expanded, env: { ...process.env }, warnings: [], unset: [] });
+  return finish(includes, { dir, data: expanded, env: { ...process.env } });
 }
 
 /** Reads one YAML or JSON file as it is written, with no variables filled. */
@@ -71,13 +67,27 @@ export function readSubgraphFile(path: string, { dir, env }: Pick<ProjectSource,
   const variables = new Variables(env);
   const includes = new Includes(dir, variables);
   const data = includes.subgraph(resolve(path), []) as JsonObject;
-  includes.problems.push(...variables.malformed, ...variables.unset);
-  return finish(includes, { dir, data, env, warnings: [], unset: [], substitutions: variables.substitutions });
+  return finish(includes, { dir, data, env }, variables);
 }
 
-function finish(includes: Includes, parts: Omit<ProjectSource, "files" | "locate">): ProjectSource {
-  const source = { ...parts, files: [...includes.files], locate: includes.locate };
-  const problems = [...includes.syntaxProblems, ...locateAll(source, includes.problems)];
+function finish(
+  includes: Includes,
+  parts: Pick<ProjectSource, "dir" | "data" | "env">,
+  variables?: Variables,
+  unsetVariables: "error" | "warn" = "error",
+): ProjectSource {
+  const { malformed = [], unset = [], substitutions } = variables ?? {};
+  const [warnings, faults] = unsetVariables === "warn" ? [unset, []] : [[], unset];
+  const { files, locate } = includes;
+  const source = {
+    ...parts,
+    warnings,
+    unset: warnings.map(({ path }) => path),
+    substitutions,
+    files: [...files],
+    locate,
+  };
+  const problems = [...includes.syntaxProblems, ...locateAll(source, [...includes.problems, ...malformed, ...faults])];
   if (problems.length > 0) throw new ProjectError(problems, source.files);
   return source;
 }

@@ -101,3 +101,8 @@ it("names a port that is in use", async () => {
   expect(code).toBe(2);
   expect(stderr).toMatch(new RegExp(`port ${port}: .*already in use`));
 });
+
+it("does not take an empty host for every address", async () => {
+  const ended = await troika(["serve", tempFolder({ "troika.yaml": COUNTING }), "--port", "0", "--host", ""]);
+  expect(ended).toMatchObject({ code: 2, stderr: expect.stringContaining("Give an address") });
+});

@@ -4,7 +4,7 @@ import { firedRules } from "../../governance/conflicts.js";
 import { labelShape } from "../../governance/feedback.js";
 import { withStore } from "../open-store.js";
 import { byOption, noteOption } from "../operator.js";
-import { dirArgument, jsonOption, wholeNumber } from "../options.js";
+import { dirArgument, jsonOption, projectCommand, wholeNumber } from "../options.js";
 import { badUsage, printResult } from "../output.js";
 
 interface ListOptions {
@@ -42,10 +42,7 @@ export function define(command: Command): void {
       printResult({ json }, found, words.join("\n\n") || `No case is ${closed ? "closed" : "open"}.`);
     });
 
-  command
-    .command("close")
-    .description("Close a case, which labels its run.")
-    .addArgument(dirArgument())
+  projectCommand(command, "close", "Close a case, which labels its run.")
     .argument("<run_id>", "the case's run")
     .argument("<label>", "such as fraud, or legitimate")
     .addOption(noteOption())

@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, Option } from "commander";
 import { type Passage, placeOf } from "../../graph/evidence/citation.js";
 import { type EvidenceEdge, edgesWhere, judgeEdges, STATUSES } from "../../graph/evidence/ledger.js";
 import { readPassages } from "../../graph/evidence/passages.js";
@@ -7,7 +7,7 @@ import { DEFAULT_MIN_WEIGHT, DEFAULT_TOP, recordFindings, study } from "../../gr
 import { readProject, readProjectKeys } from "../../project/load.js";
 import { readSettings } from "../../runtime/project.js";
 import { byOption } from "../operator.js";
-import { dirArgument, jsonOption, wholeNumber } from "../options.js";
+import { jsonOption, projectCommand, shareFrom, wholeNumber } from "../options.js";
 import { badUsage, counted, printResult, shellWord, tell } from "../output.js";
 
 const PROGRESS_STEP = 200;
@@ -21,11 +21,6 @@ interface AddOptions {
   json?: boolean;
 }
 
-function share(text: string): number {
-  if (/^(?:0|1|0?\.\d+|1\.0+)$/.test(text)) return Number(text);
-  throw new InvalidArgumentError("Give a number from 0 to 1.");
-}
-
 const ruleOption = () => new Option("--rule <name>", "only this rule or pattern");
 
 /** It is refused if it holds no project. */
@@ -37,22 +32,20 @@ const edgeWords = (edge: EvidenceEdge) =>
   `${edge.id}  ${edge.status}  ${edge.subgraph}/${edge.rule}  ${edge.weight.toFixed(2)}  ${passageWords(edge)}`;
 
 export function define(evidence: Command): void {
-  evidence
-    .command("add")
-    .description("Cut a document into passages, and propose for each rule those nearest to it in meaning.")
-    .addArgument(dirArgument())
+  projectCommand(
+    evidence,
+    "add",
+    "Cut a document into passages, and propose for each rule those nearest to it in meaning.",
+  )
     .argument("<file>", "a PDF, Markdown or text file")
     .addOption(ruleOption())
     .option("--top <number>", "the most passages for one rule", wholeNumber(1, 100), DEFAULT_TOP)
-    .option("--min-weight <number>", "the least similarity", share, DEFAULT_MIN_WEIGHT)
+    .option("--min-weight <number>", "the least similarity", shareFrom(0), DEFAULT_MIN_WEIGHT)
     .option("--model <name>", "in the place of `embeddings.model`")
     .option("--dry-run", "only print the passages, which needs no model")
     .addOption(jsonOption())
     .action(add);
-  evidence
-    .command("list")
-    .description("List the edges from rules to passages.")
-    .addArgument(dirArgument())
+  projectCommand(evidence, "list", "List the edges from rules to passages.")
     .addOption(new Option("--status <status>", "only these").choices(STATUSES))
     .addOption(ruleOption())
     .addOption(jsonOption())
@@ -64,10 +57,7 @@ export function define(evidence: Command): void {
     ["confirm", "Let the rules cite these passages."],
     ["reject", "Neither cite these passages, nor propose them again."],
   ] as const) {
-    evidence
-      .command(verb)
-      .description(summary)
-      .addArgument(dirArgument())
+    projectCommand(evidence, verb, summary)
       .argument("<ids...>", "the edges, as `troika evidence list` shows them")
       .addOption(byOption())
       .addOption(jsonOption())

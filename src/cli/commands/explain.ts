@@ -9,7 +9,8 @@ import { verifyReceipt } from "../../audit/verify/receipt.js";
 import { TroikaError } from "../../core/errors.js";
 import { jsonOption } from "../options.js";
 import { badUsage, printResult } from "../output.js";
-import { anchorsOf, isFile, keyOption, readReceipt, withAuditStore } from "./audit/inputs.js";
+import { anchorsOf, isFile, keyOption, readReceipt } from "./audit/inputs.js";
+import { withAuditStore } from "./audit/open.js";
 
 interface Options {
   json?: boolean;

@@ -4,7 +4,7 @@ import { LEGITIMATE } from "../../governance/verdicts.js";
 import { numberIn } from "../../project/yaml.js";
 import { withStore } from "../open-store.js";
 import { byOption } from "../operator.js";
-import { dirArgument, jsonOption } from "../options.js";
+import { jsonOption, projectCommand } from "../options.js";
 import { badUsage, counted, markFailed, printResult } from "../output.js";
 import { addRowOptions } from "../rows/options.js";
 import { checkedFeedback, type LoadOptions, loadFeedback } from "./feedback/load.js";
@@ -12,10 +12,7 @@ import { checkedFeedback, type LoadOptions, loadFeedback } from "./feedback/load
 type Options = LoadOptions & { json?: boolean };
 
 export function define(command: Command): void {
-  command
-    .command("add")
-    .description("Label or score one run.")
-    .addArgument(dirArgument())
+  projectCommand(command, "add", "Label or score one run.")
     .argument("<run_id>", "the run")
     .option("--label <name>", `such as fraud, or ${LEGITIMATE}`)
     .option("--score <number>", "satisfaction, from 1 to 5")
@@ -30,10 +27,7 @@ export function define(command: Command): void {
       printResult(options, { ok: true }, "Recorded.");
     });
 
-  const load = command
-    .command("load")
-    .description("Label or score runs from a file.")
-    .addArgument(dirArgument())
+  const load = projectCommand(command, "load", "Label or score runs from a file.")
     .argument("<file>", "a CSV, xlsx or JSON Lines file")
     .option("--run <column>", "the column of run ids (default: run_id)")
     .option("--key <column>", "instead, the column of the keys that `troika run --key` knew its rows by")

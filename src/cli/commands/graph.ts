@@ -1,4 +1,4 @@
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, Option } from "commander";
 import { nearestHint } from "../../core/nearest.js";
 import { searchOf } from "../../graph/links/compile.js";
 import { DEFAULT_MAX_ENTITIES, MAX_HOPS, MOST_ENTITIES } from "../../graph/links/config.js";
@@ -6,12 +6,12 @@ import { endNamed, linkRecord, markRecord, patternRecord } from "../../graph/lin
 import type { LinkEnd, LinkStore, Page, Search, Traversal } from "../../graph/links/store.js";
 import type { Project } from "../../runtime/project.js";
 import { searchesOf } from "../../runtime/risk-patterns.js";
+import { printLines } from "../line-writer.js";
 import { withProject } from "../open-project.js";
 import { withStore } from "../open-store.js";
-import { dirArgument, instant, jsonOption, wholeNumber } from "../options.js";
+import { instant, jsonOption, parsedBy, projectCommand, wholeNumber } from "../options.js";
 import { badUsage, counted, printResult, tell } from "../output.js";
 import { pagesOf } from "../pages.js";
-import { printLines } from "./audit/lines.js";
 import { defineImport } from "./graph/import.js";
 import { declaredLinks, declaredTraversals, searchNotices } from "./graph/notices.js";
 import { type Kind, kindOption } from "./graph/shapes.js";
@@ -73,11 +73,7 @@ export function precomputedSearches(project: Project, options: SearchOptions = {
   return declared.length === 0 || givesSearch(options) ? [...declared, searchFor(project, options)] : declared;
 }
 
-function entityArgument(text: string): LinkEnd {
-  const end = endNamed(text);
-  if (end) return end;
-  throw new InvalidArgumentError("Give a type and an id, as in user:U123.");
-}
+const entityArgument = parsedBy(endNamed, "Give a type and an id, as in user:U123.");
 
 function wordsFor(answer: Traversal, { mark, maxHops }: Search): string {
   const { found, hops, path_score, evidence_nodes, cut_short, pattern, pattern_score } = answer;
@@ -104,12 +100,9 @@ function exported(store: LinkStore, kind: Kind): AsyncIterable<string> {
 }
 
 export function define(command: Command): void {
-  const subcommand = (name: string, summary: string) =>
-    command.command(name).description(summary).addArgument(dirArgument());
+  defineImport(projectCommand(command, "import", "Load links, marks or risk patterns from a file."));
 
-  defineImport(subcommand("import", "Load links, marks or risk patterns from a file."));
-
-  addSearchOptions(subcommand("query", "Search from an entity for the nearest that is marked."))
+  addSearchOptions(projectCommand(command, "query", "Search from an entity for the nearest that is marked."))
     .argument("<entity>", "a type and an id, as in user:U123", entityArgument)
     .option("--time <time>", "links and marks that are dated later are not seen (default: now)", instant)
     .action((dir: string, start: LinkEnd, options: SearchOptions & { time?: number }) =>
@@ -125,14 +118,14 @@ export function define(command: Command): void {
       }),
     );
 
-  subcommand("export", "Print links, marks or risk patterns as JSON Lines, in the form that import reads.")
+  projectCommand(command, "export", "Print links, marks or risk patterns as JSON Lines, in the form that import reads.")
     .addOption(kindOption())
     .action((dir: string, options: { as: Kind }) =>
       withStore(dir, (store) => printLines(exported(store.links, options.as))),
     );
 
   addSearchOptions(
-    subcommand("precompute", "Compute the risk patterns of each traversal, and of a search given here."),
+    projectCommand(command, "precompute", "Compute the risk patterns of each traversal, and of a search given here."),
   ).action((dir: string, options: SearchOptions) =>
     withProject(dir, async ({ store, current }) => {
       const patterns = await store.links.precompute(precomputedSearches(current(), options));

@@ -1,23 +1,18 @@
 import { statSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, Option } from "commander";
 import { DEFAULT_AGREEMENT } from "../../governance/mining/decisions.js";
 import { MINED_FROM, type MiningOptions } from "../../governance/mining.js";
 import { readSubgraphFile } from "../../project/load.js";
 import { agentNamed, withProject } from "../open-project.js";
 import { byOption } from "../operator.js";
-import { dirArgument, jsonOption } from "../options.js";
+import { dirArgument, jsonOption, repeatableOption, shareFrom } from "../options.js";
 import { badUsage, printResult, shellWord, tell } from "../output.js";
 import { proposalWords } from "./mine/words.js";
 import { stagedWords } from "./rules/drafts.js";
 
 type Options = MiningOptions & { out: string; by: string; stage?: boolean; json?: boolean };
-
-function agreement(text: string): number {
-  if (Number(text) >= 0.5 && Number(text) <= 1) return Number(text);
-  throw new InvalidArgumentError("Give a share from 0.5 to 1.");
-}
 
 /** Mining can take minutes, which a slip in the path should not cost. A file of the project's would go live untried. */
 function checkOut(out: string, projectFiles: string[]): void {
@@ -45,12 +40,13 @@ export function define(command: Command): void {
       ),
     )
     .option("--subgraph <name>", "which of the agent's subgraphs gets the rules (default: the one that decides)")
+    .addOption(repeatableOption("--ignore <field>", "an input field that no rule may read; can be repeated"))
     .option(
-      "--ignore <field>",
-      "an input field that no rule may read; can be repeated",
-      (field, all: string[] = []) => [...all, field],
+      "--min-agreement <share>",
+      "how often a rule must decide as the model did",
+      shareFrom(0.5),
+      DEFAULT_AGREEMENT,
     )
-    .option("--min-agreement <share>", "how often a rule must decide as the model did", agreement, DEFAULT_AGREEMENT)
     .option("--stage", "also stage the candidate, if it is new, for a person to review")
     .addOption(byOption())
     .addOption(jsonOption())

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { replay } from "../../audit/replay.js";
 import { dirArgument, jsonOption } from "../options.js";
-import { counted, markFailed, printReport } from "../output.js";
-import { withAuditStore } from "./audit/inputs.js";
+import { counted, grouped, markFailed, printReport } from "../output.js";
+import { withAuditStore } from "./audit/open.js";
 
 export function define(command: Command): void {
   command.addArgument(dirArgument()).argument("[run_id]", "only this run").addOption(jsonOption()).action(run);
@@ -13,7 +13,7 @@ async function run(dir: string, runId: string | undefined, options: { json?: boo
   const { runs, diverged, other_engine, erased, unfinished, differences } = report;
   const others = Object.entries({ "by another engine": other_engine, erased, unfinished })
     .filter(([, count]) => count > 0)
-    .map(([what, count]) => `, ${count.toLocaleString("en-US")} ${what}`);
+    .map(([what, count]) => `, ${grouped(count)} ${what}`);
   const lines = differences.map(({ run_id, seq, type, message, engine }) => {
     const by = engine === undefined ? "" : ` (engine ${engine})`;
     return `  - Run ${run_id}${by}, record ${seq} (${type}): ${message}`;

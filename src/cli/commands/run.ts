@@ -1,18 +1,18 @@
-import { type Command, InvalidArgumentError } from "commander";
+import type { Command } from "commander";
 import { messageOf, TroikaError } from "../../core/errors.js";
 import { parseDuration } from "../../core/time.js";
 import type { LogLevel } from "../../harness/log.js";
 import type { Agent } from "../../loop/plan/agent.js";
 import type { Assembly } from "../../runtime/assemble.js";
 import { requireVariablesOf } from "../../runtime/unset-variables.js";
+import { LineWriter } from "../line-writer.js";
 import { agentNamed, withProject } from "../open-project.js";
-import { dirArgument, jsonOption, logLevelOption, wholeNumber } from "../options.js";
+import { dirArgument, jsonOption, logLevelOption, parsedBy, wholeNumber } from "../options.js";
 import { badUsage, markFailed, print, tell } from "../output.js";
 import { addRowOptions } from "../rows/options.js";
 import { type OpenRows, openRows, type RowOptions } from "../rows/read-rows.js";
 import { decideRow, type RowJob } from "../run/decide-row.js";
 import { inOrder } from "../run/in-order.js";
-import { LineWriter } from "../run/line-writer.js";
 import { startProgress } from "../run/progress.js";
 import { summaryWords } from "../run/summary-words.js";
 import { Tally } from "../run/tally.js";
@@ -21,6 +21,11 @@ import { exitCodeOf, stopSignal } from "../signals.js";
 /** A row's deadline starts only when it gets its turn. With a model, few go at once, so that none queues after that. */
 const CONCURRENCY = { rules: 1024, model: 8 };
 const RUN_AGAIN = "Run the same command again to go on: no row is counted twice.";
+
+const duration = parsedBy(
+  (text) => (text === "0" ? 0 : parseDuration(text)),
+  "Give a duration, such as 90m, 24h or 7d.",
+);
 
 interface Options extends Omit<RowOptions, "schema"> {
   agent: string;
@@ -54,12 +59,6 @@ export function define(command: Command): void {
         throw badUsage("--label-delay needs --label.", "Name the column that holds the labels.");
       await withProject(dir, (project) => run(project, file, options), { logLevel: options.logLevel, decides: true });
     });
-}
-
-function duration(text: string): number {
-  const ms = text === "0" ? 0 : parseDuration(text);
-  if (ms === undefined) throw new InvalidArgumentError("Give a duration, such as 90m, 24h or 7d.");
-  return ms;
 }
 
 async function run(project: Assembly, file: string, options: Options): Promise<void> {

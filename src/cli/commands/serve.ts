@@ -4,8 +4,8 @@ import type { LogLevel } from "../../harness/log.js";
 import { readProject } from "../../project/load.js";
 import { assemble } from "../../runtime/assemble.js";
 import { DEFAULT_ADDRESS } from "../../runtime.js";
-import { dirArgument, jsonOption, logLevelOption, wholeNumber } from "../options.js";
-import { badUsage, printResult } from "../output.js";
+import { dirArgument, hostOption, jsonOption, logLevelOption, wholeNumber } from "../options.js";
+import { printResult } from "../output.js";
 import { stopSignal } from "../signals.js";
 
 interface Options {
@@ -22,7 +22,7 @@ export function define(command: Command): void {
     .addArgument(dirArgument())
     .option("--port <number>", "0 takes a free one", wholeNumber(0, 65_535), DEFAULT_ADDRESS.port)
     .option("--grpc-port <number>", "also serve gRPC, on this port", wholeNumber(0, 65_535))
-    .option("--host <address>", "the address to listen on", DEFAULT_ADDRESS.host)
+    .addOption(hostOption(DEFAULT_ADDRESS.host))
     .option("--no-watch", "do not reload when the project's files change")
     .addOption(logLevelOption("info"))
     .addOption(jsonOption())
@@ -31,8 +31,6 @@ export function define(command: Command): void {
 
 async function serve(dir: string, options: Options): Promise<void> {
   const { port, grpcPort, host, watch, logLevel } = options;
-  // Node takes an empty host to mean every address.
-  if (host.trim() === "") throw badUsage("--host is empty.", "Give an address, such as 127.0.0.1 or 0.0.0.0.");
   const stop = stopSignal();
   const project = await assemble(() => readProject(dir), { watch, logLevel, background: true });
   // A tool's module runs in this process. A promise that it forgot must not cut off every other run's writes.

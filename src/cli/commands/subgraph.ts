@@ -14,7 +14,7 @@ import { watchFiles } from "../../project/watch.js";
 import type { Project } from "../../runtime/project.js";
 import { bundleIn, querySubgraph } from "../../runtime/subgraphs/remotes.js";
 import { compileOnly } from "../compile-only.js";
-import { dirArgument, jsonOption, logLevelOption, wholeNumber } from "../options.js";
+import { hostOption, jsonOption, logLevelOption, projectCommand, wholeNumber } from "../options.js";
 import { badUsage, print, printResult } from "../output.js";
 import { stopSignal } from "../signals.js";
 
@@ -29,25 +29,26 @@ interface ServeOptions {
 }
 
 export function define(command: Command): void {
-  const subcommand = (name: string, summary: string) =>
-    command.command(name).description(summary).addArgument(dirArgument());
-
-  subcommand("serve", `Serve subgraphs to other projects' agents. ${KEYS} holds the keys, with commas between.`)
+  projectCommand(
+    command,
+    "serve",
+    `Serve subgraphs to other projects' agents. ${KEYS} holds the keys, with commas between.`,
+  )
     .argument("[names...]", "the subgraphs to serve (default: all of the project's own)")
     .option("--port <number>", "0 takes a free one", wholeNumber(0, 65_535), 8090)
-    .option("--host <address>", "the address to listen on", "127.0.0.1")
+    .addOption(hostOption("127.0.0.1"))
     .option("--no-watch", "do not reload when the project's files change")
     .addOption(logLevelOption("info"))
     .addOption(jsonOption())
     .action(serve);
 
-  subcommand("bundle", "Write a subgraph as one static file, and print its hash.")
+  projectCommand(command, "bundle", "Write a subgraph as one static file, and print its hash.")
     .argument("<name>", "the subgraph")
     .option("--out <file>", "where to write it (default: NAME.VERSION.json, here)")
     .addOption(jsonOption())
     .action(writeBundle);
 
-  subcommand("query", "Print a subgraph's nodes and edges as JSON, wherever it is deployed.")
+  projectCommand(command, "query", "Print a subgraph's nodes and edges as JSON, wherever it is deployed.")
     .argument("<name>", "the subgraph")
     .option("--nodes <nodes...>", "only the edges of these nodes, by name or UUID", [])
     .addOption(new Option("--edge-types <types...>", "only edges of these types").choices(EDGE_TYPES).default([]))
@@ -89,8 +90,6 @@ async function writeBundle(dir: string, name: string, options: { out?: string; j
 }
 
 async function serve(dir: string, names: string[], options: ServeOptions): Promise<void> {
-  // Node takes an empty host to mean every address.
-  if (options.host.trim() === "") throw badUsage("--host is empty.", "Give an address, such as 127.0.0.1 or 0.0.0.0.");
   const stop = stopSignal();
   const log = createLog(options.logLevel);
   async function load() {

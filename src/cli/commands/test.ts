@@ -11,7 +11,7 @@ import { play } from "../../runtime/scenarios/play.js";
 import { scenarioOf } from "../../runtime/scenarios/save.js";
 import { dirArgument, jsonOption } from "../options.js";
 import { badUsage, counted, markFailed, printResult, tell } from "../output.js";
-import { withAuditStore } from "./audit/inputs.js";
+import { withAuditStore } from "./audit/open.js";
 
 interface Options {
   only?: string;

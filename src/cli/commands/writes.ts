@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { withStore } from "../open-store.js";
 import { byOption, noteOption } from "../operator.js";
-import { dirArgument, jsonOption } from "../options.js";
+import { jsonOption, projectCommand } from "../options.js";
 import { printResult } from "../output.js";
 
 const SWITCHES = [
@@ -14,8 +14,7 @@ const report = (options: { json?: boolean }, enabled: boolean) =>
 
 /** It works on the store alone: a broken project file must not stand in the way of a stop. */
 export function define(command: Command): void {
-  const subcommand = (name: string, summary: string) =>
-    command.command(name).description(summary).addArgument(dirArgument()).addOption(jsonOption());
+  const subcommand = (name: string, summary: string) => projectCommand(command, name, summary).addOption(jsonOption());
 
   for (const [name, enabled, summary] of SWITCHES) {
     subcommand(name, summary)

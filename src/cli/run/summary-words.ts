@@ -1,5 +1,5 @@
 import type { AgentPlan } from "../../loop/plan/plan.js";
-import { counted } from "../output.js";
+import { counted, grouped } from "../output.js";
 import type { Quality, Summary } from "./tally.js";
 
 interface Setting {
@@ -13,13 +13,12 @@ interface Setting {
 
 const HEADINGS = ["month", "labelled", "positive", "flagged", "precision", "recall", "false-positive rate"];
 
-const whole = (count: number) => count.toLocaleString("en-US");
 const percent = (rate: number | null) => (rate === null ? "-" : `${(rate * 100).toFixed(1)}%`);
 
 export function summaryWords(summary: Summary, setting: Setting): string {
   const { rows, refused, decisions, quality } = summary;
   const verb = setting.historyOnly ? "Loaded" : "Decided";
-  const kinds = Object.entries(decisions).map(([decision, count]) => `${whole(count)} ${decision}`);
+  const kinds = Object.entries(decisions).map(([decision, count]) => `${grouped(count)} ${decision}`);
   const done = `${verb} ${counted(rows - refused, "row")} in ${setting.seconds.toFixed(1)} s`;
   return [
     kinds.length > 0 ? `${done}: ${kinds.join(", ")}.` : `${done}.`,
@@ -40,7 +39,7 @@ function qualityTable({ by_month, ...overall }: NonNullable<Summary["quality"]>)
 function cellsOf(quality: Quality): string[] {
   const { true_positives: caught, false_positives: wronged, false_negatives: missed, true_negatives: passed } = quality;
   return [
-    ...[caught + wronged + missed + passed, caught + missed, caught + wronged].map(whole),
+    ...[caught + wronged + missed + passed, caught + missed, caught + wronged].map(grouped),
     ...[quality.precision, quality.recall, quality.false_positive_rate].map(percent),
   ];
 }
@@ -53,7 +52,7 @@ function cautions(summary: Summary, { plan, key, label, labelDelay, historyOnly 
   return [
     repeated > 0 && `${counted(repeated, "row")} had been decided before, and got the stored answer.`,
     stale > 0 &&
-      `Other rules than today's gave ${whole(stale)} of those answers. To decide them afresh, use an empty store.`,
+      `Other rules than today's gave ${grouped(stale)} of those answers. To decide them afresh, use an empty store.`,
     degraded > 0 && `${counted(degraded, "row")} got the fallback. Each such answer gives its reason.`,
     waiting > 0 && `Waiting for approval: ${counted(waiting, "row")}. See \`troika inbox\`.`,
     features.length > 0 &&

@@ -1,41 +1,19 @@
 import { statSync } from "node:fs";
-import { Option } from "commander";
-import type { AuditConfig } from "../../../audit/config.js";
 import { parseReceipt, type Receipt } from "../../../audit/receipt.js";
 import { publicKey, readSigned } from "../../../audit/seal/signature.js";
 import { type Checkpoint, checkpointShape } from "../../../audit/seal/statements.js";
-import type { Vault } from "../../../audit/seal.js";
-import type { AuditStore } from "../../../audit/store.js";
 import type { Anchors } from "../../../audit/verify/checkpoints.js";
 import { TroikaError } from "../../../core/errors.js";
 import { readText } from "../../../project/text-file.js";
-import { readSetting } from "../../../runtime/one-setting.js";
-import { indexPurger } from "../../../runtime/search.js";
-import { vaultOf } from "../../../runtime/vault.js";
-import { withStore } from "../../open-store.js";
+import { repeatableOption } from "../../options.js";
 import { badUsage } from "../../output.js";
 
 const MAX_FILE_MB = 400;
 
-export const withAuditStore = <T>(dir: string, work: (store: AuditStore) => Promise<T>): Promise<T> =>
-  withStore(dir, (store) => work(store.audit));
-
-export async function withVault<T>(dir: string, work: (vault: Vault, config: AuditConfig) => Promise<T>): Promise<T> {
-  const config = await readSetting(dir, "audit");
-  return withStore(dir, (store) => {
-    const purgeIndex = indexPurger(store.search, () => readSetting(dir, "search"));
-    return work(
-      vaultOf(store.audit, dir, () => config, purgeIndex),
-      config,
-    );
-  });
-}
-
-const repeatable = (flags: string, description: string) =>
-  new Option(flags, description).argParser((value, earlier: string[] = []) => [...earlier, value]);
-
-export const keyOption = () => repeatable("--key <public key>", "a key to trust, or a file of them; may be repeated");
-export const copiesOption = () => repeatable("--checkpoints <file>", "copies of checkpoints that were kept elsewhere");
+export const keyOption = () =>
+  repeatableOption("--key <public key>", "a key to trust, or a file of them; may be repeated");
+export const copiesOption = () =>
+  repeatableOption("--checkpoints <file>", "copies of checkpoints that were kept elsewhere");
 
 export const isFile = (path: string): boolean => statSync(path, { throwIfNoEntry: false })?.isFile() ?? false;
 

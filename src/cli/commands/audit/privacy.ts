@@ -1,13 +1,14 @@
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, Option } from "commander";
 import { applyRetention, type ErasureReport, eraseSubject, scrub } from "../../../audit/erase.js";
 import { exportLines } from "../../../audit/export.js";
 import type { Hold, Subject } from "../../../audit/store.js";
-import { parseDuration, parseInstant } from "../../../core/time.js";
+import { parseDuration } from "../../../core/time.js";
+import { endNamed } from "../../../graph/links/records.js";
+import { printLines } from "../../line-writer.js";
 import { byOption } from "../../operator.js";
-import { dirArgument, jsonOption } from "../../options.js";
-import { badUsage, counted, markFailed, printResult, tell } from "../../output.js";
-import { withAuditStore, withVault } from "./inputs.js";
-import { printLines } from "./lines.js";
+import { instant, jsonOption, parsedBy, projectCommand } from "../../options.js";
+import { badUsage, counted, grouped, markFailed, printResult, tell } from "../../output.js";
+import { withAuditStore, withVault } from "./open.js";
 
 interface Options {
   user?: string;
@@ -16,32 +17,18 @@ interface Options {
   json?: boolean;
 }
 
-const parsedBy =
-  <T>(parse: (text: string) => T | undefined, advice: string) =>
-  (text: string): T => {
-    const value = parse(text);
-    if (value === undefined) throw new InvalidArgumentError(advice);
-    return value;
-  };
-
 const anId = parsedBy((text) => text || undefined, "Give an id.");
 const anAge = parsedBy((text) => parseDuration(text) || undefined, "Give a duration, such as 365d.");
-const aTime = parsedBy(
-  (text) => parseInstant(/^[\d-]{10}$/.test(text) ? `${text}T00:00:00Z` : text),
-  "Give a day in UTC, such as 2026-01-31, or a time with an offset, such as 2026-01-31T09:30:00Z.",
-);
-const anEntity = parsedBy((text) => {
-  const [, entity, id] = /^(\w+):(.+)$/s.exec(text) ?? [];
-  return entity && id ? { entity, id } : undefined;
+const anEntity = parsedBy((text): Subject | undefined => {
+  const end = endNamed(text);
+  return end && { entity: end.type, id: end.id };
 }, "Give a type and an id, such as device:D123.");
 
 const subjectOf = ({ user, entity }: Options) => (user === undefined ? entity : { entity: "user", id: user });
 
 export function definePrivacy(audit: Command): void {
-  const command = (name: string, description: string) =>
-    audit.command(name).description(description).addArgument(dirArgument());
   const aboutSubject = (name: string, description: string) =>
-    command(name, description)
+    projectCommand(audit, name, description)
       .addOption(
         new Option("--user <id>", "by a token, a tool or the entity `user`").argParser(anId).conflicts("entity"),
       )
@@ -49,8 +36,8 @@ export function definePrivacy(audit: Command): void {
       .addOption(byOption());
 
   aboutSubject("export", "Print the journal's records as JSON Lines.")
-    .option("--from <time>", "from this time on", aTime)
-    .option("--to <time>", "before this time", aTime)
+    .option("--from <time>", "from this time on", instant)
+    .option("--to <time>", "before this time", instant)
     .action((dir: string, options: Options & { from?: number; to?: number }) =>
       withAuditStore(dir, (store) => printLines(exportLines(store, { ...options, subject: subjectOf(options) }))),
     );
@@ -61,7 +48,7 @@ export function definePrivacy(audit: Command): void {
     .addOption(jsonOption())
     .action(erase);
 
-  command("retain", "Erase the sessions that have been idle for too long.")
+  projectCommand(audit, "retain", "Erase the sessions that have been idle for too long.")
     .option("--older-than <age>", "default: `audit.retention`", anAge)
     .addOption(byOption())
     .addOption(jsonOption())
@@ -76,14 +63,14 @@ export function definePrivacy(audit: Command): void {
       printResult(options, hold, holdWords(hold));
     });
 
-  command("holds", "List the legal holds.")
+  projectCommand(audit, "holds", "List the legal holds.")
     .addOption(jsonOption())
     .action(async (dir: string, options: Options) => {
       const holds = await withAuditStore(dir, (store) => store.listHolds());
       printResult(options, { holds }, holds.map(holdWords).join("\n") || "There is no legal hold.");
     });
 
-  command("release", "Release a legal hold.")
+  projectCommand(audit, "release", "Release a legal hold.")
     .argument("<hold_id>")
     .addOption(byOption())
     .addOption(jsonOption())
@@ -97,7 +84,7 @@ const holdWords = ({ id, entity, entity_id, reason, placed_by }: Hold): string =
   `${id}  holds ${entity ? `the ${entity} ${JSON.stringify(entity_id)}` : "everything"}, for ${placed_by}: ${JSON.stringify(reason)}`;
 
 function erasedWords({ sessions, runs, events, held }: Pick<ErasureReport, "sessions" | "runs" | "events" | "held">) {
-  const kept = held > 0 ? ` A legal hold kept ${held.toLocaleString("en-US")} more.` : "";
+  const kept = held > 0 ? ` A legal hold kept ${grouped(held)} more.` : "";
   return `Erased ${counted(sessions, "session")}, with ${counted(runs, "run")} and ${counted(events, "event")}.${kept}`;
 }
 

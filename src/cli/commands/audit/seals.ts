@@ -3,46 +3,43 @@ import { makeReceipt } from "../../../audit/receipt.js";
 import { keyringOf } from "../../../audit/seal/keyring.js";
 import { checkpointLines, rotateKey, seal } from "../../../audit/seal.js";
 import { readSetting } from "../../../runtime/one-setting.js";
+import { printLines } from "../../line-writer.js";
 import { byOption } from "../../operator.js";
-import { dirArgument, jsonOption, wholeNumber } from "../../options.js";
+import { jsonOption, projectCommand, wholeNumber } from "../../options.js";
 import { print, printResult } from "../../output.js";
-import { withAuditStore, withVault } from "./inputs.js";
-import { printLines } from "./lines.js";
+import { withAuditStore, withVault } from "./open.js";
 
 type Options = { json?: boolean; by: string };
 
 export function defineSeals(audit: Command): void {
-  const command = (name: string, description: string) =>
-    audit.command(name).description(description).addArgument(dirArgument());
-
-  command("receipt", "Print one file that proves a run to an outsider.")
+  projectCommand(audit, "receipt", "Print one file that proves a run to an outsider.")
     .argument("<run_id>")
     .addOption(byOption())
     .action(async (dir: string, runId: string, { by }: Options) => {
       print(JSON.stringify(await withVault(dir, (vault) => makeReceipt(vault, runId, by)), null, 1));
     });
 
-  command("checkpoint", "Seal what the journal has gained, and print the latest checkpoint.")
+  projectCommand(audit, "checkpoint", "Seal what the journal has gained, and print the latest checkpoint.")
     .addOption(jsonOption())
     .action(async (dir: string, options: Options) => {
       const latest = await withVault(dir, (vault) => seal(vault));
       printResult(options, latest ?? {}, latest ? JSON.stringify(latest) : "The journal is empty.");
     });
 
-  command("checkpoints", "Print the checkpoints as JSON Lines, to keep elsewhere.")
+  projectCommand(audit, "checkpoints", "Print the checkpoints as JSON Lines, to keep elsewhere.")
     .option("--after <number>", "only later ones", wholeNumber(0, Number.MAX_SAFE_INTEGER), 0)
     .action((dir: string, { after }: { after: number }) =>
       withAuditStore(dir, (store) => printLines(checkpointLines(store, after))),
     );
 
-  command("key", "Print the public key that checkpoints are signed with.")
+  projectCommand(audit, "key", "Print the public key that checkpoints are signed with.")
     .addOption(jsonOption())
     .action(async (dir: string, options: Options) => {
       const { key } = keyringOf(dir, await readSetting(dir, "audit")).currentOrNew();
       printResult(options, { key }, key);
     });
 
-  command("rotate-key", "Make a new signing key, have the old one sign it, and print it.")
+  projectCommand(audit, "rotate-key", "Make a new signing key, have the old one sign it, and print it.")
     .option("--lost", "go on without the old key; auditors must then be given the new one")
     .addOption(byOption())
     .addOption(jsonOption())

@@ -4,17 +4,9 @@ import type { Fault } from "../../../audit/verify/fault.js";
 import { verifyReceipt } from "../../../audit/verify/receipt.js";
 import { verify } from "../../../audit/verify.js";
 import { jsonOption } from "../../options.js";
-import { badUsage, counted, markFailed, printReport } from "../../output.js";
-import {
-  type AnchorOptions,
-  anchorsOf,
-  copiesOption,
-  isFile,
-  keyOption,
-  readReceipt,
-  withAuditStore,
-  withVault,
-} from "./inputs.js";
+import { badUsage, counted, grouped, markFailed, printReport } from "../../output.js";
+import { type AnchorOptions, anchorsOf, copiesOption, isFile, keyOption, readReceipt } from "./inputs.js";
+import { withAuditStore, withVault } from "./open.js";
 
 type Options = AnchorOptions & { json?: boolean };
 
@@ -48,7 +40,7 @@ async function checkStore(dir: string, options: Options): Promise<void> {
     ? withAuditStore(dir, (store) => verify(store, anchors))
     : withVault(dir, ({ store, keys }) => verify(store, { ...anchors, ownKeys: publicKeysOf(keys) })));
   const { runs, erased_runs, records, checkpoints, sealed_at } = report;
-  const erased = erased_runs > 0 ? ` (${erased_runs.toLocaleString("en-US")} erased)` : "";
+  const erased = erased_runs > 0 ? ` (${grouped(erased_runs)} erased)` : "";
   const sealed = sealed_at ? `${counted(checkpoints, "checkpoint")}, the latest at ${sealed_at}` : "no checkpoint yet";
   conclude(options, report, `OK: ${counted(runs, "run")}${erased}, ${counted(records, "record")}, ${sealed}.`);
 }

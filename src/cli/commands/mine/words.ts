@@ -1,6 +1,6 @@
 import { cautionsOn } from "../../../governance/mining/cautions.js";
 import type { Proposal } from "../../../governance/mining.js";
-import { counted } from "../../output.js";
+import { counted, grouped } from "../../output.js";
 import { percent, section } from "../rules/words.js";
 
 type From<Kind> = Extract<Proposal, { from: Kind }>;
@@ -8,7 +8,7 @@ type From<Kind> = Extract<Proposal, { from: Kind }>;
 const periodWords = ({ chosen_on, reported_on }: From<"labels" | "decisions">): string[] =>
   Object.entries({ "Chosen on": chosen_on, "Reported on": reported_on }).map(
     ([title, { from, to, requests, sampled }]) =>
-      `${title} ${counted(requests, "request")}, ${from} to ${to}${sampled < requests ? `, estimated from a sample of ${sampled.toLocaleString("en-US")}` : ""}.`,
+      `${title} ${counted(requests, "request")}, ${from} to ${to}${sampled < requests ? `, estimated from a sample of ${grouped(sampled)}` : ""}.`,
   );
 
 function labelWords(proposal: From<"labels">): string[] {

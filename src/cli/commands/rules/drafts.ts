@@ -11,7 +11,7 @@ import type { ProjectSource } from "../../../project/source.js";
 import type { Assembly } from "../../../runtime/assemble.js";
 import { agentNamed, withProject } from "../../open-project.js";
 import { byOption, noteOption } from "../../operator.js";
-import { dirArgument, jsonOption, wholeNumber } from "../../options.js";
+import { jsonOption, projectCommand, wholeNumber } from "../../options.js";
 import { badUsage, markFailed, printReport, printResult, shellWord, tell } from "../../output.js";
 import { type Common, onSubgraph, versionArgument, versionNumber } from "./shared.js";
 import { backtestWords, gatesWords } from "./words.js";
@@ -78,10 +78,7 @@ export function defineDrafts(rules: Command): void {
       }),
     );
 
-  rules
-    .command("backtest")
-    .description("Tell what a candidate would have changed. Nothing is stored.")
-    .addArgument(dirArgument())
+  projectCommand(rules, "backtest", "Tell what a candidate would have changed. Nothing is stored.")
     .argument("<file>", FILE)
     .requiredOption("--agent <name>", "the agent whose runs are replayed")
     .option("--subgraph <name>", "which of the agent's subgraphs it replaces, if that is not clear")

@@ -1,5 +1,5 @@
 import { Argument, type Command } from "commander";
-import { dirArgument, jsonOption, wholeNumber } from "../../options.js";
+import { jsonOption, projectCommand, wholeNumber } from "../../options.js";
 
 export interface Common {
   json?: boolean;
@@ -12,9 +12,4 @@ export const versionArgument = (spelling = "<version>", description = "the versi
 
 /** A command whose first arguments are a project and one of its subgraphs. */
 export const onSubgraph = (rules: Command, name: string, description: string): Command =>
-  rules
-    .command(name)
-    .description(description)
-    .addArgument(dirArgument())
-    .argument("<subgraph>", "the subgraph's name")
-    .addOption(jsonOption());
+  projectCommand(rules, name, description).argument("<subgraph>", "the subgraph's name").addOption(jsonOption());

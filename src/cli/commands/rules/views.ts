@@ -1,7 +1,7 @@
 import { writeFile } from "node:fs/promises";
 import type { Command } from "commander";
 import { withProject } from "../../open-project.js";
-import { dirArgument, jsonOption, wholeNumber } from "../../options.js";
+import { jsonOption, projectCommand, wholeNumber } from "../../options.js";
 import { printResult } from "../../output.js";
 import { type Common, onSubgraph, versionArgument, versionNumber } from "./shared.js";
 import { backtestWords, statusWords, trialWords } from "./words.js";
@@ -9,10 +9,7 @@ import { backtestWords, statusWords, trialWords } from "./words.js";
 const VERSIONS_LOOKED_AT = 100;
 
 export function defineViews(rules: Command): void {
-  rules
-    .command("status")
-    .description("Tell which versions are live, and how each trial stands.")
-    .addArgument(dirArgument())
+  projectCommand(rules, "status", "Tell which versions are live, and how each trial stands.")
     .addOption(jsonOption())
     .action((dir: string, options: Common) =>
       withProject(dir, async ({ stages }) => {

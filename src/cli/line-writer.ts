@@ -1,4 +1,4 @@
-import { printable } from "../../core/printable.js";
+import { printable } from "../core/printable.js";
 
 const BATCH_LENGTH = 65_536;
 
@@ -27,4 +27,13 @@ export class LineWriter {
     );
     return this.#sent;
   }
+}
+
+export async function printLines(lines: AsyncIterable<string>): Promise<void> {
+  const writer = new LineWriter();
+  for await (const line of lines) {
+    await writer.write(line);
+    if (writer.isBroken) return;
+  }
+  await writer.flush();
 }

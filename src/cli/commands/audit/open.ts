@@ -1,0 +1,21 @@
+import type { AuditConfig } from "../../../audit/config.js";
+import type { Vault } from "../../../audit/seal.js";
+import type { AuditStore } from "../../../audit/store.js";
+import { readSetting } from "../../../runtime/one-setting.js";
+import { indexPurger } from "../../../runtime/search.js";
+import { vaultOf } from "../../../runtime/vault.js";
+import { withStore } from "../../open-store.js";
+
+export const withAuditStore = <T>(dir: string, work: (store: AuditStore) => Promise<T>): Promise<T> =>
+  withStore(dir, (store) => work(store.audit));
+
+export async function withVault<T>(dir: string, work: (vault: Vault, config: AuditConfig) => Promise<T>): Promise<T> {
+  const config = await readSetting(dir, "audit");
+  return withStore(dir, (store) => {
+    const purgeIndex = indexPurger(store.search, () => readSetting(dir, "search"));
+    return work(
+      vaultOf(store.audit, dir, () => config, purgeIndex),
+      config,
+    );
+  });
+}
