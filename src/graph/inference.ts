@@ -1,5 +1,6 @@
 import { addExact } from "../core/decimal.js";
 import type { Json, JsonObject } from "../core/json.js";
+import { withinBudget } from "./cel/budget.js";
 import { Unknown } from "./cel/expression.js";
 import { equal, mergeUnknown } from "./cel/values.js";
 import { type Frame, ruleFrame } from "./frame.js";
@@ -75,7 +76,7 @@ export class Inference {
     const verdict = unanswered ?? rule.condition.evaluate(variables);
     if (verdict === false) return undefined;
     const { action } = rule;
-    let value = "text" in action ? action.text : (rule.value?.evaluate(variables) ?? null);
+    let value = "text" in action ? action.text : withinBudget(rule.value?.evaluate(variables) ?? null);
     if (action.kind === "score" && typeof value === "number") value = action.sign * value + 0;
     return { rule, value, doubt: verdict instanceof Unknown ? verdict : undefined };
   }

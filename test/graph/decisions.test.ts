@@ -127,6 +127,19 @@ decide: [{ when: tier == "vip", decision: approve }, { decision: decline }]`);
     expect(conflicts).toMatchObject([{ conclusion: "tier", taken: null }]);
   });
 
+  it("leaves unknown a conclusion that a chain of rules has doubled past the budget", () => {
+    const doubling = (n: number) => `  - { name: r${n}, condition: true, action: "c${n + 1} = [c${n}, c${n}]" }`;
+    const graph = graphOf(`
+rules:
+  - { name: first, condition: true, action: "c0 = [input.x]" }
+${Array.from({ length: 40 }, (_, n) => doubling(n)).join("\n")}
+decide: [{ when: size(c40) == 2, decision: approve }, { decision: decline }]`);
+    const { decision, output } = decide(graph, { x: "x".repeat(100_000) });
+    expect(decision).toBe("review");
+    expect(output.c1).toHaveLength(2);
+    expect(Object.keys(output)).not.toContain("c10");
+  });
+
   it("ranks decisions of other names by their bands, or as declared", () => {
     const yaml = `
 rules:

@@ -1,5 +1,5 @@
 import type { Frame } from "./term.js";
-import { unknown } from "./values.js";
+import { Unknown, unknown } from "./values.js";
 
 // Macros multiply the sizes of values that a caller chooses, so one evaluation has a budget.
 // It counts steps and not time, so that a replay ends the same way.
@@ -23,6 +23,12 @@ export function spendOnReading(frame: Frame, value: unknown): boolean {
   const parts = Array.isArray(value) ? value : Object.values(value);
   const steps = parts === value ? parts.length / ITEMS_PER_STEP : parts.length;
   return spend(frame, steps) && parts.every((part) => spendOnReading(frame, part));
+}
+
+/** Conclusions can hold each other, so a chain of short rules could double one at each step. */
+export function withinBudget<T>(value: T) {
+  if (typeof value !== "object" || value instanceof Unknown) return value;
+  return spendOnReading({ variables: {}, locals: [], steps: 1 }, value) ? value : OVER_BUDGET;
 }
 
 const MAX_BUILT_LENGTH = 10_000_000;

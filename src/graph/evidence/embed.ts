@@ -3,9 +3,9 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { z } from "zod";
 import { messageOf, TroikaError } from "../../core/errors.js";
+import { findPeer } from "../../core/peers.js";
 import { clip } from "../../core/printable.js";
 import { DEFAULT_MODEL, type EmbeddingsConfig } from "./config.js";
-import { findPeer } from "./peers.js";
 
 /** Some endpoints take no more. */
 const TEXTS_AT_ONCE = 10;

@@ -2,8 +2,8 @@ import { readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { pathToFileURL } from "node:url";
 import { messageOf, TroikaError } from "../../core/errors.js";
+import { findPeer } from "../../core/peers.js";
 import { headingOf, type Line } from "./headings.js";
-import { findPeer } from "./peers.js";
 
 const MAX_PAGES = 2000;
 

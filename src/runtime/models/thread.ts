@@ -2,8 +2,8 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 import { Worker } from "node:worker_threads";
 import { messageOf, TroikaError } from "../../core/errors.js";
+import { findPeer } from "../../core/peers.js";
 import { clip } from "../../core/printable.js";
-import { findPeer } from "../../graph/evidence/peers.js";
 import { MAX_MODEL_TIMEOUT_MS, type ModelFeatureConfig } from "../../graph/models/config.js";
 import type { ModelAnswer } from "../../graph/models/reads.js";
 

@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import { join } from "node:path";
-import { TroikaError } from "../../core/errors.js";
+import { TroikaError } from "./errors.js";
 
 /** Few projects need these, and together they are several times the size of all the rest. */
 const PEERS = {
