@@ -1,8 +1,9 @@
-/** Text from users and models must not move the cursor, retitle the window or reorder a line. */
+const CONTROL_OR_HIDDEN = /[^\P{Cc}\n\t]|[\u200b\u202a-\u202e\u2060-\u2069\u{e0000}-\u{e007f}]/gu;
+
+/** Text from users and models must not move the cursor, retitle the window, reorder a line or hide words in it. */
 export const printable = (text: string): string =>
-  text.replace(
-    /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu,
-    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  text.replace(CONTROL_OR_HIDDEN, (char) =>
+    char.replace(/[\s\S]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`),
   );
 
 export const clip = (text: string, length: number): string =>
