@@ -35,6 +35,8 @@ const BOOLEANS = new Map([
 /** What databases, R and pandas write for no value. */
 const NO_LABEL = ["null", "na", "n/a", "nan"];
 
+export const LABEL_NAME = /^\p{L}\P{Cc}*$/u;
+
 const ruined = () =>
   new RowFault(
     "is a long number whose last digits a spreadsheet has dropped",
@@ -169,6 +171,6 @@ export function readLabel(cell: NonNullable<Cell>): string | null | undefined {
   if (word === LEGITIMATE) return null;
   const isFraud = BOOLEANS.get(word.replace(/^([01])[.,]0+$/, "$1"));
   if (isFraud !== undefined) return isFraud ? "fraud" : null;
-  if (/^\p{L}/u.test(word)) return word;
+  if (LABEL_NAME.test(word)) return word;
   throw new RowFault("is not a label", "Write 1 for fraud, 0 for good, a word for another label, or nothing.");
 }

@@ -1,4 +1,4 @@
-import { readLabel } from "./cells.js";
+import { LABEL_NAME, readLabel } from "./cells.js";
 import type { Binding } from "./columns.js";
 import { Dates } from "./dates.js";
 import type { Plan } from "./plan.js";
@@ -35,7 +35,7 @@ export async function survey(file: string, table: Table, plan: Plan, zoneName: s
         texts.delete(binding);
       }
       const label = plan.label?.cell(row);
-      if (typeof label === "string" && labels.size < MAX_LABEL_NAMES && /^\p{L}/u.test(label)) {
+      if (typeof label === "string" && labels.size < MAX_LABEL_NAMES && LABEL_NAME.test(label)) {
         labels.add(readLabel(label) ?? "fraud");
       }
     }

@@ -3,13 +3,13 @@ import { fields, read, refusal, TEXT } from "./support.js";
 
 describe("the label", () => {
   it("is fraud, good, another word or absent", async () => {
-    const cells = ["1", "TRUE", "Y", "1.0", "0", "no", "N", "否", "Chargeback", "", "2"];
+    const cells = ["1", "TRUE", "Y", "1.0", "0", "no", "N", "否", "Chargeback", "", "2", "fraud\0"];
     const { rows, notices } = await read(`order_id,class\n${cells.map((cell) => `A,${cell}\n`).join("")}`, {
       label: "class",
     });
     expect(rows.map((row) => ("error" in row ? "refused" : row.label))).toEqual([
       ...["fraud", "fraud", "fraud", "fraud", null, null, null, null],
-      ...["chargeback", undefined, "refused"],
+      ...["chargeback", undefined, "refused", "refused"],
     ]);
     expect(notices).toEqual([expect.stringContaining('Labels other than fraud: "chargeback"')]);
   });
