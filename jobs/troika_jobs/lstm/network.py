@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ..aliases import Floats, Ints, Mask
+from ..aliases import Floats, Ints, Json, Mask
 
 HIDDEN, BATCH, LEARNING_RATE = 24, 256, 0.01
 GOOD_PER_BAD, MAX_BAD_AN_EPOCH, MIN_STEPS_AN_EPOCH = 10, 10_000, 20
@@ -22,6 +22,9 @@ def _squashed(values: torch.Tensor) -> torch.Tensor:
 
 
 class Network(torch.nn.Module):
+    mean: torch.Tensor
+    spread: torch.Tensor
+
     def __init__(self, examples: torch.Tensor) -> None:
         super().__init__()
         squashed = _squashed(examples.flatten(0, 1))
@@ -37,7 +40,8 @@ class Network(torch.nn.Module):
         # An anomaly is a break with the past, so each event is also given as its difference from the last.
         parts = [torch.where(each.isnan(), 0.0, each) for each in (scaled, scaled[:, -1:] - scaled)]
         states, _ = self.lstm(torch.cat([*parts, is_missing.float()], 2))
-        return self.head(states[:, -1])
+        logits: torch.Tensor = self.head(states[:, -1])
+        return logits
 
     def forward(self, events: torch.Tensor) -> torch.Tensor:
         return self.logits(events).sigmoid()
@@ -59,7 +63,7 @@ def train(sequences: Sequences, rows: Ints, is_bad: Mask, epochs: int) -> Networ
             logits = network.logits(torch.from_numpy(sequences(batch)))[:, 0]
             loss = torch.nn.functional.binary_cross_entropy_with_logits(logits, torch.from_numpy(is_bad[batch]).float())
             optimizer.zero_grad()
-            loss.backward()
+            torch.autograd.backward(loss)
             optimizer.step()
         schedule.step()
     network.eval()
@@ -75,5 +79,5 @@ def scores_of(network: Network, sequences: Sequences, rows: Ints) -> Floats:
 def save(network: Network, example: NDArray[np.float32], path: Path) -> None:
     with warnings.catch_warnings(action="ignore"):
         # The older exporter needs no more packages, and writes the weights into the one file.
-        names = {"input_names": ["events"], "output_names": ["score"]}
+        names: Json = {"input_names": ["events"], "output_names": ["score"]}
         torch.onnx.export(network, (torch.from_numpy(example),), path, opset_version=17, dynamo=False, **names)
