@@ -8,7 +8,7 @@ import {
   withoutTextFormula,
 } from "../core/spreadsheet.js";
 import { ProjectError } from "./errors.js";
-import { readText } from "./text-file.js";
+import { readGzippedText, readText } from "./text-file.js";
 import type { DataFile } from "./yaml.js";
 
 const MAX_LIST_MB = 32;
@@ -52,18 +52,20 @@ const SLIPS: { pattern: RegExp; message: string; hint: string; isOfText?: true }
 
 /** A text or one-column CSV file as an array of strings. A value that was misread would silently never match. */
 export function readList(file: string, name: string): DataFile {
-  if (/\.(?:json|ya?ml|xlsx?|gz|zip)$/i.test(name))
+  const plainName = name.replace(/\.gz$/i, "");
+  if (/\.(?:json|ya?ml|xlsx?|tar|tgz|zip)$/i.test(plainName))
     throw new TroikaError("BAD_FILE", {
       message: `"${name}" cannot be a list.`,
       hint: "Give a text or one-column CSV file, with one value a line.",
     });
   const fault = (line: number, message: string, hint: string) =>
     new ProjectError([{ file: name, line, column: 1, path: "", message, hint }]);
-  const isCsv = /\.[ct]sv$/i.test(name);
+  const isCsv = /\.[ct]sv$/i.test(plainName);
+  const read = plainName === name ? readText : readGzippedText;
   const values: string[] = [];
   const lines: number[] = [];
 
-  for (const [index, text] of readText(file, name, MAX_LIST_MB).split("\n").entries()) {
+  for (const [index, text] of read(file, name, MAX_LIST_MB).split("\n").entries()) {
     const line = index + 1;
     if (isCsv && line === 1 && /^"?sep=.?"?$/i.test(text)) continue;
     if (COMMENT.test(text)) continue;

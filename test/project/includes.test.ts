@@ -1,4 +1,5 @@
 import { join, relative } from "node:path";
+import { gzipSync } from "node:zlib";
 import { describe, expect, it } from "vitest";
 import { compileSchema } from "../../src/core/schema/validator.js";
 import { projectFromData, readSubgraphFile } from "../../src/project/load.js";
@@ -95,6 +96,13 @@ describe("a list's file", () => {
     expect(load(naming(name), { [name]: text }).data.subgraphs.fraud.lists.blocked).toEqual(expected);
   });
 
+  it("may be gzipped, and is then limited by its size when unpacked", () => {
+    const gzipped = (text: string) => load(naming("a.csv.gz"), { "a.csv.gz": gzipSync(text) });
+
+    expect(gzipped('"Acme, Ltd"\r\n007').data.subgraphs.fraud.lists.blocked).toEqual(["Acme, Ltd", "007"]);
+    expect(() => gzipped("\n".repeat(2 ** 25 + 1))).toThrow(/is larger than 32 MB/);
+  });
+
   it("is found from the project's folder by a subgraph's file, placed by line, and watched", () => {
     const source = load("subgraphs: { fraud: rules/fraud.yaml }", {
       "rules/fraud.yaml": "lists: { blocked: lists/ids.txt }",
@@ -129,7 +137,8 @@ describe("a list's file", () => {
     ["a.txt", "- U1", /^a.txt:1:1: .*bullet/],
     ["a.txt", "“U1”", /^a.txt:1:1: .*curly quotes/],
     ["a.txt", "```\nU1\n```", /^a.txt:1:1: .*fence/],
-    ["a.txt.gz", "U1", /^troika.yaml:5:7: "a.txt.gz" cannot be a list/],
+    ["a.xlsx", "U1", /^troika.yaml:5:7: "a.xlsx" cannot be a list/],
+    ["a.txt.gz", "U1", /^troika.yaml:5:7: "a.txt.gz" is not a whole gzip file/],
     ["a.txt", "U1;", /^a.txt:1:1: .*looks like CSV/],
     ["a.txt", '"U1"', /^a.txt:1:1: .*looks like CSV/],
     ["a.txt", "U1  # stolen card", /^a.txt:1:1: .*comment/],
