@@ -12,7 +12,8 @@ it("works from the file that npm pack makes, which holds no tests, data or secre
   expect(files.filter((name) => /^package\/(test|bench|src)\/|\.(test\.\w+|csv|db|key|env)$/.test(name))).toEqual([]);
 
   // The install from git runs the install scripts. Here SQLite's binary is the checkout's, which saves compiling it.
-  await machine.install("--ignore-scripts", archive);
+  // Troika names light-my-request, which only Fastify uses, to hold it at a version whose dependencies run on Node 20.
+  await machine.install("--ignore-scripts", "--engine-strict", archive);
   cpSync(join(ROOT, SQLITE), join(machine.dir, SQLITE));
   await tryEverything(machine);
 });

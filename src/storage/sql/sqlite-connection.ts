@@ -29,9 +29,12 @@ export function connect(file: string, role: "writer" | "reader"): Sqlite.Databas
     return db;
   } catch (error) {
     if (error instanceof TroikaError) throw error;
+    const isUnbuilt = /bindings file|NODE_MODULE_VERSION/.test(messageOf(error));
     throw new TroikaError("BAD_STORE", {
       message: `The store ${file} cannot be opened: ${messageOf(error)}.`,
-      hint: "Check `store` in troika.yaml, and that its folder can be written to.",
+      hint: isUnbuilt
+        ? "SQLite's driver is not built for this Node. Run `npm rebuild better-sqlite3`."
+        : "Check `store` in troika.yaml, and that its folder can be written to.",
     });
   }
 }
