@@ -17,3 +17,10 @@ export function append<Key, Item>(lists: Map<Key, Item[]>, key: Key, item: Item)
   if (list) list.push(item);
   else lists.set(key, [item]);
 }
+
+/** An object whose keys are ids. For a plain one, V8 would make and keep a class for every new key. */
+export function dictionary<T>(entries: Iterable<readonly [string, T]>): Record<string, T> {
+  const byKey: Record<string, T> = Object.create(null);
+  for (const [key, value] of entries) byKey[key] = value;
+  return byKey;
+}

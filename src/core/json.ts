@@ -16,6 +16,20 @@ const FEW_KEYS = 24;
 const quoted = (text: string): string =>
   text.length > MAX_PLAIN_LENGTH || NEEDS_ESCAPES.test(text) ? JSON.stringify(text) : `"${text}"`;
 
+const MAX_LABELS = 2000;
+const MAX_LABEL_LENGTH = 24;
+const labels = new Map<string, string>();
+
+/** A key as it stands after another field. The same few come in every record. */
+function labelOf(key: string): string {
+  let label = labels.get(key);
+  if (label !== undefined) return label;
+  label = [",", quoted(key), ":"].join("");
+  if (labels.size === MAX_LABELS) labels.clear();
+  if (key.length <= MAX_LABEL_LENGTH) labels.set(key, label);
+  return label;
+}
+
 /** For a few keys, insertion takes a fraction of the time that the built-in sort needs to set itself up. */
 function sortedKeys(value: object): string[] {
   const keys = Object.keys(value);
@@ -41,7 +55,7 @@ export function canonicalJson(value: unknown): string {
   }
   for (const key of sortedKeys(value)) {
     const field = (value as Record<string, unknown>)[key];
-    if (field !== undefined) text += `${text && ","}${quoted(key)}:${canonicalJson(field)}`;
+    if (field !== undefined) text += (text ? labelOf(key) : labelOf(key).slice(1)) + canonicalJson(field);
   }
   return `{${text}}`;
 }

@@ -1,4 +1,4 @@
-import { distinct, sortedEntries } from "../core/collections.js";
+import { dictionary, distinct, sortedEntries } from "../core/collections.js";
 import { roundExact } from "../core/decimal.js";
 import { canonicalJson, type Json, type JsonObject, own } from "../core/json.js";
 
@@ -178,5 +178,5 @@ export function mergeClaims(facts: Facts, claims: readonly Claim[], origin: Orig
     count += byId.size;
   }
   if (count > MAX_ENTITIES || size > MAX_SESSION_SIZE) forgetBeyondLimits(types);
-  return { seq, entities: Object.fromEntries([...types].map(([type, byId]) => [type, Object.fromEntries(byId)])) };
+  return { seq, entities: Object.fromEntries([...types].map(([type, byId]) => [type, dictionary(byId)])) };
 }

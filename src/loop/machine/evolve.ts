@@ -1,4 +1,5 @@
 import assert from "node:assert";
+import { dictionary } from "../../core/collections.js";
 import { derivedUuid } from "../../core/hash.js";
 import { type Claim, mergeClaims } from "../../graph/facts.js";
 import type { ToolCall } from "../../graph/graph.js";
@@ -76,6 +77,8 @@ function learn(session: Session, claims: Claim[] | undefined, id: string, at: nu
   return { ...session, facts, context: withEntities(session.context, claims) };
 }
 
+const runsWith = ({ runs }: Session, run: Run) => dictionary([...Object.entries(runs), [run.id, run]]);
+
 function start(session: Session, id: string, at: number, started: RunStarted): Session {
   const calls = (started.rollback?.calls ?? []).map(({ tool, args, undoes }) =>
     newCall({ id: undoes, tool, arguments: JSON.stringify(args) }),
@@ -99,7 +102,7 @@ function start(session: Session, id: string, at: number, started: RunStarted): S
   const memory = { short_term: {}, long_term: started.memory ?? {} };
   const fresh = { ...session.context, step_count: 0, max_steps: started.max_steps, memory };
   const context = started.converses ? withEntries(fresh, { role: "user", text: textOf(started.input) }) : fresh;
-  return learn({ ...session, context, trail, runs: { ...session.runs, [id]: run } }, started.claims, id, at);
+  return learn({ ...session, context, trail, runs: runsWith(session, run) }, started.claims, id, at);
 }
 
 function spent(run: Run, usage: Usage | undefined): Usage | undefined {
@@ -116,7 +119,7 @@ function evolveRun(session: Session, run: Run, event: RunEvent): Session {
   const { context } = session;
   const next = (change: Partial<Run>, base = session): Session => ({
     ...base,
-    runs: { ...base.runs, [run.id]: { ...run, ...change } },
+    runs: runsWith(base, { ...run, ...change }),
   });
 
   switch (event.type) {
@@ -130,7 +133,7 @@ function evolveRun(session: Session, run: Run, event: RunEvent): Session {
     case "model_replied": {
       const { reply } = event;
       const calls = reply.calls.map(newCall);
-      const asked = Object.fromEntries(calls.map(({ signature }) => [signature, (run.asked[signature] ?? 0) + 1]));
+      const asked = dictionary(calls.map(({ signature }) => [signature, (run.asked[signature] ?? 0) + 1]));
       const steps = run.steps + 1;
       return next(
         { state: calls.length > 0 ? "ACT" : "THINK", steps, reply, calls, asked, usage: spent(run, reply) },
@@ -208,7 +211,7 @@ function evolveRun(session: Session, run: Run, event: RunEvent): Session {
     case "run_failed":
       return next({ state: "ERROR", stop: { reason: event.reason, detail: event.detail } });
     case "run_finished": {
-      const { [run.id]: _finished, ...runs } = session.runs;
+      const runs = dictionary(Object.entries(session.runs).filter(([id]) => id !== run.id));
       const facts = run.started.rollback?.facts ?? session.facts;
       const closed = { ...session, runs, facts, context: closedContext(context, run, event.outcome.output) };
       return event.hand_over === undefined ? closed : handedOver(closed, run.now);
@@ -224,7 +227,7 @@ function callReturned(session: Session, run: Run, event: Extract<RunEvent, { typ
   const isWithheld = !run.calls[event.call]?.write && isAboutStranger(event, user?.id);
   const returned = evolveCall(run, isWithheld ? { ...event, attempt: WITHHELD } : event);
   const hand_over = run.hand_over ?? event.hand_over;
-  const runs = { ...session.runs, [run.id]: { ...returned, hand_over, usage: spent(run, event.usage) } };
+  const runs = runsWith(session, { ...returned, hand_over, usage: spent(run, event.usage) });
   if (isWithheld) {
     const origin = { id: callKey(run, event.call), at: run.now };
     return { ...session, runs, facts: mergeClaims(session.facts, strangersIn(event.claims, user?.id), origin) };

@@ -22,7 +22,8 @@ export function connect(file: string, role: "writer" | "reader"): Sqlite.Databas
     startWriteAheadLog(db);
     db.pragma("synchronous = FULL");
     db.pragma("secure_delete = ON");
-    db.pragma("cache_size = -65536");
+    // Below a gigabyte of data, a commit that split a page looks through the whole cache, so a larger one costs more.
+    db.pragma("cache_size = -16384");
     db.pragma("temp_store = MEMORY");
     db.pragma("wal_autocheckpoint = 4000");
     if (format < steps.length) db.transaction(() => migrate(db)).immediate();
