@@ -12,18 +12,22 @@ export function spanId(): string {
   return id.slice(0, 8) + id.slice(-8);
 }
 
-const IDS_A_PREFIX = 4096;
+const IDS_A_REGION = 4096;
+const IDS_A_SPOT = 32;
 
 /**
- * Gives UUIDs of version 4 whose first four digits are drawn once for many, which leaves 106 random bits to each. Four
- * indexes are in the order of sessions' ids, and wholly random ones would rewrite a page of each for every session.
+ * Gives UUIDs of version 4 whose first six digits are drawn once for many, which leaves 98 random bits to each. Four
+ * indexes are in the order of sessions' ids. A region of them stays in the cache, and the sessions of one commit share
+ * the few pages of a spot, where wholly random ids would each rewrite a page of every index.
  */
 export function clusteredIds(): () => string {
   let prefix = "";
   let given = 0;
   return () => {
     const id = randomUUID();
-    if (given++ % IDS_A_PREFIX === 0) prefix = id.slice(0, 4);
-    return prefix + id.slice(4);
+    if (given % IDS_A_REGION === 0) prefix = id.slice(0, 6);
+    else if (given % IDS_A_SPOT === 0) prefix = prefix.slice(0, 4) + id.slice(4, 6);
+    given++;
+    return prefix + id.slice(6);
   };
 }
