@@ -21,6 +21,15 @@ def _text(dumper: yaml.SafeDumper, text: str) -> yaml.ScalarNode:
 _Dumper.add_representer(str, _text)
 
 
+def _escaped(value: object) -> object:
+    """A mined value comes from orders, and where Troika reads the file `${` starts a variable."""
+    if isinstance(value, str):
+        return value.replace("${", "$${")
+    if isinstance(value, dict):
+        return {key: _escaped(field) for key, field in value.items()}
+    return [_escaped(item) for item in value] if isinstance(value, list) else value
+
+
 def write_yaml(path: Path, config: Json) -> None:
-    text = yaml.dump(config, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1_000_000)
+    text = yaml.dump(_escaped(config), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1_000_000)
     path.write_text(text, encoding="utf-8")
