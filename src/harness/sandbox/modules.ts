@@ -1,4 +1,5 @@
 import { basename, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
 import { messageOf, TroikaError } from "../../core/errors.js";
 import type { Path, Report } from "../../project/problem.js";
 import { readBytes, readText } from "../../project/text-file.js";
@@ -10,7 +11,7 @@ import { PINNED_KEY } from "./pinned-key.js";
 import { isSigned, signatureFile } from "./signature.js";
 
 export const MAX_MODULE_MB = 16;
-const BUILT_IN_FILE = resolve(import.meta.dirname, "../../../sandbox/scanner.wasm");
+const BUILT_IN_FILE = fileURLToPath(new URL("../../../sandbox/scanner.wasm", import.meta.url));
 const NEEDED_EXPORTS = { memory: "memory", buffer: "function", scan: "function" };
 
 /** Compiles a module that imports nothing, cannot outgrow its cap, and has a scanner's exports. */
