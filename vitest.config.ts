@@ -6,6 +6,18 @@ const isOnPostgres = process.env.TEST_STORE === "postgres";
 const STAND_IN = "\0postgres-instead";
 const pathOf = (name: string) => resolve(import.meta.dirname, name);
 
+/** These lie beside their subjects, and run with the slow tests so that the rest stay quick on two cores. */
+const LONG = [
+  "cli/{chat,graph}",
+  "cluster/{postgres,redis}",
+  "console/proposals",
+  "governance/{commands,equivalence,mining}",
+  "graph/evidence/commands",
+  "storage/graph/{catalogue,recount}",
+  "storage/links/search",
+].map((name) => `test/${name}.test.ts`);
+const notFast = ["test/{slow,package}/**", ...(isOnPostgres ? [] : LONG)];
+
 export default defineConfig({
   plugins: isOnPostgres
     ? [
@@ -28,9 +40,9 @@ export default defineConfig({
     maxWorkers: "100%",
     hookTimeout: 60_000,
     projects: [
-      { extends: true, test: { name: "fast", include: ["test/**/*.test.ts"], exclude: ["test/{slow,package}/**"] } },
+      { extends: true, test: { name: "fast", include: ["test/**/*.test.ts"], exclude: notFast } },
       { extends: true, test: { name: "package", include: ["test/package/*.test.ts"], testTimeout: 600_000 } },
-      { extends: true, test: { name: "slow", include: ["test/slow/**/*.test.ts"], testTimeout: 1_800_000 } },
+      { extends: true, test: { name: "slow", include: ["test/slow/**/*.test.ts", ...LONG], testTimeout: 1_800_000 } },
     ],
   },
 });
