@@ -3,6 +3,7 @@ import { mkdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Command } from "commander";
 import { distinct } from "../../core/collections.js";
+import { DAY_MS } from "../../core/time.js";
 import { exportedRequests, planExport, type TableColumn } from "../../governance/export.js";
 import type { MiningOptions } from "../../governance/mining.js";
 import type { EntityMark, Link } from "../../graph/links/store.js";
@@ -18,7 +19,6 @@ type Options = Pick<MiningOptions, "agent" | "subgraph" | "ignore"> & { out: str
 
 const FORMAT = 1;
 const TABLES = ["requests", "links", "marks"];
-const DAY_MS = 86_400_000;
 
 const LINK_COLUMNS: TableColumn<Link>[] = [
   { name: "source_type", type: "text", read: ({ source }) => source.type },

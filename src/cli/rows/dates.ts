@@ -1,4 +1,4 @@
-import { wallClockMs } from "../../core/time.js";
+import { DAY_MS, wallClockMs } from "../../core/time.js";
 import { type Reading, Spelling } from "./spelling.js";
 import { RowFault } from "./table.js";
 
@@ -6,7 +6,6 @@ export const DATE_ORDERS = ["dmy", "mdy", "ymd"] as const;
 export type DateOrder = (typeof DATE_ORDERS)[number];
 
 const MINUTE_MS = 60_000;
-const DAY_MS = 86_400_000;
 const MONTHS = "january february march april may june july august september october november december".split(" ");
 const TIME =
   /(?:[T_:]|,? |(?<=日))(上午|下午)? ?(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?([AP]M)? ?(Z|UTC|GMT)? ?(?:([+-])(\d\d?):?(\d\d)?)?$/i;

@@ -14,8 +14,6 @@ import { dataFromText } from "./result.js";
 import type { ToolContext, ToolOutcome } from "./transport.js";
 import type { McpConfig } from "./transport-config.js";
 
-/** The client's default of a minute would overrule a tool's own timeout. */
-const NO_TIMEOUT_MS = MAX_TIMER_MS;
 const LIST_TIMEOUT_MS = 30_000;
 
 /** A server that several tools share. It connects on first use, and again after the connection is lost. */
@@ -107,7 +105,8 @@ async function callTool(
     // `callTool` would reject the answer of a finished write that does not match the tool's output schema.
     const result = await connection.client.request(
       { method: "tools/call", params: { name, arguments: args, _meta } },
-      { signal, timeout: NO_TIMEOUT_MS, headers: contextHeaders(context) },
+      // The client's default of a minute would overrule a tool's own timeout.
+      { signal, timeout: MAX_TIMER_MS, headers: contextHeaders(context) },
     );
     return resultOutcome(result);
   } catch (error) {

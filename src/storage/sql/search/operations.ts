@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import type { LinkEnd } from "../../../graph/links/store.js";
 import { best, type Hit, hitOf, type Wanted } from "../../../graph/search/text.js";
+import { slotsFor } from "../clauses.js";
 import { endOf } from "../links/nodes.js";
 import type { Dialect, Sql } from "../sql.js";
 
@@ -100,10 +101,7 @@ const hasNodesAfter = async (sql: Sql, node: number): Promise<boolean> =>
 /** Those that were removed are left out. */
 async function readNodes(sql: Sql, nodes: number[]): Promise<NumberedNode[]> {
   if (nodes.length === 0) return [];
-  const rows = await sql.all<NodeRow>(
-    `SELECT id, type, value FROM nodes WHERE id IN (${nodes.map(() => "?")})`,
-    ...nodes,
-  );
+  const rows = await sql.all<NodeRow>(`SELECT id, type, value FROM nodes WHERE id IN (${slotsFor(nodes)})`, ...nodes);
   return rows.map(numbered);
 }
 
