@@ -4,6 +4,7 @@ import type { Miner } from "../governance/mining.js";
 import type { Reporter } from "../governance/report.js";
 import type { Stages } from "../governance/stages.js";
 import type { LinkStore } from "../graph/links/store.js";
+import type { DeclaresLists } from "../graph/lists.js";
 import type { TextSearch } from "../graph/search/port.js";
 import type { GraphStore } from "../graph/store.js";
 import type { Harness } from "../harness/api.js";
@@ -23,7 +24,7 @@ import { type EvidenceParts, evidenceRoutes } from "./evidence.js";
 import { feedbackRoutes } from "./feedback.js";
 import { inboxRoutes } from "./inbox.js";
 import { linkRoutes } from "./links.js";
-import { type CurrentLists, listRoutes } from "./lists.js";
+import { listRoutes } from "./lists.js";
 import { miningRoutes } from "./mining.js";
 import { privacyRoutes } from "./privacy.js";
 import { reportRoutes } from "./report.js";
@@ -47,7 +48,7 @@ interface AdminParts {
   activity: ActivityStore;
   gate: GateWatch;
   harness: Harness;
-  current: () => ReturnType<CurrentLists> & ReturnType<Current> & ReturnType<EvidenceParts["current"]>;
+  current: () => DeclaresLists & ReturnType<Current> & ReturnType<EvidenceParts["current"]>;
   reload(): Promise<void>;
 }
 

@@ -43,4 +43,4 @@ export const NEXT_NUMBER = nextOf(COUNT);
 
 export const RECORDED = objectOf({ recorded: FLAG });
 
-export const recorded = (action: Promise<void>) => action.then(() => ({ recorded: true }));
+export const recorded = (action: Promise<unknown>) => action.then(() => ({ recorded: true }));

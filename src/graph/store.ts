@@ -123,7 +123,7 @@ export interface GraphStore {
   timeline(query: TimelineQuery): Promise<Occurrence[]>;
   /** Measures it now: by a rule's UUID, where it is below 1. */
   coverage(agent: string): Promise<Record<string, number>>;
-  /** An operator's entries. `by` is journaled with the change. */
-  editList(edit: { list: string; add: string[]; remove: string[]; by: string }): Promise<void>;
+  /** An operator's entries. `by` is journaled with the change. Gives how many were added or removed. */
+  editList(edit: { list: string; add: string[]; remove: string[]; by: string }): Promise<number>;
   listEntries(list: string, page: { after?: string; limit: number }): Promise<string[]>;
 }

@@ -12,8 +12,13 @@ import { readGzippedText, readText } from "./text-file.js";
 import type { DataFile } from "./yaml.js";
 
 const MAX_LIST_MB = 32;
+const MAX_HEADING_LINES = 3;
 /** With no space, as in #1001, it is a value. */
 const COMMENT = /^\s*#(?:\s|$)/;
+
+const BY_COMMAND = "For a table, or another encoding, declare the list as [] and use `troika lists load`.";
+/** An id, an address or a short code such as CN, as opposed to words. */
+const CODE = /[\d@]|\w\.\w|^[A-Z]{2,3}$/;
 
 /** Each is far likelier a slip than a value, with what to say of it. */
 const SLIPS: { pattern: RegExp; message: string; hint: string; isOfText?: true }[] = [
@@ -56,7 +61,7 @@ export function readList(file: string, name: string): DataFile {
   if (/\.(?:json|ya?ml|xlsx?|tar|tgz|zip)$/i.test(plainName))
     throw new TroikaError("BAD_FILE", {
       message: `"${name}" cannot be a list.`,
-      hint: "Give a text or one-column CSV file, with one value a line.",
+      hint: `Give a text or one-column CSV file, with one value a line. ${BY_COMMAND}`,
     });
   const fault = (line: number, message: string, hint: string) =>
     new ProjectError([{ file: name, line, column: 1, path: "", message, hint }]);
@@ -75,13 +80,25 @@ export function readList(file: string, name: string): DataFile {
     const [value, ...others] = cells.map((cell) => withoutTextFormula(trimBlanks(cell))).filter(Boolean);
     if (value === undefined) continue;
     if (others.length > 0)
-      throw fault(line, "This line has more than one column.", "Keep one column. In CSV, quote a value with , or ;.");
+      throw fault(line, "This line has more than one column.", `In CSV, quote a value with , or ;. ${BY_COMMAND}`);
     const slip = SLIPS.find(({ pattern, isOfText }) => !(isOfText && isCsv) && pattern.test(value));
     if (slip) throw fault(line, slip.message, slip.hint);
     values.push(value);
     lines.push(line);
   }
+  if (startsWithHeading(values))
+    throw fault(
+      lines[0] ?? 1,
+      "This line looks like a title or a column's name, and would be a value.",
+      'Remove it, or start it with "# ". If it is a value, move it to the end.',
+    );
   return { data: values, locate: ([index]) => ({ file: name, line: lines[Number(index)] ?? 1, column: 1 }) };
+}
+
+/** Words above nothing but codes. In a list of words, a heading cannot be told from a value. */
+function startsWithHeading(values: string[]): boolean {
+  const firstCode = values.findIndex((value) => CODE.test(value));
+  return firstCode > 0 && firstCode <= MAX_HEADING_LINES && values.slice(firstCode).every((value) => CODE.test(value));
 }
 
 const csv = lazy<typeof import("csv-parse/sync")>("csv-parse/sync");

@@ -88,9 +88,11 @@ describe("a list's file", () => {
   });
 
   it.each([
-    ["a.txt", 'Acme "The" Ltd\n#1', ['Acme "The" Ltd', "#1"]],
+    ["a.txt", 'Acme "The" Ltd\n#a', ['Acme "The" Ltd', "#a"]],
+    ["a.txt", "ID\nCN", ["ID", "CN"]],
+    ["a.txt", "U1\nU2\nadmin", ["U1", "U2", "admin"]],
     ["a.csv", '# Exported 1 May, by hand\n#\n"张三，李四"', ["张三，李四"]],
-    ["a.csv", '"Acme, ""The"" Ltd"\n#1', ['Acme, "The" Ltd', "#1"]],
+    ["a.csv", '"Acme, ""The"" Ltd"\n#a', ['Acme, "The" Ltd', "#a"]],
     ["a.txt", "", []],
   ])("reads %s holding %j", (name, text, expected) => {
     expect(load(naming(name), { [name]: text }).data.subgraphs.fraud.lists.blocked).toEqual(expected);
@@ -99,7 +101,7 @@ describe("a list's file", () => {
   it("may be gzipped, and is then limited by its size when unpacked", () => {
     const gzipped = (text: string) => load(naming("a.csv.gz"), { "a.csv.gz": gzipSync(text) });
 
-    expect(gzipped('"Acme, Ltd"\r\n007').data.subgraphs.fraud.lists.blocked).toEqual(["Acme, Ltd", "007"]);
+    expect(gzipped('007\r\n"Acme, Ltd"').data.subgraphs.fraud.lists.blocked).toEqual(["007", "Acme, Ltd"]);
     expect(() => gzipped("\n".repeat(2 ** 25 + 1))).toThrow(/is larger than 32 MB/);
   });
 
@@ -134,6 +136,9 @@ describe("a list's file", () => {
     ["a.txt", "张三，李四", /^a.txt:1:1: .*looks like CSV/],
     ["a.csv", "张三、李四", /^a.csv:1:1: .*more than one column/],
     ["a.csv", "U1\n#N/A", /^a.csv:2:1: .*spreadsheet's error/],
+    ["a.csv", "Device ID\nD1\nD2", /^a.csv:1:1: .*a column's name/],
+    ["a.csv", "\n黑名单\n\nemail\nann@example.com", /^a.csv:2:1: .*a title/],
+    ["a.txt", "country\nID\nCN", /^a.txt:1:1: .*a column's name/],
     ["a.txt", "- U1", /^a.txt:1:1: .*bullet/],
     ["a.txt", "“U1”", /^a.txt:1:1: .*curly quotes/],
     ["a.txt", "```\nU1\n```", /^a.txt:1:1: .*fence/],

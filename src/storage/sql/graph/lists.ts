@@ -51,6 +51,7 @@ export async function editList(sql: Sql, { list, add, remove, by }: Parameters<G
   }
   // The values may name people, and the operators' journal is never erased.
   if (added + removed > 0) await journalAction(sql, "list_edited", by, { list, added, removed });
+  return added + removed;
 }
 
 export async function listEntries(sql: Sql, { list, after, limit }: { list: string; after?: string; limit: number }) {
