@@ -16,12 +16,21 @@ function scaleOf(value: number): number {
 }
 
 /** units × 10^exponent */
-type Decimal = { units: bigint; exponent: number };
+type Decimal = Readonly<{ units: bigint; exponent: number }>;
+
+const MAX_REMEMBERED = 256;
+/** Many rules multiply the same average by their own constants. */
+const remembered = new Map<number, Decimal>();
 
 function toDecimal(value: number): Decimal {
+  const known = remembered.get(value);
+  if (known) return known;
   const [digits = "", exponent] = value.toExponential().split("e");
   const [whole, fraction = ""] = digits.split(".");
-  return { units: BigInt(whole + fraction), exponent: Number(exponent) - fraction.length };
+  const decimal = { units: BigInt(whole + fraction), exponent: Number(exponent) - fraction.length };
+  if (remembered.size === MAX_REMEMBERED) remembered.clear();
+  remembered.set(value, decimal);
+  return decimal;
 }
 
 const toNumber = (units: bigint, exponent: number): number => Number(`${units}e${exponent}`);

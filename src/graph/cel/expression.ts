@@ -43,7 +43,7 @@ export function compileExpression(
       try {
         const frame = { variables, locals: [], steps: 0 };
         const value = run(frame);
-        if (value instanceof Unknown) return value;
+        if (value instanceof Unknown || (typeof value === "boolean" && expected === "bool")) return value;
         if (!spendOnReading(frame, value)) return OVER_BUDGET;
         const kind = kindOf(value);
         const fine = expected === "any" ? kind !== "any" || value === null : kind === expected;

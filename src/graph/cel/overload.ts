@@ -90,17 +90,19 @@ function noOverload(name: string, forms: Overload[], args: Term[]): ExpressionEr
   return new ExpressionError(`Cannot ${message}.`, hint);
 }
 
+const runEach = (terms: Term[], frame: Frame) => terms.map((term) => term.run(frame));
+
+function doubtIn(values: unknown[]): Unknown | undefined {
+  let doubt: Unknown | undefined;
+  for (const value of values) if (value instanceof Unknown) doubt = mergeUnknown(doubt, value);
+  return doubt;
+}
+
 /** Runs every term, so that an Unknown names all the fields that are missing. */
 export function runAll(terms: Term[]): (frame: Frame) => unknown[] | Unknown {
   return (frame) => {
-    const values: unknown[] = [];
-    let doubt: Unknown | undefined;
-    for (const term of terms) {
-      const value = term.run(frame);
-      if (value instanceof Unknown) doubt = mergeUnknown(doubt, value);
-      values.push(value);
-    }
-    return doubt ?? values;
+    const values = runEach(terms, frame);
+    return doubtIn(values) ?? values;
   };
 }
 
@@ -126,16 +128,30 @@ export function call(node: ASTNode, name: string, forms: Overload[], args: Term[
   const types = args.map((arg) => arg.type);
   const type = commonType(possible.map(({ result }) => (typeof result === "function" ? result(types) : result)));
   const likeliestFirst = [...new Set([...possible, ...sized])];
-  const runArgs = runAll(args);
+  const finite = (result: unknown) =>
+    typeof result === "number" && !Number.isFinite(result) ? unknown(`${textOf(node)} is too large`) : result;
+
+  function applyTo(values: unknown[], frame: Frame): unknown {
+    const doubt = doubtIn(values);
+    if (doubt) return doubt;
+    const form = likeliestFirst.find((each) => accepts(each, values));
+    if (!form) return unknown(`${textOf(node)} does not work on ${values.map(describeValue).join(" and ")}`);
+    return form.instant || spendOnReading(frame, values) ? finite(form.apply(...values)) : OVER_BUDGET;
+  }
+
+  const [left, right, third] = args.map((arg) => arg.run);
+  if (!left || !right || third) return derived(node, type, args, (frame) => applyTo(runEach(args, frame), frame));
+
+  // Most of all rules is a pair of numbers or of texts outside a macro, which needs no list, search or budget.
+  const onNumbers = likeliestFirst.find((form) => accepts(form, [0, 0]))?.apply;
+  const onTexts = likeliestFirst.find((form) => accepts(form, ["", ""]))?.apply;
   return derived(node, type, args, (frame) => {
-    const values = runArgs(frame);
-    if (values instanceof Unknown) return values;
-    for (const form of likeliestFirst) {
-      if (!accepts(form, values)) continue;
-      if (!form.instant && !spendOnReading(frame, values)) return OVER_BUDGET;
-      const result = form.apply(...values);
-      return typeof result === "number" && !Number.isFinite(result) ? unknown(`${textOf(node)} is too large`) : result;
+    const a = left(frame);
+    const b = right(frame);
+    if (frame.steps === 0) {
+      if (onNumbers && Number.isFinite(a) && Number.isFinite(b)) return finite(onNumbers(a, b));
+      if (onTexts && typeof a === "string" && typeof b === "string") return finite(onTexts(a, b));
     }
-    return unknown(`${textOf(node)} does not work on ${values.map(describeValue).join(" and ")}`);
+    return applyTo([a, b], frame);
   });
 }
