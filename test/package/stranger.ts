@@ -135,7 +135,6 @@ async function tryLibrary({ dir, run }: Machine): Promise<void> {
     "--strict",
     "--module",
     "nodenext",
-    "--skipLibCheck",
     ...types,
   ]);
   expect(await run("node", ["program.js"])).toBe("Hi. function function\n");
