@@ -8,7 +8,7 @@ import { compareArms } from "./rollout/arms.js";
 import { refuseOtherEvents } from "./rollout/canary.js";
 import { asShown, LIST_VALUES_SHOWN, meaningOf, packed, withoutDisabled, yamlOf } from "./rollout/content.js";
 import { configOf, verified } from "./rollout/drafts.js";
-import { breachesOf, type Gate, GatesFailed, productionGates, stagingGates } from "./rollout/gates.js";
+import { breachesOf, breachGate, type Gate, GatesFailed, productionGates, stagingGates } from "./rollout/gates.js";
 import { agentsUsing, type Draft, type Host, STORED } from "./rollout/host.js";
 import { Library, rulesIn, statusOf } from "./rollout/library.js";
 import { Measurer, type Scope } from "./rollout/measurer.js";
@@ -212,10 +212,7 @@ export class Stages {
       }
       const measured = number === rollout.trial?.number ? await this.measureTrial(rollout) : null;
       const gates = measured
-        ? [
-            ...measured.gates,
-            { name: "breaches", passed: measured.breaches.length === 0, value: measured.breaches.length, needs: "0" },
-          ]
+        ? [...measured.gates, breachGate(measured.breaches)]
         : [...(await this.#stagingGates(subgraph, number)), ...productionGates(undefined, this.#policy(subgraph))];
       return moves.promote(rollout, row, by, passing(number, gates, override));
     });

@@ -110,3 +110,10 @@ export function breachesOf(counts: TrialCounts, { gates }: Policy): string[] {
   }
   return breaches;
 }
+
+export const breachGate = (breaches: string[]): Gate => ({
+  name: "breaches",
+  passed: breaches.length === 0,
+  value: breaches.length,
+  needs: breaches.length === 0 ? "0" : `0 (${breaches.join("; ")})`,
+});
