@@ -15,12 +15,15 @@ export const CONTENDERS = {
 };
 
 /** Gives a function that starts the contender, each time on the same store. */
-export function starterOf({ peer, setting, env }, agent, mock, scratch) {
+export function starterOf({ peer, setting, env, nodeFlags }, agent, mock, scratch) {
   const dir = mkdtempSync(`${scratch}/${peer ?? "troika"}-`);
   if (peer) {
     const setup = JSON.stringify({ peer, agent, mockUrl: mock.url, dir, setting });
-    return () => startServer([inRepo("bench/agent/serve-peer.mjs"), setup], { log: `${dir}/server.log` });
+    return () => startServer([inRepo("bench/agent/serve-peer.mjs"), setup], { nodeFlags, log: `${dir}/server.log` });
   }
   copyFileSync(inRepo("bench/agent/troika.yaml"), `${dir}/troika.yaml`);
-  return async () => ({ ...(await startTroika(dir, { BENCH_KEY: KEY, MOCK_URL: mock.url, ...env })), dir });
+  return async () => ({
+    ...(await startTroika(dir, { BENCH_KEY: KEY, MOCK_URL: mock.url, ...env }, [], nodeFlags)),
+    dir,
+  });
 }

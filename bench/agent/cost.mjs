@@ -13,6 +13,9 @@ const RESULTS = {
   get_payment: { method: "card", total: 49.9, currency: "EUR" },
 };
 
+/** Else V8 drops the compiled code of a server that waits for its turn, and the next round pays to make it again. */
+const STAY_WARM = ["--no-memory-reducer"];
+
 const hasAllResults = (messages) => {
   const told = JSON.stringify(messages.filter(({ role }) => role === "tool"));
   return ["SKU-1042", "Sorting centre", "EUR"].every((part) => told.includes(part));
@@ -37,14 +40,14 @@ export function lookupsThrough(client) {
 async function warmedUp(contender, options) {
   tell(contender.title);
   const mock = await startMock(lookups);
-  const server = await starterOf(contender, "lookup", mock, options.scratch)();
+  const server = await starterOf({ ...contender, nodeFlags: STAY_WARM }, "lookup", mock, options.scratch)();
   const client = clientOf(server, options.connections);
   const send = lookupsThrough(client);
   let total = (await closedLoop(server, send, { ...options, rounds: 0 })).total;
   const result = { title: contender.title, cpuMs: [], rate: [] };
   return {
     async round() {
-      // A second of load first: V8 shrinks the heap of a server that has stood idle.
+      // A second of load first, since idle connections have closed.
       const measured = await closedLoop(server, send, { ...options, warmup: 1, rounds: 1 });
       total += measured.total;
       result.cpuMs.push(...measured.cpuMs);

@@ -75,16 +75,16 @@ export function launch(program, args, { env, log, stdout = "pipe", ...options })
 }
 
 /** Starts a Node program that prints `{ url }` as a line of JSON once it listens. */
-export async function startServer(args, options) {
+export async function startServer(args, { nodeFlags = [], ...options }) {
   const began = performance.now();
-  const { child, ended, failure, stop } = launch(process.execPath, args, options);
+  const { child, ended, failure, stop } = launch(process.execPath, [...nodeFlags, ...args], options);
   const [line] = await Promise.race([once(child.stdout, "data"), ended.then(() => Promise.reject(failure()))]);
   const { pid } = child;
   return { ...JSON.parse(line), pid, readyMs: performance.now() - began, cpuMs: () => cpuMsOf(pid), stop };
 }
 
-export const startTroika = (dir, env, flags = []) =>
-  startServer([TROIKA, "serve", dir, "--port", "0", "--json", ...flags], { env, log: `${dir}/server.log` });
+export const startTroika = (dir, env, flags = [], nodeFlags = []) =>
+  startServer([TROIKA, "serve", dir, "--port", "0", "--json", ...flags], { env, nodeFlags, log: `${dir}/server.log` });
 
 /** Runs a program to its end. No other child may end meanwhile, or its time would be counted too. */
 export async function runToEnd(program, args, options) {

@@ -7,6 +7,8 @@ import type { Request, ThreadSetup } from "./sqlite-messages.js";
 
 /** Keeps one transaction short enough for another process to get its turn. */
 const MAX_BATCH = 512;
+/** Fewer calls wait for those that the last batch's outcomes lead to, and share their commit. */
+const WORTH_A_COMMIT = 16;
 
 interface Call {
   name: string;
@@ -80,8 +82,8 @@ class Thread {
   #settle(outcomes: Outcome[]): void {
     const calls = this.#sent;
     this.#sent = [];
-    // A full batch has nothing to wait for, and the thread can work on it while these outcomes are handled.
-    if (this.#queue.length >= MAX_BATCH) this.#send();
+    // Else the two threads would take turns, each idle while the other works.
+    if (this.#queue.length >= WORTH_A_COMMIT) this.#send();
     else this.#schedule();
     for (const [index, outcome] of outcomes.entries()) {
       if ("error" in outcome) calls[index]?.reject(new TroikaError(outcome.error.code, outcome.error));
