@@ -1,22 +1,11 @@
 import { z } from "zod";
 import { MINED_FROM, type Miner } from "../governance/mining.js";
 import { type Route, route } from "../harness/protocols/http/route.js";
-import {
-  COUNT,
-  FLAG,
-  listOf,
-  NUMBER,
-  objectOf,
-  oneOfTexts,
-  orNull,
-  TEXT,
-  TIME,
-} from "../harness/protocols/http/shapes.js";
-import { identifier } from "./shapes.js";
+import { COUNT, FLAG, listOf, NUMBER, objectOf, oneOfTexts, TEXT, TIME } from "../harness/protocols/http/shapes.js";
+import { identifier, RATE } from "./shapes.js";
 
 const MAX_IGNORED = 100;
 
-const RATE = orNull(NUMBER);
 const PERIOD = objectOf({ from: TIME, to: TIME, requests: COUNT, sampled: COUNT });
 const QUALITY = { flagged: COUNT, precision: RATE, recall: RATE, f1: RATE };
 const AGREEMENT = { decided: COUNT, agreement_rate: RATE };

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { JsonObject } from "../core/json.js";
 import { parseInstant } from "../core/time.js";
-import { COUNT, FLAG, mapOf, objectOf, orNull, TEXT } from "../harness/protocols/http/shapes.js";
+import { COUNT, FLAG, mapOf, NUMBER, objectOf, orNull, TEXT } from "../harness/protocols/http/shapes.js";
 
 const MAX_NOTE_LENGTH = 4000;
 const MAX_ID_LENGTH = 1000;
@@ -44,3 +44,6 @@ export const NEXT_NUMBER = nextOf(COUNT);
 export const RECORDED = objectOf({ recorded: FLAG });
 
 export const recorded = (action: Promise<unknown>) => action.then(() => ({ recorded: true }));
+
+/** Null over no runs. */
+export const RATE = orNull(NUMBER);

@@ -12,8 +12,8 @@ import {
   TEXT,
   TIME,
 } from "../harness/protocols/http/shapes.js";
+import { RATE } from "./shapes.js";
 
-const RATE = orNull(NUMBER);
 const MODE = oneOfTexts("canary", "shadow");
 
 export const statusWith = (more: JsonObject) =>

@@ -52,3 +52,5 @@ export class TroikaError extends Error {
 }
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
+
+export const conflict = (message: string, hint: string) => new TroikaError("CONFLICT", { message, hint });

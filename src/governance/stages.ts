@@ -1,4 +1,4 @@
-import { TroikaError } from "../core/errors.js";
+import { conflict, TroikaError } from "../core/errors.js";
 import { type JsonObject, own } from "../core/json.js";
 import { nearestHint } from "../core/nearest.js";
 import type { SubgraphConfig } from "../graph/config.js";
@@ -23,8 +23,6 @@ interface Act {
   /** The reason for going on although a gate fails. */
   override?: string;
 }
-
-const conflict = (message: string, hint: string) => new TroikaError("CONFLICT", { message, hint });
 
 /** Gives what the journal is to keep of the gates. */
 function passing(version: number, gates: Gate[], override: string | undefined): JsonObject {

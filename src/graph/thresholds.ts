@@ -1,12 +1,10 @@
 import type { ASTNode } from "@marcbachmann/cel-js";
 import { distinct } from "../core/collections.js";
 import type { Expression } from "./cel/expression.js";
-import { parse } from "./cel/syntax.js";
+import { isNode, parse } from "./cel/syntax.js";
 import { rootOf } from "./checker.js";
 
 const COMPARISONS = ["<", "<=", ">", ">=", "==", "!="];
-
-const isNode = (value: unknown): value is ASTNode => typeof value === "object" && value !== null && "op" in value;
 
 function numberIn(node: ASTNode): number | undefined {
   if (node.op === "-_") {

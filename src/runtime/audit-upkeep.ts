@@ -1,10 +1,10 @@
 import type { AuditConfig } from "../audit/config.js";
 import { applyRetention } from "../audit/erase.js";
 import { seal, type Vault } from "../audit/seal.js";
-import { parseDuration } from "../core/time.js";
+import { DAY_MS, parseDuration } from "../core/time.js";
 
 /** A longer timer would overflow. */
-const MAX_WAIT_MS = 86_400_000;
+const MAX_WAIT_MS = DAY_MS;
 /** Retention looks at every session, so it runs far less often than sealing. */
 const RETENTION_EVERY_MS = 3_600_000;
 

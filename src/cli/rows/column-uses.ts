@@ -1,5 +1,5 @@
 import type { ASTNode } from "@marcbachmann/cel-js";
-import { ExpressionError, parse, textOf } from "../../graph/cel/syntax.js";
+import { ExpressionError, isNode, parse, textOf } from "../../graph/cel/syntax.js";
 
 /** The variable through which an expression sees a cell: as text, as a number, or as a time. */
 export type View = "row" | "number" | "time";
@@ -24,7 +24,6 @@ const VIEW_BY_FUNCTION = new Map<string, View>([
 const ARITHMETIC = ["*", "/", "%", "-", "-_"];
 const FOR_EITHER_KIND = ["+", "<", "<=", ">", ">=", "==", "!="];
 
-const isNode = (value: unknown): value is ASTNode => typeof value === "object" && value !== null && "op" in value;
 const isRow = (node: ASTNode) => node.op === "id" && node.args === "row";
 const isNumeral = (node: ASTNode): boolean =>
   node.op === "-_" ? isNumeral(node.args) : node.op === "value" && ["number", "bigint"].includes(typeof node.args);

@@ -115,3 +115,6 @@ const PLAIN_KEY =
 
 /** How an expression reaches a field: `.amount`, or `["order total"]`. */
 export const stepTo = (key: string): string => (PLAIN_KEY.test(key) ? `.${key}` : `[${JSON.stringify(key)}]`);
+
+export const isNode = (value: unknown): value is ASTNode =>
+  typeof value === "object" && value !== null && "op" in value;

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { TroikaError } from "../../core/errors.js";
+import { conflict, TroikaError } from "../../core/errors.js";
 import { hashOf } from "../../core/hash.js";
 import { factNodes } from "../../graph/fact-views.js";
 import type { Answer, Controls } from "../api.js";
@@ -17,7 +17,6 @@ import type { Worker } from "./worker.js";
 const PAGE = 500;
 const SESSION_WAIT_MS = 30_000;
 
-const conflict = (message: string, hint: string) => new TroikaError("CONFLICT", { message, hint });
 const settledAlready = () => conflict("This has been settled already.", "The inbox lists what is still open.");
 
 /** Closes an approval and tells its run. False when it was closed already. */

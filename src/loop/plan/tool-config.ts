@@ -1,11 +1,11 @@
 import { z } from "zod";
-import { isTimeZone, parseDuration } from "../../core/time.js";
+import { DAY_MS, isTimeZone, parseDuration } from "../../core/time.js";
 import { toolFactsConfig } from "../../graph/config.js";
 import type { ToolFunction } from "../tools/transport.js";
 import { httpConfig, mcpConfig, moduleConfig } from "../tools/transport-config.js";
 
 export const MAX_TIMEOUT_MS = 3_600_000;
-const MAX_DURATION_MS = 3650 * 86_400_000;
+const MAX_DURATION_MS = 3650 * DAY_MS;
 
 export const duration = z.string().refine((text) => {
   const ms = parseDuration(text) ?? 0;

@@ -1,9 +1,10 @@
+import { DAY_MS } from "../../../core/time.js";
 import type { Gap, RefusalCount, ReportStore, Span } from "../../../governance/report/store.js";
 import type { Sql } from "../sql.js";
 
 type Args<Name extends keyof ReportStore> = Parameters<ReportStore[Name]>[0];
 
-const REFUSALS_KEPT_MS = 400 * 86_400_000;
+const REFUSALS_KEPT_MS = 400 * DAY_MS;
 
 export async function addRefusals(sql: Sql, counts: Args<"addRefusals">): Promise<void> {
   await sql.lock(["refusals"]);
