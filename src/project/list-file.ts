@@ -1,59 +1,13 @@
 import { TroikaError } from "../core/errors.js";
 import { lazy } from "../core/lazy.js";
-import {
-  CONTROL_CHARACTER,
-  ROUNDED_ID,
-  SPREADSHEET_ERROR,
-  trimBlanks,
-  withoutTextFormula,
-} from "../core/spreadsheet.js";
+import { COMMENT, headingAmong, SEPARATOR, slipIn } from "../core/list-values.js";
+import { trimBlanks, withoutTextFormula } from "../core/spreadsheet.js";
 import { ProjectError } from "./errors.js";
 import { readGzippedText, readText } from "./text-file.js";
 import type { DataFile } from "./yaml.js";
 
 const MAX_LIST_MB = 32;
-const MAX_HEADING_LINES = 3;
-/** With no space, as in #1001, it is a value. */
-const COMMENT = /^\s*#(?:\s|$)/;
-
 const BY_COMMAND = "For a table, or another encoding, declare the list as [] and use `troika lists load`.";
-/** An id, an address or a short code such as CN, as opposed to words. */
-const CODE = /[\d@]|\w\.\w|^[A-Z]{2,3}$/;
-
-/** Each is far likelier a slip than a value, with what to say of it. */
-const SLIPS: { pattern: RegExp; message: string; hint: string; isOfText?: true }[] = [
-  {
-    pattern: ROUNDED_ID,
-    message: "This is a number that a spreadsheet has rounded.",
-    hint: "Export the column again, as text.",
-  },
-  {
-    pattern: SPREADSHEET_ERROR,
-    message: "This is a spreadsheet's error.",
-    hint: "Mend the formula, or remove the line.",
-  },
-  {
-    pattern: /^```|^[-*•]\s|^[“‘].*[”’]$/,
-    message: "This line has a fence, a bullet or curly quotes.",
-    hint: "Keep one bare value a line.",
-  },
-  {
-    pattern: CONTROL_CHARACTER,
-    message: "This line holds a control character.",
-    hint: "Save the file as plain UTF-8 text.",
-  },
-  {
-    pattern: /\S\s+#\s/,
-    message: "This line seems to end in a comment.",
-    hint: "Give the comment a line of its own.",
-  },
-  {
-    pattern: /[,;，；、]|^".*"$/,
-    isOfText: true,
-    message: "This line looks like CSV.",
-    hint: "Keep one bare value a line, or name the file .csv and quote the value.",
-  },
-];
 
 /** A text or one-column CSV file as an array of strings. A value that was misread would silently never match. */
 export function readList(file: string, name: string): DataFile {
@@ -70,7 +24,7 @@ export function readList(file: string, name: string): DataFile {
   const values: string[] = [];
   const lines: number[] = [];
 
-  for (const [index, text] of read(file, name, MAX_LIST_MB).split("\n").entries()) {
+  for (const [index, text] of read(file, name, MAX_LIST_MB, BY_COMMAND).split("\n").entries()) {
     const line = index + 1;
     if (isCsv && line === 1 && /^"?sep=.?"?$/i.test(text)) continue;
     if (COMMENT.test(text)) continue;
@@ -81,24 +35,25 @@ export function readList(file: string, name: string): DataFile {
     if (value === undefined) continue;
     if (others.length > 0)
       throw fault(line, "This line has more than one column.", `In CSV, quote a value with , or ;. ${BY_COMMAND}`);
-    const slip = SLIPS.find(({ pattern, isOfText }) => !(isOfText && isCsv) && pattern.test(value));
+    const slip = slipIn(value);
     if (slip) throw fault(line, slip.message, slip.hint);
+    if (!isCsv && (SEPARATOR.test(value) || /^".*"$/.test(value)))
+      throw fault(
+        line,
+        "This line looks like CSV.",
+        `If it is one value, quote it in a file named .csv. ${BY_COMMAND}`,
+      );
     values.push(value);
     lines.push(line);
   }
-  if (startsWithHeading(values))
+  const headingLine = lines[headingAmong(values)];
+  if (headingLine !== undefined)
     throw fault(
-      lines[0] ?? 1,
-      "This line looks like a title or a column's name, and would be a value.",
-      'Remove it, or start it with "# ". If it is a value, move it to the end.',
+      headingLine,
+      "This line looks like a column's name, and would be a value.",
+      'If it is a heading, start it and any title above it with "# ". If it is a value, move it to the end.',
     );
   return { data: values, locate: ([index]) => ({ file: name, line: lines[Number(index)] ?? 1, column: 1 }) };
-}
-
-/** Words above nothing but codes. In a list of words, a heading cannot be told from a value. */
-function startsWithHeading(values: string[]): boolean {
-  const firstCode = values.findIndex((value) => CODE.test(value));
-  return firstCode > 0 && firstCode <= MAX_HEADING_LINES && values.slice(firstCode).every((value) => CODE.test(value));
 }
 
 const csv = lazy<typeof import("csv-parse/sync")>("csv-parse/sync");

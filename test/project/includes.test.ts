@@ -88,11 +88,13 @@ describe("a list's file", () => {
   });
 
   it.each([
-    ["a.txt", 'Acme "The" Ltd\n#a', ['Acme "The" Ltd', "#a"]],
+    ["a.txt", 'Acme "The" Ltd\n#1', ['Acme "The" Ltd', "#1"]],
     ["a.txt", "ID\nCN", ["ID", "CN"]],
-    ["a.txt", "U1\nU2\nadmin", ["U1", "U2", "admin"]],
+    ["a.txt", "admin\nuser\nuser1", ["admin", "user", "user1"]],
+    ["a.txt", "david\nSAVE10", ["david", "SAVE10"]],
+    ["a.txt", "example.id\n[::1]", ["example.id", "[::1]"]],
     ["a.csv", '# Exported 1 May, by hand\n#\n"张三，李四"', ["张三，李四"]],
-    ["a.csv", '"Acme, ""The"" Ltd"\n#a', ['Acme, "The" Ltd', "#a"]],
+    ["a.csv", '"Acme, ""The"" Ltd"\n#1', ['Acme, "The" Ltd', "#1"]],
     ["a.txt", "", []],
   ])("reads %s holding %j", (name, text, expected) => {
     expect(load(naming(name), { [name]: text }).data.subgraphs.fraud.lists.blocked).toEqual(expected);
@@ -137,7 +139,11 @@ describe("a list's file", () => {
     ["a.csv", "张三、李四", /^a.csv:1:1: .*more than one column/],
     ["a.csv", "U1\n#N/A", /^a.csv:2:1: .*spreadsheet's error/],
     ["a.csv", "Device ID\nD1\nD2", /^a.csv:1:1: .*a column's name/],
-    ["a.csv", "\n黑名单\n\nemail\nann@example.com", /^a.csv:2:1: .*a title/],
+    ["a.csv", "\nBlocked in May\n\nemail\nann@example.com", /^a.csv:4:1: .*a column's name/],
+    ["a.csv", "设备号\nD1", /^a.csv:1:1: .*a column's name/],
+    ["a.csv", "ID\nD1", /^a.csv:1:1: .*a column's name/],
+    ["a.csv", "deviceId", /^a.csv:1:1: .*a column's name/],
+    ["a.csv", "D1\nTotal", /^a.csv:2:1: .*totals/],
     ["a.txt", "country\nID\nCN", /^a.txt:1:1: .*a column's name/],
     ["a.txt", "- U1", /^a.txt:1:1: .*bullet/],
     ["a.txt", "“U1”", /^a.txt:1:1: .*curly quotes/],

@@ -70,7 +70,7 @@ it("decides a file, and takes a rule through canary to live and back", async () 
 
   expect(await run("troika rules export DIR fraud")).not.toContain("name: large");
   await runAll(linesOf("mining.md", "troika report"));
-  expect(readFileSync(path("week.html"), "utf8")).toContain("<h2>fraud: runs</h2>");
+  expect(readFileSync(path("week.html"), "utf8")).toContain("<h2>fraud: new candidates</h2>");
 });
 
 it("labels, seals, holds, erases, backs up and restores", async () => {

@@ -33,10 +33,9 @@ export function buildRow(raw: RawRow, plan: Plan): Row {
     if (label === null || typeof label === "string") row.label = label;
   }
   if (plan.key) {
-    const before = faults.length;
     const key = read(plan.key, raw, faults);
     if (typeof key === "string") row.key = key;
-    else if (faults.length === before) {
+    else if (!(readBinding(plan.key, raw) instanceof RowFault)) {
       faults.push({ path: "", message: `${plan.key.place} is empty`, hint: "Fill it in every row." });
     }
   }

@@ -1,5 +1,5 @@
 import { CsvRecords } from "./csv-records.js";
-import { commonest, dataRowsUnder, filledRows, findHeader, type Header, noRows } from "./header.js";
+import { commonest, dataRowsUnder, filledRows, findHeader, givenHeader, type Header, noRows } from "./header.js";
 import type { TextFile } from "./source.js";
 import { badFile, type Cell, RowFault, type Table } from "./table.js";
 
@@ -15,7 +15,7 @@ export function openCsv(
   const declared = /^"?sep=(.)"?[\s,;]*$/i.exec(head[0] ?? "")?.[1];
   const sample = declared === undefined ? head : head.with(0, "");
   const known = given.delimiter ?? declared;
-  const named = given.columns && givenHeader(sample, given.columns);
+  const named = given.columns && givenHeader(given.columns, linesAboveData(sample));
   const layout = (known === undefined ? DELIMITERS : [known])
     .flatMap((delimiter) => tryLayout(sample, delimiter, expected, named) ?? [])
     .sort((a, b) => b.header.matches - a.header.matches || b.fit - a.fit)[0];
@@ -54,14 +54,12 @@ export function openCsv(
   };
 }
 
-/** It stands below the blank lines and `# ` comments with which lists of edges often begin. */
-function givenHeader(sample: string[], columns: string[]): Header {
-  const line = Math.max(
+/** Lists of edges often begin with blank lines and `# ` comments. */
+const linesAboveData = (sample: string[]): number =>
+  Math.max(
     0,
     sample.findIndex((text) => !/^(?:#\s|#?\s*$)/.test(text)),
   );
-  return { line, columns, matches: 0, notices: [`With --columns, line ${line + 1} is the first row of data.`] };
-}
 
 function tryLayout(sample: string[], delimiter: string, expected: string[], named?: Header) {
   const rows = new CsvRecords(delimiter, 0).read(sample, true);

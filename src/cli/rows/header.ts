@@ -69,6 +69,14 @@ export function findHeader(sample: RawRow[], expected: readonly string[]): Heade
   return { ...header, notices };
 }
 
+/** For a file that has none. It stands below so many lines. */
+export const givenHeader = (columns: string[], line = 0): Header => ({
+  line,
+  columns,
+  matches: 0,
+  notices: [`With --columns, line ${line + 1} is the first row of data.`],
+});
+
 export const noRows = (path: string) => badFile(`${path} is empty.`, "Export it again.");
 
 const TOTAL = /^(?:(?:grand |sub)?totals?|sum|合计|总计|總計|合計)[:：]?$/i;

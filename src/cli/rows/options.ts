@@ -1,16 +1,21 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { DATE_ORDERS } from "./dates.js";
 
-/** Adds the flags that say how a data file is spelt. Their values carry the names that `openRows` takes. */
-export function addRowOptions(command: Command): Command {
+/** Adds the flags that say how a data file is laid out. Their values carry the names that `openRows` takes. */
+export function addLayoutOptions(command: Command): Command {
   return command
     .option("--encoding <name>", "the file's text encoding, such as gbk or windows-1252 (default: utf-8)", encoding)
     .option("--delimiter <character>", 'what separates cells; "tab" for a tab (default: from the header)', delimiter)
-    .option("--columns <names>", "for a CSV file with no header: its columns' names, with commas between", columns)
+    .option("--columns <names>", "for a table with no header: its columns' names, with commas between", columns)
+    .option("--sheet <name>", "the sheet of an xlsx file, by name or by number from 1");
+}
+
+/** Also those that say how its numbers and times are spelt. */
+export function addRowOptions(command: Command): Command {
+  return addLayoutOptions(command)
     .addOption(new Option("--decimal <mark>", "the decimal mark, which settles 1,234").choices([".", ","]))
     .addOption(new Option("--date-order <order>", "the order that settles 03/04/2026").choices(DATE_ORDERS))
-    .option("--timezone <zone>", "the zone of times that have no offset, such as Asia/Shanghai")
-    .option("--sheet <name>", "the sheet of an xlsx file, by name or by number from 1");
+    .option("--timezone <zone>", "the zone of times that have no offset, such as Asia/Shanghai");
 }
 
 function encoding(name: string): string {

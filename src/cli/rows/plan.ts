@@ -121,7 +121,8 @@ function directBinding(input: PlanInput, at: number, path: string[]): Binding {
 function flaggedColumn({ file, table }: PlanInput, flag: string, name: string): number {
   const column = matchName(name, table.columns);
   if (column !== undefined) return table.columns.indexOf(column);
-  throw badFile(`${file} has no column ${quote(name)}, which ${flag} names.`, nearestColumn(name, table));
+  const byNaming = table.format === "jsonl" ? "" : " If that row is data, name the columns with --columns.";
+  throw badFile(`${file} has no column ${quote(name)}, which ${flag} names.`, nearestColumn(name, table) + byNaming);
 }
 
 /** The columns that go into the input under their own names. */
@@ -175,7 +176,7 @@ function checkRequired(
 }
 
 function columnHint(field: string, spare: string[], { format, columns }: Table, noneFits: boolean): string {
-  const mayLackHeader = format === "csv" && noneFits;
+  const mayLackHeader = format !== "jsonl" && noneFits;
   const byNaming = "If it has no header, name its columns with --columns.";
   if (mayLackHeader && looksLikeData(columns)) return `Its first row looks like data. ${byNaming}`;
   return [

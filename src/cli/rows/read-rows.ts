@@ -32,7 +32,7 @@ export interface RowOptions {
   keyFlag?: string;
   encoding?: string;
   delimiter?: string;
-  /** The names of the columns of a CSV file that has no header. */
+  /** The names of the columns of a table that has no header. */
   columns?: string[];
   decimal?: "." | ",";
   dateOrder?: DateOrder;
@@ -105,13 +105,7 @@ const expectedNames = (schema: Field): string[] =>
 
 /** The content decides the format, since a file's name is often wrong. */
 async function openTable(source: Source, expected: string[], options: RowOptions): Promise<Table> {
-  const refuseColumns = () => {
-    if (options.columns) throw badFile(`${source.path} is not a CSV file.`, "Leave --columns out.");
-  };
-  if (source.container === "zip") {
-    refuseColumns();
-    return (await import("./xlsx.js")).openXlsx(source, expected, options.sheet);
-  }
+  if (source.container === "zip") return (await import("./xlsx.js")).openXlsx(source, expected, options);
   if (options.sheet !== undefined) throw badFile(`${source.path} is not an xlsx file.`, "Leave --sheet out.");
 
   const text = new TextFile(source, options.encoding);
@@ -125,6 +119,7 @@ async function openTable(source: Source, expected: string[], options: RowOptions
   }
   const isJson = /\.(?:jsonl?|ndjson)(?:\.gz)?$/i.test(source.path) || /^\s*(?:\{|\[\s*(?:\{|$))/.test(first);
   if (!isJson) return openCsv(text, head, expected, options);
-  refuseColumns();
+  if (options.columns)
+    throw badFile(`${source.path} is JSON Lines, which names its own columns.`, "Leave --columns out.");
   return openJsonLines(text, expected);
 }

@@ -3,7 +3,7 @@ import { unzipSync, zipSync } from "fflate";
 import readWorkbook, { type CellValue, type Sheet } from "read-excel-file/node";
 import { messageOf, TroikaError } from "../../core/errors.js";
 import { trimBlanks } from "../../core/spreadsheet.js";
-import { dataRowsUnder, findHeader, noRows, SAMPLE_LINES } from "./header.js";
+import { dataRowsUnder, findHeader, givenHeader, noRows, SAMPLE_LINES } from "./header.js";
 import type { Source } from "./source.js";
 import { badFile, type Cell, quote, quoteAll, type Table } from "./table.js";
 import { prepareWorkbook } from "./xlsx-parts.js";
@@ -13,10 +13,14 @@ const MAX_UNPACKED_MB = 100;
 const BATCH_ROWS = 1000;
 const AS_CSV = "Save the sheet as CSV, which has no such limit.";
 
-export async function openXlsx(source: Source, expected: string[], sheetName?: string): Promise<Table> {
+export async function openXlsx(
+  source: Source,
+  expected: string[],
+  { sheet: sheetName, columns }: { sheet?: string; columns?: string[] },
+): Promise<Table> {
   const sheets = await readSheets(source);
   const sheet = chooseSheet(source.path, sheets, sheetName, expected);
-  const header = findHeader(rowsOf(sheet, 0, SAMPLE_LINES), expected);
+  const header = columns ? givenHeader(columns) : findHeader(rowsOf(sheet, 0, SAMPLE_LINES), expected);
   if (header === undefined) throw noRows(`The sheet ${quote(sheet.sheet)} of ${source.path}`);
   const others = sheets.filter((other) => other !== sheet && other.data.length > 0).map((other) => other.sheet);
   const leftOut = `Read the sheet ${quote(sheet.sheet)}, and not ${quoteAll(others)}. --sheet chooses another.`;
