@@ -5,7 +5,8 @@ import { promisify } from "node:util";
 import { expect, it } from "vitest";
 import { generateOrders } from "../../scripts/demo/orders.mjs";
 import { sha256 } from "../../src/core/hash.js";
-import { CLI, jsonLines } from "../support/cli.js";
+import { CLI, jsonLines, startServer } from "../support/cli.js";
+import { findProgram } from "../support/programs.js";
 import { tempFolder } from "../support/temp.js";
 
 /** The lines of the page's block of shell that holds this text. */
@@ -70,7 +71,7 @@ it("decides a file, and takes a rule through canary to live and back", async () 
 
   expect(await run("troika rules export DIR fraud")).not.toContain("name: large");
   await runAll(linesOf("mining.md", "troika report"));
-  expect(readFileSync(path("week.html"), "utf8")).toContain("<h2>fraud: new candidates</h2>");
+  expect(readFileSync(path("week.html"), "utf8")).toContain("<h2>fraud: runs and their time</h2>");
 });
 
 it("labels, seals, holds, erases, backs up and restores", async () => {
@@ -139,4 +140,17 @@ it("imports and searches links, and writes a bundle and fingerprints", async () 
   expect(hash).toContain(sha256(readFileSync(path("fraud.json"))));
   await runAll(linesOf("sandbox.md", "sandbox fingerprint"));
   expect(readFileSync(path("attacks.fingerprints")).length).toBeGreaterThan(0);
+});
+
+const grpcurl = findProgram("grpcurl");
+
+it.skipIf(!grpcurl)("answers curl and grpcurl", async () => {
+  const { run, names, path } = await shell();
+  const server = await startServer(path("my-risk"), { args: ["--grpc-port", "0"] });
+  [, names["127.0.0.1:50051"]] = await server.printed(/gRPC on (\S+)\n/);
+  Object.assign(names, { "http://127.0.0.1:8080": server.url, SHOP_KEY: "GATEWAY_KEY", "grpcurl ": `"${grpcurl}" ` });
+  const answerTo = async (lines: string[]) => JSON.parse(await run([". ./DIR/.env", ...lines].join("\n")));
+
+  expect(await answerTo(linesOf("http.md", "curl"))).toMatchObject({ status: "completed" });
+  expect(await answerTo(linesOf("protocols.md", "grpcurl").slice(1))).toMatchObject({ status: "completed" });
 });
