@@ -16,7 +16,9 @@ const LONG = [
   "storage/graph/{catalogue,recount}",
   "storage/links/search",
 ].map((name) => `test/${name}.test.ts`);
-const notFast = ["test/{slow,package}/**", ...(isOnPostgres ? [] : LONG)];
+/** Its fixtures are SQLite's files. */
+const OF_SQLITE = ["test/storage/formats.test.ts"];
+const notFast = ["test/{slow,package}/**", ...(isOnPostgres ? OF_SQLITE : LONG)];
 
 export default defineConfig({
   plugins: isOnPostgres
