@@ -32,7 +32,7 @@ const SIZES = {
   warmup: [30, "seconds of load before anything is measured"],
   rounds: [5, "measured rounds, of which the median is given"],
   seconds: [4, "the length of a round"],
-  "arrival-seconds": [60, "the length of a round in B. A minute takes in one sealing of the journal"],
+  "arrival-seconds": [60, "the length of a round in B"],
   connections: [32, "requests under way at once, where no rate is set"],
   orders: [1_000_000, "stored orders. C compares with a tenth of them"],
   decided: [1, "the share of those that were decided. The earlier ones are loaded as history, which is quicker"],

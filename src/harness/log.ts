@@ -1,3 +1,4 @@
+import { fstatSync } from "node:fs";
 import { type DestinationStream, type Logger, pino } from "pino";
 import { messageOf } from "../core/errors.js";
 import type { Observer } from "../loop/api.js";
@@ -20,7 +21,8 @@ function flush(): void {
 const standardError: DestinationStream = {
   write(line) {
     if (!stream) {
-      stream = pino.destination(2);
+      // A pipe's reader may stall, and must not stall the server. A file takes a write for less than a thread would cost.
+      stream = pino.destination({ dest: 2, sync: fstatSync(2).isFile() });
       process.on("exit", flush);
     }
     if (!held) setImmediate(flush);

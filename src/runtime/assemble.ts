@@ -9,7 +9,7 @@ import type { Harness } from "../harness/api.js";
 import { createLog, type Log, type LogLevel } from "../harness/log.js";
 import { type Addresses, serveSideProtocols } from "../harness/protocols/serve.js";
 import { openSandbox } from "../harness/sandbox/sandbox.js";
-import type { Controls, Runs } from "../loop/api.js";
+import type { Controls, Observer, Runs } from "../loop/api.js";
 import { createLoop } from "../loop/loop.js";
 import type { ProjectSource } from "../project/source.js";
 import { startUpkeep } from "./audit-upkeep.js";
@@ -72,7 +72,19 @@ export async function assemble(read: () => ProjectSource, options: AssemblyOptio
       () => false,
     );
   const telemetry = await startTelemetry(current, { isStoreUp, isRedisUp: shared.redis?.isUp }, log);
-  const services = { store: store.loop, graphStore: store.graph, current, onError, ...telemetry.loop };
+  const search = startSearch(store.search, current, { background: options.background, log });
+  const vault = vaultOf(store.audit, current().source.dir, () => current().config.audit, search.purgeIndex);
+  if (isPostgres(current().config.store) && !vault.keys.current()) {
+    log.warn(
+      "Set `audit.key` to one key for all replicas. Without it each folder makes its own, and only one can seal.",
+    );
+  }
+  const upkeep = startUpkeep(vault, () => current().config.audit, { background: options.background, onError });
+  const observe: Observer = (entry, where) => {
+    telemetry.loop.observe(entry, where);
+    upkeep.observe(entry, where);
+  };
+  const services = { store: store.loop, graphStore: store.graph, current, onError, ...telemetry.loop, observe };
   const { controls, drain, ...loop } = createLoop(
     { ...services, scanResult: sandbox.scanResult, contextHashes: shared.contextHashes },
     options,
@@ -82,14 +94,6 @@ export async function assemble(read: () => ProjectSource, options: AssemblyOptio
   const refusals = countRefusals(store.reports, onError);
   const watchers = [telemetry.gate, gate, refusals];
   const harness = createHarness({ current, runs, log, traffic: shared.traffic, scan: sandbox.scan, watchers });
-  const search = startSearch(store.search, current, { background: options.background, log });
-  const vault = vaultOf(store.audit, current().source.dir, () => current().config.audit, search.purgeIndex);
-  if (isPostgres(current().config.store) && !vault.keys.current()) {
-    log.warn(
-      "Set `audit.key` to one key for all replicas. Without it each folder makes its own, and only one can seal.",
-    );
-  }
-  const upkeep = startUpkeep(vault, () => current().config.audit, { background: options.background, onError });
   const patterns = options.background ? refreshPatterns(shared, current, onError) : undefined;
   const { stages, miner, reporter, close: closeStages } = startStages(project, log, options);
   if (options.watch) project.watch();

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { merkleTree, rootFrom } from "../../src/audit/seal/merkle.js";
 import { signerFrom } from "../../src/audit/seal/signature.js";
+import { RUNS_A_SEALING } from "../../src/runtime/audit-upkeep.js";
 import { troika } from "../support/cli.js";
 import { eventually, journalOf, testRuntime, withStore } from "../support/runtime.js";
 import { filesHolding, fraudProject, order, projectFolder } from "./support.js";
@@ -40,6 +41,17 @@ describe("the Merkle tree", () => {
 });
 
 describe("checkpoints", () => {
+  it("come before their time on a busy server", async () => {
+    const runtime = await testRuntime({ ...fraudProject(), audit: { checkpoint_every: "1d" } });
+    const decide = (count: number) =>
+      Promise.all(Array.from({ length: count }, (_, n) => runtime.invoke(order(`U${n}`))));
+    for (let sent = 0; sent < RUNS_A_SEALING; sent += 100) {
+      expect(checkpointsIn(runtime.dir)).toEqual([]);
+      await decide(100);
+    }
+    await eventually(async () => expect(checkpointsIn(runtime.dir)).toHaveLength(1));
+  });
+
   it("seal only what has changed, by themselves and at a clean close", async () => {
     const runtime = await testRuntime({ ...fraudProject(), audit: { checkpoint_every: "50ms" } });
     await Promise.all(["U1", "U2", "U3"].map((user) => runtime.invoke(order(user))));
