@@ -19,7 +19,9 @@ export async function* pagesOf(
       });
     }
     before = last;
-    next = page.isLast ? undefined : read(last);
+    // A session that has ended here may grow meanwhile, and its new records must not pass for the start of one.
+    const place = last && !page.isCut ? { ...last, seq: Number.MAX_SAFE_INTEGER } : last;
+    next = page.isLast ? undefined : read(place);
     // The reader may leave before it asks for that page.
     next?.catch(() => {});
     yield page;

@@ -1,9 +1,11 @@
 import fc from "fast-check";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { signerFrom } from "../../src/audit/seal/signature.js";
+import type { AuditStore, PageRequest } from "../../src/audit/store.js";
 import { verify } from "../../src/audit/verify.js";
 import { canonicalJson } from "../../src/core/json.js";
 import type { JournalRecord } from "../../src/loop/journal/record.js";
+import { PAGE } from "../../src/storage/sql/audit/scan.js";
 import { testRuntime, withStore } from "../support/runtime.js";
 import { approvedRefund, fraudProject, onStore, order, refundingShop } from "./support.js";
 import { rehash, removeSession, TAMPERINGS } from "./tampering.js";
@@ -107,6 +109,26 @@ describe("verify", () => {
       expect((await runtime.audit.replay()).differences).toEqual([]);
     } while (isBusy);
     await traffic;
+  });
+
+  it("raises no alarm when the session that ended a page grows before the next is read", async () => {
+    const runtime = await testRuntime(fraudProject());
+    // Each has three records, so the first page ends with a session.
+    for (let n = 0; n <= PAGE.records / 3; n += 50)
+      await Promise.all(Array.from({ length: 50 }, (_, at) => runtime.invoke(order(`U${n + at}`))));
+    const grown: string[] = [];
+    const growing = (store: AuditStore) => async (request: PageRequest) => {
+      const page = await store.scanJournal(request);
+      if (page.isLast || page.isCut) return page;
+      const sessionId = page.records.at(-1).session_id;
+      grown.push((await runtime.invoke({ ...order("again"), sessionId })).session_id);
+      return page;
+    };
+
+    const { faults } = await onStore(runtime.dir, (store) => verify({ ...store, scanJournal: growing(store) }));
+
+    expect(faults).toEqual([]);
+    expect(grown).toHaveLength(1);
   });
 
   it("takes no tombstone but one that the journal's own key has signed", async () => {
