@@ -6,6 +6,7 @@ import { withProject } from "../open-project.js";
 import { byOption } from "../operator.js";
 import { jsonOption, projectCommand } from "../options.js";
 import { counted, markFailed, printResult } from "../output.js";
+import { pagesOf } from "../pages.js";
 import { addLayoutOptions } from "../rows/options.js";
 import { type LoadOptions, loadList } from "./lists/load.js";
 
@@ -40,10 +41,9 @@ export function define(command: Command): void {
 }
 
 async function* entryLines(store: GraphStore, list: string): AsyncIterable<string> {
-  let after: string | undefined;
-  do {
-    const entries = await store.listEntries(list, { after, limit: PAGE });
-    for (const value of entries) yield JSON.stringify({ value });
-    after = entries[PAGE - 1];
-  } while (after !== undefined);
+  const pages = pagesOf(async (after) => {
+    const items = await store.listEntries(list, { after, limit: PAGE });
+    return { items, next: items[PAGE - 1] };
+  });
+  for await (const values of pages) for (const value of values) yield JSON.stringify({ value });
 }
