@@ -27,12 +27,6 @@ export function markFailed(): void {
 
 export const badUsage = (message: string, hint: string): TroikaError => new TroikaError("BAD_USAGE", { message, hint });
 
-/** As in "51,689". */
-export const grouped = (count: number): string => count.toLocaleString("en-US");
-
-/** As in "1 row" and "51,689 rows". */
-export const counted = (count: number, noun: string): string => `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
-
 /** A path or an id, for a command that the user is to paste. */
 export function shellWord(text: string): string {
   if (/^[\w./:@-]+$/.test(text)) return text;

@@ -1,7 +1,6 @@
-import { CONTROL_CHARACTER, ROUNDED_ID, SPREADSHEET_ERROR } from "./spreadsheet.js";
+import { clip } from "./printable.js";
+import { CONTROL_CHARACTER, ROUNDED_ID, SPREADSHEET_ERROR, TOTALS_LABEL } from "./spreadsheet.js";
 
-/** With no space, as in #1001, it is a value. */
-export const COMMENT = /^\s*#(?:\s|$)/;
 export const SEPARATOR = /[,;，；、]/;
 
 /** Each is far likelier a slip than a value, and would silently never match. */
@@ -37,7 +36,7 @@ const SLIPS: { pattern: RegExp; message: string; hint: string }[] = [
     hint: "Give the comment a line of its own.",
   },
   {
-    pattern: /^(?:grand total|subtotal|total|合计|总计)[:：]?$/i,
+    pattern: TOTALS_LABEL,
     message: "This is the label of a row of totals.",
     hint: "Remove the line.",
   },
@@ -61,4 +60,18 @@ export function headingAmong(values: string[]): number {
     if (!TITLE.test(value)) break;
   }
   return -1;
+}
+
+/** Ids, addresses and codes, which a heading above them does not resemble. */
+const FORMS = [/^\S*\d\S*$/, /^[\d+(][\d ()+-]*$/, /^\S+@\S+$/, /^\S+\.[a-z]+$/, /^[A-Z]{2,3}$/];
+const VALUES_COMPARED = 20;
+
+/** A doubt about a first value that is words, above values that share another form. It may still be a value. */
+export function doubtAbout(values: string[]): string | undefined {
+  const [first = ""] = values;
+  const from = Math.min(MAX_TITLE_LINES + 1, values.length - 1);
+  const below = values.slice(from, from + VALUES_COMPARED);
+  const isUnlike = FORMS.some((form) => !form.test(first) && below.every((value) => form.test(value)));
+  if (from < 1 || !isUnlike || !/\p{L}/u.test(first)) return undefined;
+  return `"${clip(first, 60)}" is unlike the values below it, and is taken as one of them.`;
 }

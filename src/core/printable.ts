@@ -9,6 +9,14 @@ export const printable = (text: string): string =>
 export const clip = (text: string, length: number): string =>
   text.length <= length ? text : `${text.slice(0, length).replace(/[\ud800-\udbff]$/, "")}…`;
 
-/** To four digits, so that a rare event does not read as 0%. Null is a share of nothing. */
-export const percent = (share: number | null): string =>
-  share === null ? "none" : `${Number((100 * share).toPrecision(4))}%`;
+/** As in "51,689". */
+export const grouped = (count: number): string => count.toLocaleString("en-US");
+
+/** As in "1 row" and "51,689 rows". */
+export const counted = (count: number, noun: string): string => `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+/** Without `places`, to four digits, so that a rare event does not read as 0%. Null is a share of nothing. */
+export function percent(share: number | null, places?: number): string {
+  if (share === null) return "none";
+  return `${places === undefined ? Number((100 * share).toPrecision(4)) : (100 * share).toFixed(places)}%`;
+}

@@ -10,6 +10,11 @@ export const CONTROL_CHARACTER = /[^\P{Cc}\t\n\r]/u;
 
 export const SPREADSHEET_ERROR = /^#(?:N\/A|(?:DIV\/0|REF|VALUE|NUM|NULL|SPILL|CALC|UNCALCULATED)!|NAME\?|#{4,})$/;
 
+export const TOTALS_LABEL = /^(?:(?:grand |sub)?totals?|sum|合计|总计|總計|合計)[:：]?$/i;
+
+/** With no space, as in #1001, it is a value. */
+export const COMMENT = /^\s*#(?:\s|$)/;
+
 /** Spaces, and the marks of no width that copying from a page or a phone's contacts brings along. */
 const BLANK = /[\s\u00ad\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069]/;
 

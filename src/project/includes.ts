@@ -27,6 +27,7 @@ type Read = (file: string, name: string) => DataFile;
 export class Includes {
   readonly files = new Set<string>();
   readonly problems: Problem[] = [];
+  readonly warnings: Problem[] = [];
   readonly syntaxProblems: LocatedProblem[] = [];
   readonly #mounts: { at: Path; locate: Locate }[] = [];
   readonly #dir: string;
@@ -55,8 +56,9 @@ export class Includes {
   open(file: string, from: Path, to: Path, read: Read = readMapping): Json | undefined {
     this.files.add(file);
     try {
-      const { data, locate } = read(file, relative(this.#dir, file) || ".");
+      const { data, locate, warnings = [] } = read(file, relative(this.#dir, file) || ".");
       this.#mounts.push({ at: to, locate });
+      for (const warning of warnings) this.warnings.push({ ...warning, path: [...to, ...warning.path] });
       return data;
     } catch (error) {
       if (error instanceof ProjectError) this.syntaxProblems.push(...error.problems);

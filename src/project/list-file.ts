@@ -1,12 +1,15 @@
 import { TroikaError } from "../core/errors.js";
 import { lazy } from "../core/lazy.js";
-import { COMMENT, headingAmong, SEPARATOR, slipIn } from "../core/list-values.js";
-import { trimBlanks, withoutTextFormula } from "../core/spreadsheet.js";
+import { doubtAbout, headingAmong, SEPARATOR, slipIn } from "../core/list-values.js";
+import { COMMENT, trimBlanks, withoutTextFormula } from "../core/spreadsheet.js";
 import { ProjectError } from "./errors.js";
+import type { Problem } from "./problem.js";
 import { readGzippedText, readText } from "./text-file.js";
 import type { DataFile } from "./yaml.js";
 
 const MAX_LIST_MB = 32;
+const IF_HEADING =
+  'If it is a heading, start it and any title above it with "# ". If it is a value, move it to the end.';
 const BY_COMMAND = "For a table, or another encoding, declare the list as [] and use `troika lists load`.";
 
 /** A text or one-column CSV file as an array of strings. A value that was misread would silently never match. */
@@ -23,8 +26,9 @@ export function readList(file: string, name: string): DataFile {
   const read = plainName === name ? readText : readGzippedText;
   const values: string[] = [];
   const lines: number[] = [];
+  const whole = read(file, name, MAX_LIST_MB, BY_COMMAND);
 
-  for (const [index, text] of read(file, name, MAX_LIST_MB, BY_COMMAND).split("\n").entries()) {
+  for (const [index, text] of whole.split("\n").entries()) {
     const line = index + 1;
     if (isCsv && line === 1 && /^"?sep=.?"?$/i.test(text)) continue;
     if (COMMENT.test(text)) continue;
@@ -48,12 +52,19 @@ export function readList(file: string, name: string): DataFile {
   }
   const headingLine = lines[headingAmong(values)];
   if (headingLine !== undefined)
-    throw fault(
-      headingLine,
-      "This line looks like a column's name, and would be a value.",
-      'If it is a heading, start it and any title above it with "# ". If it is a value, move it to the end.',
-    );
-  return { data: values, locate: ([index]) => ({ file: name, line: lines[Number(index)] ?? 1, column: 1 }) };
+    throw fault(headingLine, "This line looks like a column's name, and would be a value.", IF_HEADING);
+  return {
+    data: values,
+    locate: ([index]) => ({ file: name, line: lines[Number(index)] ?? 1, column: 1 }),
+    warnings: warningsOn(values, whole),
+  };
+}
+
+function warningsOn(values: string[], text: string): Problem[] {
+  if (values.length === 0 && !text.includes("#"))
+    return [{ path: [], message: "This list's file is empty.", hint: 'If it is meant to be, give it a "# comment".' }];
+  const doubt = doubtAbout(values);
+  return doubt ? [{ path: [0], message: doubt, hint: IF_HEADING }] : [];
 }
 
 const csv = lazy<typeof import("csv-parse/sync")>("csv-parse/sync");

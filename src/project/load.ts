@@ -77,12 +77,12 @@ function finish(
   unsetVariables: "error" | "warn" = "error",
 ): ProjectSource {
   const { malformed = [], unset = [], substitutions } = variables ?? {};
-  const [warnings, faults] = unsetVariables === "warn" ? [unset, []] : [[], unset];
-  const { files, locate } = includes;
+  const faults = unsetVariables === "warn" ? [] : unset;
+  const { files, locate, warnings } = includes;
   const source = {
     ...parts,
     warnings,
-    unset: warnings.map(({ path }) => path),
+    unset,
     substitutions,
     files: [...files],
     locate,

@@ -30,7 +30,7 @@ export function checkShape<T>(
   source: Pick<ProjectSource, "data"> & Partial<ProjectSource>,
   report: Report,
 ): T | undefined {
-  const isUnset = (path: Path) => source.unset?.some((place) => startsWith(path, place)) ?? false;
+  const isUnset = (path: Path) => source.unset?.some((unset) => startsWith(path, unset.path)) ?? false;
   const untried = new Map<string, unknown[]>();
   let data: unknown = source.data;
   for (let round = 0; ; round++) {

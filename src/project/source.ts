@@ -25,9 +25,10 @@ export interface ProjectSource {
   files: string[];
   /** `.env` under the real environment. */
   env: Record<string, string | undefined>;
+  /** What a file allows, and is probably a mistake. */
   warnings: Problem[];
-  /** The places whose variable was unset, when that is only a warning. They keep their `${NAME}`. */
-  unset: Path[];
+  /** The variables that were unset, when that is only a warning. Their places keep their `${NAME}`. */
+  unset: Problem[];
   /** Kept so that messages can leave these values out. */
   substitutions?: Substitution[];
   /** The file is relative to `dir`. */

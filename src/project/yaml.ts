@@ -14,6 +14,7 @@ import {
 import { isObject, type Json } from "../core/json.js";
 import { MAX_DEPTH } from "../core/parse-json.js";
 import { ProjectError } from "./errors.js";
+import type { Problem } from "./problem.js";
 import type { Locate, Position } from "./source.js";
 
 /** The most that a file may come to once its aliases are written out. */
@@ -32,6 +33,8 @@ interface Placed {
 export interface DataFile {
   data: Json;
   locate: Locate;
+  /** With paths inside the file. */
+  warnings?: Problem[];
 }
 
 /** Reads YAML, or JSON when the file is so named. Throws a ProjectError at the first fault of syntax. */

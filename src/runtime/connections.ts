@@ -34,7 +34,7 @@ export class Connector {
     await reporting(source, async (report) => {
       for (const [index, tool] of config.tools.entries()) {
         const way = (["run", "module", "http", "mcp"] as const).find((key) => tool[key] !== undefined);
-        if (!way || source.unset.some((path) => startsWith(path, ["tools", index, way]))) continue;
+        if (!way || source.unset.some(({ path }) => startsWith(path, ["tools", index, way]))) continue;
         try {
           transports.set(tool.name, await this.#transportOf(tool));
           tools[index] = await this.#described(tool);

@@ -61,7 +61,7 @@ export async function readSettings(source: ProjectSource, overrides: Overrides =
     return checked;
   });
   // Unset variables alone can leave too little to check.
-  if (!config) throw new ProjectError(locateAll(source, source.warnings), source.files);
+  if (!config) throw new ProjectError(locateAll(source, source.unset), source.files);
   return { source, config, sdkModels, evidence: readEdges(source.dir) };
 }
 
@@ -85,7 +85,7 @@ export async function bindingsOf(project: Project) {
 /** Checks everything that needs no I/O, and compiles each agent. */
 export function compileProject(settings: Settings): Promise<Project> {
   const { source, config, sdkModels } = settings;
-  const warnings = [...source.warnings];
+  const warnings = [...source.unset, ...source.warnings];
   return reporting(source, (report) => {
     checkHarness(config, report);
     checkGovernance(config, report);

@@ -13,7 +13,7 @@ const isWayOut = ([key, , setting]: Path) =>
 
 /** Of a project that was read with unset variables as warnings, makes a fault of each that is needed. */
 export function refuseUnset(source: ProjectSource, isNeeded: (path: Path) => boolean): void {
-  const needed = source.warnings.filter(({ path }) => source.unset.includes(path) && isNeeded(path));
+  const needed = source.unset.filter(({ path }) => isNeeded(path));
   if (needed.length > 0) throw new ProjectError(locateAll(source, needed), source.files);
 }
 

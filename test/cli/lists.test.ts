@@ -85,6 +85,12 @@ it("names each bad row, loads the rest, and can take off what it shows", async (
   expect(await show()).toBe('{"value":"D0"}\n');
 });
 
+it("says so when an unusual heading is taken as a value", async () => {
+  const { load } = project({ "list.csv": "Gerät\nD1\nD2" });
+
+  expect((await load("list.csv", "--columns", "id")).stderr).toContain('"Gerät" is unlike the values below it');
+});
+
 it("refuses a misspelt list or column, or a header that is said not to be there, and stores nothing", async () => {
   const { load, show } = project({ "list.csv": "device_id\nD1" });
 

@@ -2,6 +2,7 @@ import { join, relative } from "node:path";
 import { gzipSync } from "node:zlib";
 import { describe, expect, it } from "vitest";
 import { compileSchema } from "../../src/core/schema/validator.js";
+import { locateAll } from "../../src/project/errors.js";
 import { projectFromData, readSubgraphFile } from "../../src/project/load.js";
 import { tempFolder } from "../support/temp.js";
 import { failure, faults, load, savedOnWindows } from "./support.js";
@@ -159,6 +160,28 @@ describe("a list's file", () => {
   ])("is refused rather than misread: %s %j", (name, text, expected) => {
     expect(faults(naming(name), { [name]: text })).toEqual([expect.stringMatching(expected)]);
   });
+
+  it.each([
+    ["Gerätekennung\nD1\nD2", 1],
+    ["\nBlocked in May 2026\nKunde\n0042\n0043", 2],
+    ["Absender\nann@example.com", 1],
+    ["Land\nDE\nFR", 1],
+    ["封禁设备\nD1", 1],
+    ["Telefon\n+49 30 123456", 1],
+    ["", 1],
+    ["\n \n", 1],
+  ])("gets a warning where a heading or a failed export is likely: %j", (text, line) => {
+    const source = load(naming("a.txt"), { "a.txt": text });
+
+    expect(locateAll(source, source.warnings)).toMatchObject([
+      { file: "a.txt", line, message: expect.stringMatching(text.trim() ? /is unlike the values/ : /is empty/) },
+    ]);
+  });
+
+  it.each(["D1\nD2", "D-BLOCKED", "Ann Lee\nBo", "ID\nCN", "D1\nD2\nadmin", "# Nobody yet.\n"])(
+    "gets none otherwise: %j",
+    (text) => expect(load(naming("a.txt"), { "a.txt": text }).warnings).toEqual([]),
+  );
 
   it("loses its invisible marks also when it is inline", () => {
     expect(load("subgraphs: { a: { lists: { ids: [U1\u00a0, \u200bU2, 3] } } }").data.subgraphs.a.lists.ids).toEqual([

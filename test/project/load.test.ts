@@ -125,7 +125,7 @@ describe("a variable", () => {
   it("is only a warning when so asked, also where it names a file", () => {
     const source = load("subgraphs:\n  a: ${DIR}/a.yaml", {}, { unsetVariables: "warn" });
 
-    expect(source.warnings).toMatchObject([{ path: ["subgraphs", "a"], message: "The variable DIR is not set." }]);
+    expect(source.unset).toMatchObject([{ path: ["subgraphs", "a"], message: "The variable DIR is not set." }]);
   });
 
   it("is named in a fault in place of its value", () => {

@@ -1,7 +1,7 @@
 import { language } from "./text";
 
 const NONE = "–";
-const DAY_MS = 86_400_000;
+export const DAY_MS = 86_400_000;
 
 export const number = (value: number | null | undefined, digits = 2) =>
   value?.toLocaleString(language.get(), { maximumFractionDigits: digits }) ?? NONE;

@@ -1,5 +1,5 @@
 import type { Counts, Overview } from "../api/types";
-import { clock, compact, day, moment, number } from "../i18n/format";
+import { clock, compact, DAY_MS, day, moment, number } from "../i18n/format";
 import { t } from "../i18n/text";
 import { toneOf, word } from "../i18n/words";
 
@@ -34,7 +34,7 @@ export function OutcomeChart({ overview: { buckets, from, to }, outcomes, hidden
   const ceiling = ceilingOf(
     Math.max(...buckets.map((bucket) => shownIn(bucket.outcomes).reduce((sum, { runs }) => sum + runs, 0))),
   );
-  const isDays = Date.parse(to) - Date.parse(from) > 2 * 86_400_000;
+  const isDays = Date.parse(to) - Date.parse(from) > 2 * DAY_MS;
   const starts = buckets
     .map((bucket) => bucket.from)
     .filter((start, index) => index > 0 && (!isDays || day(start) !== day(buckets[index - 1]?.from ?? start)));

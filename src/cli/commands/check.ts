@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { counted } from "../../core/printable.js";
 import { runRuleTests } from "../../graph/rule-tests.js";
 import { formatProblem, type LocatedProblem, locateAll, ProjectError } from "../../project/errors.js";
 import type { Problem } from "../../project/problem.js";
@@ -6,7 +7,7 @@ import { modelProblems } from "../../runtime/models/check.js";
 import { bindingsOf, type Project, scanModulesOf } from "../../runtime/project.js";
 import { compileOnly } from "../compile-only.js";
 import { dirArgument, jsonOption } from "../options.js";
-import { counted, markFailed, printResult } from "../output.js";
+import { markFailed, printResult } from "../output.js";
 
 interface Findings {
   problems: LocatedProblem[];
@@ -42,10 +43,10 @@ async function check(dir: string): Promise<Findings> {
 async function compile(dir: string): Promise<Project> {
   const project = await compileOnly(dir);
   const { source } = project;
-  if (!source.unset.some(([key]) => key === "sandbox")) await scanModulesOf(project);
+  if (!source.unset.some(({ path }) => path[0] === "sandbox")) await scanModulesOf(project);
   const { protos, grpc, mqtt } = project.config;
   const namesProtos = protos || Object.keys(grpc.methods).length > 0 || mqtt?.topics.some(({ message }) => message);
-  if (namesProtos && !source.unset.some(([key]) => key === "protos")) await bindingsOf(project);
+  if (namesProtos && !source.unset.some(({ path }) => path[0] === "protos")) await bindingsOf(project);
   return project;
 }
 

@@ -1,5 +1,6 @@
 import { basename } from "node:path";
 import { type Command, Option } from "commander";
+import { counted } from "../../core/printable.js";
 import { type Passage, placeOf } from "../../graph/evidence/citation.js";
 import { type EvidenceEdge, edgesWhere, judgeEdges, STATUSES } from "../../graph/evidence/ledger.js";
 import { readPassages } from "../../graph/evidence/passages.js";
@@ -8,7 +9,7 @@ import { readProject, readProjectKeys } from "../../project/load.js";
 import { readSettings } from "../../runtime/project.js";
 import { byOption } from "../operator.js";
 import { jsonOption, projectCommand, shareFrom, wholeNumber } from "../options.js";
-import { badUsage, counted, printResult, shellWord, tell } from "../output.js";
+import { badUsage, printResult, shellWord, tell } from "../output.js";
 
 const PROGRESS_STEP = 200;
 
@@ -75,7 +76,7 @@ async function add(folder: string, path: string, options: AddOptions): Promise<v
     return printResult(options, { passages }, passages.map(passageWords).join("\n"));
   }
   const { source, config } = await readSettings(readProject(folder, { unsetVariables: "warn" }));
-  const unset = source.warnings.find((warning) => warning.path[0] === "embeddings");
+  const unset = source.unset.find(({ path }) => path[0] === "embeddings");
   if (unset) throw badUsage(unset.message, unset.hint);
   const embeddings = { ...config.embeddings, model: options.model ?? config.embeddings.model };
   const given = { ...options, dir: source.dir, path, document, subgraphs: config.subgraphs, embeddings };

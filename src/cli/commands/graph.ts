@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
 import { nearestHint } from "../../core/nearest.js";
+import { counted } from "../../core/printable.js";
 import { searchOf } from "../../graph/links/compile.js";
 import { DEFAULT_MAX_ENTITIES, MAX_HOPS, MOST_ENTITIES } from "../../graph/links/config.js";
 import { endNamed, linkRecord, markRecord, patternRecord } from "../../graph/links/records.js";
@@ -10,7 +11,7 @@ import { printLines } from "../line-writer.js";
 import { withProject } from "../open-project.js";
 import { withStore } from "../open-store.js";
 import { instant, jsonOption, parsedBy, projectCommand, wholeNumber } from "../options.js";
-import { badUsage, counted, printResult, tell } from "../output.js";
+import { badUsage, printResult, tell } from "../output.js";
 import { pagesOf } from "../pages.js";
 import { defineImport } from "./graph/import.js";
 import { declaredLinks, declaredTraversals, searchNotices } from "./graph/notices.js";

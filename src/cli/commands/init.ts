@@ -3,10 +3,11 @@ import { dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { type Command, Option } from "commander";
 import { messageOf } from "../../core/errors.js";
+import { counted } from "../../core/printable.js";
 import { readProject } from "../../project/load.js";
 import { generateKeys, ignoreSecrets } from "../local-secrets.js";
 import { jsonOption } from "../options.js";
-import { badUsage, counted, printResult, shellWord } from "../output.js";
+import { badUsage, printResult, shellWord } from "../output.js";
 
 const PACKAGE = fileURLToPath(new URL("../../..", import.meta.url));
 /** In the package, a template points editors at the package's own schemas. A project gets copies. */
@@ -37,7 +38,7 @@ function init(dir: string, options: { template: string; json?: boolean }): void 
   } catch (error) {
     throw badUsage(`Cannot write a project in "${dir}": ${messageOf(error)}.`, "Give a new or empty folder.");
   }
-  const unset = [...new Set(readProject(dir, { unsetVariables: "warn" }).warnings.map(({ message }) => message))];
+  const unset = [...new Set(readProject(dir, { unsetVariables: "warn" }).unset.map(({ message }) => message))];
   const words = [
     `Wrote the ${options.template} project in ${dir}, with ${counted(keys.length, "new key")} in its .env.`,
     ...unset.map((message) => `${message} Add it to .env.`),

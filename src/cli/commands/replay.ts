@@ -1,7 +1,8 @@
 import type { Command } from "commander";
 import { replay } from "../../audit/replay.js";
+import { counted, grouped } from "../../core/printable.js";
 import { dirArgument, jsonOption } from "../options.js";
-import { counted, grouped, markFailed, printReport } from "../output.js";
+import { markFailed, printReport } from "../output.js";
 import { withAuditStore } from "./audit/open.js";
 
 export function define(command: Command): void {

@@ -2,12 +2,13 @@ import { createPrivateKey, generateKeyPairSync, type KeyObject } from "node:cryp
 import { appendFileSync, existsSync, writeFileSync } from "node:fs";
 import type { Command } from "commander";
 import { TroikaError } from "../../core/errors.js";
+import { counted } from "../../core/printable.js";
 import { fingerprinter, MAX_FINGERPRINTS, readFingerprints } from "../../harness/sandbox/fingerprints.js";
 import { builtInModule, compileModule, MAX_MODULE_MB } from "../../harness/sandbox/modules.js";
 import { publicKeyOf, signatureFile, signatureOf } from "../../harness/sandbox/signature.js";
 import { readBytes, readText } from "../../project/text-file.js";
 import { jsonOption } from "../options.js";
-import { badUsage, counted, printResult, tell } from "../output.js";
+import { badUsage, printResult, tell } from "../output.js";
 
 interface Options {
   json?: boolean;

@@ -1,4 +1,5 @@
 import { type Command, Option } from "commander";
+import { counted } from "../../core/printable.js";
 import { placeOf } from "../../graph/evidence/citation.js";
 import { readEdges } from "../../graph/evidence/ledger.js";
 import { nameOfEnd } from "../../graph/links/store.js";
@@ -17,7 +18,7 @@ import { lookUps } from "../../storage/search/look-ups.js";
 import type { Mirror } from "../../storage/search/mirror.js";
 import { withStore } from "../open-store.js";
 import { dirArgument, jsonOption, wholeNumber } from "../options.js";
-import { badUsage, counted, markFailed, printResult, tell } from "../output.js";
+import { badUsage, markFailed, printResult, tell } from "../output.js";
 
 const PROGRESS_STEP = 50_000;
 

@@ -1,7 +1,8 @@
 import type { Command } from "commander";
+import { grouped } from "../../core/printable.js";
 import { copyBetween } from "../../runtime/store-copy.js";
 import { jsonOption, projectCommand } from "../options.js";
-import { badUsage, grouped, printResult } from "../output.js";
+import { badUsage, printResult } from "../output.js";
 
 const KEY = "The audit's signing key is not in a store: keep `audit.key` or its file too.";
 

@@ -67,7 +67,7 @@ export function define(command: Command): void {
 async function compiled(dir: string, names: string[]): Promise<Project> {
   const project = await compileOnly(dir);
   const { source } = project;
-  const unset = source.warnings.filter(
+  const unset = source.unset.filter(
     ({ path: [key, name] }) =>
       (key === "subgraphs" && names.length === 0) || (/subgraphs$/.test(String(key)) && names.includes(String(name))),
   );

@@ -4,13 +4,14 @@ import { type Command, Option } from "commander";
 import { stringify } from "yaml";
 import { dossierOf } from "../../audit/dossier.js";
 import { messageOf } from "../../core/errors.js";
+import { counted } from "../../core/printable.js";
 import { formatProblem, type LocatedProblem } from "../../project/errors.js";
 import { readForBench, withBench } from "../../runtime/scenarios/bench.js";
 import { readScenarios, SCENARIO_FOLDER, scenarioFilesIn } from "../../runtime/scenarios/files.js";
 import { play } from "../../runtime/scenarios/play.js";
 import { scenarioOf } from "../../runtime/scenarios/save.js";
 import { dirArgument, jsonOption } from "../options.js";
-import { badUsage, counted, markFailed, printResult, tell } from "../output.js";
+import { badUsage, markFailed, printResult, tell } from "../output.js";
 import { withAuditStore } from "./audit/open.js";
 
 interface Options {

@@ -1,3 +1,4 @@
+import { COMMENT } from "../../core/spreadsheet.js";
 import { CsvRecords } from "./csv-records.js";
 import { commonest, dataRowsUnder, filledRows, findHeader, givenHeader, type Header, noRows } from "./header.js";
 import type { TextFile } from "./source.js";
@@ -58,7 +59,7 @@ export function openCsv(
 const linesAboveData = (sample: string[]): number =>
   Math.max(
     0,
-    sample.findIndex((text) => !/^(?:#\s|#?\s*$)/.test(text)),
+    sample.findIndex((text) => text.trim() !== "" && !COMMENT.test(text)),
   );
 
 function tryLayout(sample: string[], delimiter: string, expected: string[], named?: Header) {

@@ -1,3 +1,4 @@
+import { TOTALS_LABEL } from "../../core/spreadsheet.js";
 import { badFile, type Cell, type CellRow, quote, type RawRow, RowFault, textOf } from "./table.js";
 
 /** How far down a header is looked for, and how much is seen of the rows below it. */
@@ -79,8 +80,6 @@ export const givenHeader = (columns: string[], line = 0): Header => ({
 
 export const noRows = (path: string) => badFile(`${path} is empty.`, "Export it again.");
 
-const TOTAL = /^(?:(?:grand |sub)?totals?|sum|合计|总计|總計|合計)[:：]?$/i;
-
 /**
  * Gives a function that keeps the rows below the header that hold anything, with those that are not data marked as
  * broken. It throws BAD_FILE at a second header, below which cells would fill the wrong fields.
@@ -118,7 +117,7 @@ function notData(cells: Cell[], columns: string[]): RowFault | undefined {
     return new RowFault("has a value beyond the last named column", "Name that column, or remove the value.");
   }
   const first = cells.find((cell) => cell !== undefined);
-  if (typeof first === "string" && TOTAL.test(first) && columns.some((_, at) => cells[at] === undefined)) {
+  if (typeof first === "string" && TOTALS_LABEL.test(first) && columns.some((_, at) => cells[at] === undefined)) {
     return new RowFault("holds totals", "Remove the row.");
   }
   return undefined;

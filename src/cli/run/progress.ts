@@ -1,5 +1,5 @@
 import { SingleBar } from "cli-progress";
-import { counted } from "../output.js";
+import { counted } from "../../core/printable.js";
 
 /** A bar on standard error. It is drawn only on a terminal, and not where results would scroll through it. */
 export function startProgress(printsRows: boolean): { advance(fraction: number): void; stop(): void } {

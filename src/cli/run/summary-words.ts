@@ -1,5 +1,5 @@
+import { counted, grouped, percent } from "../../core/printable.js";
 import type { AgentPlan } from "../../loop/plan/plan.js";
-import { counted, grouped } from "../output.js";
 import type { Quality, Summary } from "./tally.js";
 
 interface Setting {
@@ -12,8 +12,6 @@ interface Setting {
 }
 
 const HEADINGS = ["month", "labelled", "positive", "flagged", "precision", "recall", "false-positive rate"];
-
-const percent = (rate: number | null) => (rate === null ? "-" : `${(rate * 100).toFixed(1)}%`);
 
 export function summaryWords(summary: Summary, setting: Setting): string {
   const { rows, refused, decisions, quality } = summary;
@@ -40,7 +38,7 @@ function cellsOf(quality: Quality): string[] {
   const { true_positives: caught, false_positives: wronged, false_negatives: missed, true_negatives: passed } = quality;
   return [
     ...[caught + wronged + missed + passed, caught + missed, caught + wronged].map(grouped),
-    ...[quality.precision, quality.recall, quality.false_positive_rate].map(percent),
+    ...[quality.precision, quality.recall, quality.false_positive_rate].map((rate) => percent(rate, 1)),
   ];
 }
 

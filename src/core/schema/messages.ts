@@ -2,7 +2,7 @@ import type { ErrorObject } from "ajv";
 import type { FieldError } from "../errors.js";
 import { own } from "../json.js";
 import { toPointer } from "../pointer.js";
-import { clip } from "../printable.js";
+import { clip, counted } from "../printable.js";
 
 const MAX_ERRORS = 20;
 const MAX_QUOTED = 200;
@@ -21,7 +21,6 @@ const FORMAT_EXAMPLES: Record<string, string> = {
   phone: "+14155550123",
 };
 
-const counted = (count: number, noun: string) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 const mustBe = (types: string[]) => `must be ${types.map((type) => own(TYPES, type) ?? `a ${type}`).join(" or ")}`;
 
 /** Ajv's errors in plain words. They quote the schema, and never the value. */

@@ -1,8 +1,8 @@
 import { canonicalJson, isObject, type JsonObject } from "../../core/json.js";
+import { jsonIn } from "../../core/json-in.js";
 import { REDACTED, Redactor } from "../../core/redact.js";
 import type { Entity, Facts } from "../../graph/facts.js";
 import type { HistoryEntry } from "../context.js";
-import { jsonIn } from "../json-in.js";
 import type { AgentPlan } from "../plan/plan.js";
 import type { Session } from "./state.js";
 

@@ -1,6 +1,6 @@
 import { messageOf } from "../../core/errors.js";
 import { isObject } from "../../core/json.js";
-import { jsonIn } from "../json-in.js";
+import { jsonIn } from "../../core/json-in.js";
 
 const MAX_MESSAGE_CHARS = 500;
 /** For keys that Troika was never told: those inside a library user's model, and a provider's half-masked echo. */

@@ -8,7 +8,7 @@ import type {
   LanguageModelV3Message,
 } from "@ai-sdk/provider";
 import { isObject } from "../../core/json.js";
-import { jsonIn } from "../json-in.js";
+import { jsonIn } from "../../core/json-in.js";
 
 const FINISH_REASONS = new Map<unknown, "stop" | "length" | "tool-calls">([
   ["stop", "stop"],

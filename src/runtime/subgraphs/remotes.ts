@@ -35,7 +35,7 @@ export async function withRemotes(settings: Settings, held?: ReadonlyMap<string,
       }
       // Where a variable is unset, which `troika check` allows, the rest of the project can still be checked.
       subgraphs[name] = {};
-      if (source.unset.some((path) => startsWith(path, at))) continue;
+      if (source.unset.some(({ path }) => startsWith(path, at))) continue;
       try {
         const known = held?.get(name);
         const bundle =

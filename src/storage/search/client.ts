@@ -2,6 +2,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Agent } from "undici";
 import type { z } from "zod";
 import { messageOf, TroikaError } from "../../core/errors.js";
+import { isObject } from "../../core/json.js";
+import { jsonIn } from "../../core/json-in.js";
 import type { SearchConfig } from "./config.js";
 
 /** Making an index waits up to 30 s for its shards. */
@@ -36,14 +38,6 @@ interface Call {
 
 function authorizationOf({ username, password = "" }: SearchConfig): Record<string, string> {
   return username ? { authorization: `Basic ${Buffer.from(`${username}:${password}`).toString("base64")}` } : {};
-}
-
-function jsonIn(text: string) {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 /** Each maker's own client refuses the other's server, and the few calls that Troika makes are the same on both. */
@@ -84,8 +78,9 @@ export function searchClient(config: SearchConfig) {
         await sleep(RETRY_MS);
         ({ status, answer } = await exchange(method, path, call));
       }
-      const type = typeof answer?.error?.type === "string" ? answer.error.type : undefined;
-      if (status >= 300 && answer?.found !== false) throw fault(`answered ${status}${type ? ` (${type})` : ""}`, type);
+      const { error, found } = isObject(answer) ? answer : {};
+      const type = isObject(error) && typeof error.type === "string" ? error.type : undefined;
+      if (status >= 300 && found !== false) throw fault(`answered ${status}${type ? ` (${type})` : ""}`, type);
       const read = shape.safeParse(answer);
       if (read.success) return read.data;
       throw fault("gave an answer that is not OpenSearch's or Elasticsearch's");

@@ -2,12 +2,13 @@ import { type Command, Option } from "commander";
 import { applyRetention, type ErasureReport, eraseSubject, scrub } from "../../../audit/erase.js";
 import { exportLines } from "../../../audit/export.js";
 import type { Hold, Subject } from "../../../audit/store.js";
+import { counted, grouped } from "../../../core/printable.js";
 import { parseDuration } from "../../../core/time.js";
 import { endNamed } from "../../../graph/links/records.js";
 import { printLines } from "../../line-writer.js";
 import { byOption } from "../../operator.js";
 import { instant, jsonOption, parsedBy, projectCommand } from "../../options.js";
-import { badUsage, counted, grouped, markFailed, printResult, tell } from "../../output.js";
+import { badUsage, markFailed, printResult, tell } from "../../output.js";
 import { withAuditStore, withVault } from "./open.js";
 
 interface Options {

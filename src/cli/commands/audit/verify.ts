@@ -3,8 +3,9 @@ import { publicKeysOf } from "../../../audit/seal/keyring.js";
 import type { Fault } from "../../../audit/verify/fault.js";
 import { verifyReceipt } from "../../../audit/verify/receipt.js";
 import { verify } from "../../../audit/verify.js";
+import { counted, grouped } from "../../../core/printable.js";
 import { jsonOption } from "../../options.js";
-import { badUsage, counted, grouped, markFailed, printReport } from "../../output.js";
+import { badUsage, markFailed, printReport } from "../../output.js";
 import { type AnchorOptions, anchorsOf, copiesOption, isFile, keyOption, readReceipt } from "./inputs.js";
 import { withAuditStore, withVault } from "./open.js";
 

@@ -1,12 +1,13 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { z } from "zod";
 import type { Json } from "../../../core/json.js";
+import { counted } from "../../../core/printable.js";
 import { typeName } from "../../../graph/links/config.js";
 import type { LinkStore } from "../../../graph/links/store.js";
 import { withProject } from "../../open-project.js";
 import { byOption } from "../../operator.js";
 import { jsonOption } from "../../options.js";
-import { badUsage, counted, markFailed, printResult, tell } from "../../output.js";
+import { badUsage, markFailed, printResult, tell } from "../../output.js";
 import { addRowOptions } from "../../rows/options.js";
 import { openRows, type RowOptions } from "../../rows/read-rows.js";
 import { Refusals } from "../../rows/refusals.js";

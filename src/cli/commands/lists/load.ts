@@ -1,4 +1,5 @@
-import { COMMENT, headingAmong, SEPARATOR, slipIn } from "../../../core/list-values.js";
+import { doubtAbout, headingAmong, SEPARATOR, slipIn } from "../../../core/list-values.js";
+import { COMMENT } from "../../../core/spreadsheet.js";
 import { MAX_ENTRIES_AN_EDIT, MAX_ENTRY_LENGTH } from "../../../graph/lists.js";
 import type { GraphStore } from "../../../graph/store.js";
 import { badUsage, tell } from "../../output.js";
@@ -48,6 +49,8 @@ export async function loadList(store: GraphStore, ownValues: Set<string>, file: 
         `${file}: ${quote(heading)} looks like a column's name.`,
         "Give it to --column, with no --columns.",
       );
+    const doubt = mayHaveHeading && doubtAbout(values);
+    if (doubt) tell(`${doubt} If it is a heading, take it off the list, and give it to --column next time.`);
     mayHaveHeading = false;
     const changed = await store.editList({ list, add: remove ? [] : values, remove: remove ? values : [], by });
     total.changed += changed;

@@ -1,7 +1,7 @@
+import { counted, grouped, percent } from "../../../core/printable.js";
 import { cautionsOn } from "../../../governance/mining/cautions.js";
 import type { Proposal } from "../../../governance/mining.js";
-import { counted, grouped } from "../../output.js";
-import { percent, section } from "../rules/words.js";
+import { section } from "../rules/words.js";
 
 type From<Kind> = Extract<Proposal, { from: Kind }>;
 

@@ -1,14 +1,13 @@
+import { counted, percent } from "../../../core/printable.js";
 import type { Backtest } from "../../../governance/backtest.js";
 import { type Gate, gateWords } from "../../../governance/rollout/gates.js";
 import type { Library } from "../../../governance/rollout/library.js";
 import type { Stages } from "../../../governance/stages.js";
-import { counted } from "../../output.js";
 
 type Status = Awaited<ReturnType<Library["status"]>>;
 type Trial = NonNullable<Awaited<ReturnType<Stages["measureTrial"]>>>;
 type Interval = { value: number; low: number; high: number } | null;
 
-export const percent = (rate: number | null) => (rate === null ? "none" : `${(100 * rate).toFixed(2)}%`);
 export const section = (title: string, lines: string[]) =>
   lines.length === 0 ? [] : [`${title}:`, ...lines.map((line) => `  ${line}`)];
 

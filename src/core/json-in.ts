@@ -1,4 +1,4 @@
-import type { Json } from "../core/json.js";
+import type { Json } from "./json.js";
 
 /** The value that a text holds, or undefined if it is no JSON. */
 export function jsonIn(text: string): Json | undefined {
