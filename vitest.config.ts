@@ -13,6 +13,7 @@ const LONG = [
   "console/proposals",
   "governance/{commands,equivalence,mining}",
   "graph/evidence/commands",
+  "pages/{commands,servers}",
   "storage/graph/{catalogue,recount}",
   "storage/links/search",
 ].map((name) => `test/${name}.test.ts`);

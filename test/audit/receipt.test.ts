@@ -1,10 +1,11 @@
-import { readFileSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import type { Receipt } from "../../src/audit/receipt.js";
 import { merkleTree } from "../../src/audit/seal/merkle.js";
 import { signerFrom } from "../../src/audit/seal/signature.js";
 import { verifyReceipt } from "../../src/audit/verify/receipt.js";
 import type { JournalRecord } from "../../src/loop/journal/record.js";
+import { blockOf } from "../pages/support.js";
 import { startNode, troika } from "../support/cli.js";
 import { testRuntime, withStore } from "../support/runtime.js";
 import { tempFolder } from "../support/temp.js";
@@ -40,7 +41,7 @@ describe("a receipt", () => {
     await troika(["audit", "rotate-key", runtime.dir]);
     const [answer] = await Promise.all(["用户", "U2", "U3", "U4", "U5"].map((user) => runtime.invoke(order(user))));
     const text = JSON.stringify(await runtime.audit.receipt(answer?.run_id ?? ""));
-    const [, checker = ""] = /```js\n(.*?)```/s.exec(readFileSync("docs/audit.md", "utf8")) ?? [];
+    const checker = blockOf("docs/audit.md", "js");
     const cwd = tempFolder({ "check.mjs": checker, good: text, bad: text.replace("用户", "别人") });
     const check = async (...args: string[]) => (await startNode(["check.mjs", ...args], { cwd }).ended).code;
 

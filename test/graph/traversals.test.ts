@@ -1,21 +1,8 @@
-import { readFileSync } from "node:fs";
 import { expect, it } from "vitest";
-import { troika } from "../support/cli.js";
 import { testRuntime } from "../support/runtime.js";
-import { tempFolder } from "../support/temp.js";
 
 const agents = { risk: { input: { type: "object" }, subgraphs: ["risk"] } };
 const entities = { user: "input.user", device: "input.device" };
-
-it("passes the test of the example in its docs", async () => {
-  const [, yaml = ""] = /```yaml\n(.*?)```/s.exec(readFileSync("docs/traversal.md", "utf8")) ?? [];
-  const dir = tempFolder({
-    "troika.yaml": JSON.stringify({ agents, subgraphs: { risk: "risk.yaml" } }),
-    "risk.yaml": yaml,
-  });
-
-  expect((await troika(["check", dir])).stdout).toContain("1 rule test passed");
-});
 
 it("names each slip in links, traversals and the rules that read them", async () => {
   const risk = {

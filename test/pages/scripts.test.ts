@@ -1,13 +1,14 @@
-import { mkdirSync, readFileSync, symlinkSync } from "node:fs";
+import { mkdirSync, symlinkSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { expect, it } from "vitest";
-import { bundled, KEY } from "./subgraphs/support.js";
-import { startNode } from "./support/cli.js";
-import { mockModel } from "./support/mock-model.js";
-import { testRuntime } from "./support/runtime.js";
-import { tempFolder } from "./support/temp.js";
+import { bundled, KEY } from "../subgraphs/support.js";
+import { startNode } from "../support/cli.js";
+import { mockModel } from "../support/mock-model.js";
+import { testRuntime } from "../support/runtime.js";
+import { tempFolder } from "../support/temp.js";
+import { blockOf } from "./support.js";
 
-const snippetOf = (page: string) => /```[jt]s\n(.*?)```/s.exec(readFileSync(join("docs", page), "utf8"))?.[1] ?? "";
+const snippetOf = (page: string, language = "ts") => blockOf(join("docs", page), language);
 
 /** A folder in which the package, and OpenAI's, are installed. */
 function usersFolder(files: Record<string, string>): string {
@@ -69,7 +70,7 @@ it("runs the serverless handler's snippet", async () => {
   const program = `import host from "./host.mjs";
     const init = { method: "POST", headers: { authorization: "Bearer ${KEY}" }, body: '{ "subgraph_name": "risk" }' };
     console.log((await (await host.fetch(new Request("http://localhost/subgraph/risk", init))).json()).version);`;
-  const files = { "host.mjs": snippetOf("subgraphs.md"), "fraud.json": text };
+  const files = { "host.mjs": snippetOf("subgraphs.md", "js"), "fraud.json": text };
   expect(await printedBy(program, files, { RULES_KEY: KEY, NODE_NO_WARNINGS: "1" })).toBe(`${bundle.version}\n`);
 });
 

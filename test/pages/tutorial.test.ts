@@ -1,14 +1,10 @@
 import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, it } from "vitest";
-import { jsonLines, startServer, troika } from "./support/cli.js";
-import { mockModel } from "./support/mock-model.js";
-import { tempFolder } from "./support/temp.js";
-
-const blocksOf = (page: string) =>
-  [...readFileSync(join("docs", page), "utf8").matchAll(/^```(\w+)(?: (\w+)=(\S+))?\n(.*?)^```/gms)].map(
-    ([, language, edit, target = "", text = ""]) => ({ language, edit, target, text }),
-  );
+import { jsonLines, startServer, troika } from "../support/cli.js";
+import { mockModel } from "../support/mock-model.js";
+import { tempFolder } from "../support/temp.js";
+import { blockOf, blocksOf, shellIn } from "./support.js";
 
 /** In the page, "…" stands for any text. */
 const patternOf = (shown: string) => new RegExp(shown.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replaceAll("…", ".*"));
@@ -18,7 +14,7 @@ it("follows the tutorial from an empty folder, and gets what it shows", async ()
   const model = await mockModel([{ calls: [{ tool: "pay_claim", args: { claim_id: "C1", amount: 40 } }] }, "Paid."]);
   const project = join(cwd, "troika.yaml");
   let runId = "";
-  for (const { language, edit, target, text } of blocksOf("tutorial.md")) {
+  for (const { language, edit, target, text } of blocksOf("docs/tutorial.md")) {
     if (edit === "under") {
       writeFileSync(
         project,
@@ -35,18 +31,15 @@ it("follows the tutorial from an empty folder, and gets what it shows", async ()
       if (args[0] === "run") runId = jsonLines(ended.stdout).at(-1).run_id;
     } else {
       const { url } = await startServer(cwd);
-      const key = readFileSync(join(cwd, ".env"), "utf8").trim().split("=")[1];
-      const [, path, body] = /:8080(\S+).* -d '(.*)'/s.exec(text) ?? [];
-      const headers = { authorization: `Bearer ${key}`, "content-type": "application/json" };
-      const answer = await fetch(url + path, { method: "POST", headers, body });
-      expect(await answer.json()).toMatchObject({ output: { decision: "approve" } });
+      const answer = await shellIn(cwd, { "http://127.0.0.1:8080": url }).run(text);
+      expect(JSON.parse(answer)).toMatchObject({ output: { decision: "approve" } });
     }
   }
   expect(JSON.parse(model.requests[1]?.messages.at(-1)?.content ?? "")).toMatchObject({ data: { paid: 40 } });
 }, 180_000);
 
 it("passes the scenario of the page on testing", async () => {
-  const dir = tempFolder({ "page.yaml": blocksOf("testing.md")[0]?.text ?? "" });
+  const dir = tempFolder({ "page.yaml": blockOf("docs/testing.md", "yaml") });
   const { stdout } = await troika(["test", "examples/support", join(dir, "page.yaml")]);
   expect(stdout).toContain("OK: 1 scenario passed.");
 });

@@ -1,9 +1,10 @@
 import { generateKeyPairSync, hash } from "node:crypto";
-import { appendFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { appendFileSync, cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { parse } from "yaml";
-import { EVERYTHING, helm, render } from "../cluster/chart.js";
+import { CHART, EVERYTHING, helm, render } from "../cluster/chart.js";
+import { blockOf, shellIn } from "../pages/support.js";
 import { startTroika, troika } from "../support/cli.js";
 import { answersOk, startDaemon } from "../support/daemon.js";
 import { postgres, startPostgres } from "../support/postgres.js";
@@ -57,13 +58,25 @@ async function startKubernetes() {
   const isReady = async () => expect(await run(["get", "--raw", "/readyz"])).toMatchObject({ code: 0 });
   const server = await startDaemon(apiServer, args, { cwd, isReady });
   onTestFinished(() => server.stop());
-  return run;
+  const kubeconfig = {
+    "current-context": "test",
+    contexts: [{ name: "test", context: { cluster: "test", user: "test" } }],
+    clusters: [
+      {
+        name: "test",
+        cluster: { server: `https://127.0.0.1:${port}`, "certificate-authority": "certs/apiserver.crt" },
+      },
+    ],
+    users: [{ name: "test", user: { token: "test-token" } }],
+  };
+  writeFileSync(join(cwd, "kubeconfig"), JSON.stringify(kubeconfig), { mode: 0o600 });
+  return { run, cwd };
 }
 
 it.skipIf(!helm || !etcd || !apiServer || !kubectl)(
   "a real kube-apiserver takes the chart, under the restricted policy",
   async () => {
-    const run = await startKubernetes();
+    const { run, cwd } = await startKubernetes();
     await run(["create", "namespace", "risk"]);
     await run(["label", "namespace", "risk", "pod-security.kubernetes.io/warn=restricted"]);
     const apply = (manifests: string) =>
@@ -80,18 +93,26 @@ it.skipIf(!helm || !etcd || !apiServer || !kubectl)(
       "PodSecurity",
     );
     expect((await apply(manifests.replace("livenessProbe", "lifeProbe"))).stderr).toContain("lifeProbe");
+
+    writeFileSync(join(cwd, ".env"), "AUDIT_KEY=secret\n");
+    const names = { [CHART]: `"${resolve(CHART)}"`, YOUR_IMAGE: "risk:1" };
+    await shellIn(cwd, names, { HOME: cwd, KUBECONFIG: join(cwd, "kubeconfig") }).run(
+      blockOf("docs/deployment.md", "sh", "helm"),
+    );
+    expect((await run(["get", "deployments,secrets", "-o", "name"])).stdout).toMatch(/deployment.*secret\/risk\n/s);
   },
 );
 
 it.skipIf(!compose)("Compose reads its file, and only with every secret", async () => {
-  const file = join(tempFolder(), ".env");
-  const names = ["POSTGRES_PASSWORD", "REDIS_PASSWORD", "AUDIT_KEY", "GATEWAY_KEY", "LEAD_KEY"];
-  const read = (given: string[]) => {
-    writeFileSync(file, given.map((name) => `${name}=secret\n`).join(""));
-    return runProgram(compose, ["-f", "deploy/compose.yaml", "--env-file", file, "config", "--quiet"]);
-  };
-  expect(await read(names)).toMatchObject({ code: 0, stderr: "" });
-  expect((await read(names.slice(1))).stderr).toContain("POSTGRES_PASSWORD");
+  const dir = tempFolder();
+  cpSync("deploy", join(dir, "deploy"), { recursive: true });
+  const { run, start } = shellIn(dir, { "docker compose up --build": `"${compose}" config --quiet` });
+  const shown = blockOf("docs/deployment.md", "sh", "compose up");
+
+  await run(shown);
+
+  const lacking = await start(shown.replace("POSTGRES_PASSWORD ", "")).ended;
+  expect(lacking).toMatchObject({ code: 1, stderr: expect.stringContaining("POSTGRES_PASSWORD") });
 });
 
 it.skipIf(!postgres || !valkey)("serves the image's example from Compose's variables, and writes no file", async () => {

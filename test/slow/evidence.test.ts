@@ -5,6 +5,7 @@ import { join, resolve } from "node:path";
 import { beforeAll, describe, expect, it } from "vitest";
 import type { Passage } from "../../src/graph/evidence/citation.js";
 import { type EvidenceEdge, readEdges } from "../../src/graph/evidence/ledger.js";
+import { linesOf, paste, shellIn } from "../pages/support.js";
 import { troika } from "../support/cli.js";
 import { sharedData } from "../support/shared-data.js";
 import { tempFolder } from "../support/temp.js";
@@ -18,8 +19,8 @@ const laws = sharedData("aml-pdf");
 beforeAll(() => {
   if (existsSync(join(PEERS, "node_modules", ".package-lock.json"))) return;
   mkdirSync(PEERS, { recursive: true });
-  const args = ["install", "--prefix", PEERS, "--ignore-scripts", "--no-audit", "--no-fund"];
-  execFileSync("npm", [...args, "pdfjs-dist@5", "@huggingface/transformers@4"], { cwd: PEERS });
+  const [, ...args] = linesOf("docs/evidence.md", "npm install")[0].split(/ +#/)[0].split(" ");
+  execFileSync("npm", [...args, "--prefix", PEERS, "--ignore-scripts", "--no-audit", "--no-fund"], { cwd: PEERS });
 }, 900_000);
 
 async function add(dir: string, file: string, ...args: string[]) {
@@ -35,6 +36,24 @@ it("puts first, for each rule of the fraud example, the article that the example
   const { proposed } = await add(dir, join(dir, "policies", "payment-risk.md"), "--top", "1");
   const pairs = (edges: EvidenceEdge[]) => edges.map(({ rule, article }) => `${rule}: ${article}`);
   expect(pairs(proposed)).toEqual(expect.arrayContaining(pairs(readEdges(FRAUD))));
+});
+
+it("proposes, confirms and rejects as the page shows", async () => {
+  const dir = tempFolder();
+  cpSync(FRAUD, dir, { recursive: true, filter: (path) => !/evidence\.yaml$|\.troika$/.test(path) });
+  paste(join(dir, "troika.yaml"), { embeddings: { model: MODEL } });
+  const { run, names } = shellIn(dir, {}, { NODE_PATH: join(PEERS, "node_modules") });
+  const [, propose, list, ...verdicts] = linesOf("docs/evidence.md", "evidence add");
+
+  await run(propose);
+  [names["35d54eaf47"], names.c30b0f77f5] = (await run(list)).match(/\b[\da-f]{10}\b/g);
+  await run(verdicts.join("\n"));
+
+  const settled = readEdges(dir).filter(({ status }) => status !== "proposed");
+  expect(Object.fromEntries(settled.map(({ status, id }) => [status, id]))).toEqual({
+    confirmed: names["35d54eaf47"],
+    rejected: names.c30b0f77f5,
+  });
 });
 
 it("refuses a broken PDF by name", async () => {

@@ -2,9 +2,10 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { parse, stringify } from "yaml";
+import { linesOf, shellIn } from "../pages/support.js";
 import { jsonLines, startNode, troika } from "../support/cli.js";
 import { answersOk, startDaemon } from "../support/daemon.js";
-import { findProgram, freePort, runProgram } from "../support/programs.js";
+import { findProgram, freePort } from "../support/programs.js";
 import { sharedData } from "../support/shared-data.js";
 import { tempFolder } from "../support/temp.js";
 
@@ -36,8 +37,9 @@ async function exportedShop(orders: number) {
   writeFileSync(join(dir, "orders.csv"), [header, ...lines.slice(0, orders)].join("\n"));
   writeFileSync(join(dir, "later.csv"), [header, ...lines.slice(orders)].join("\n"));
   await load(dir, "orders.csv", "--history-only");
-  await json(troika(["export", dir, "--agent", "fraud", "--out", join(dir, "export"), "--json"]));
-  return dir;
+  const shell = shellIn(dir, { " shop ": " . " });
+  await shell.run(linesOf("docs/jobs.md", "troika export")[1]);
+  return { dir, ...shell };
 }
 
 /** A master and two workers, on loopback. */
@@ -66,11 +68,12 @@ it.skipIf(!spark || !sparkClass)(
   "mines on two workers what Troika then imports and stages",
   LONG,
   async ({ annotate }) => {
-    const dir = await exportedShop(ORDERS);
+    const { dir, run, names } = await exportedShop(ORDERS);
     const { master, workers } = await startCluster();
     const out = join(dir, "mined");
-    const flags = ["--out", out, "--master", master, "--conf", "spark.executor.memory=3g"];
-    const report = await json(runProgram(spark, [join(dir, "export"), ...flags]));
+    const [, , mine, stage, importPatterns] = linesOf("docs/jobs.md", "troika-spark");
+    names["spark://HOST:7077"] = `${master} --conf spark.executor.memory=3g`;
+    const report = JSON.parse(await run(mine));
     await annotate(JSON.stringify(report));
     for (const worker of workers) {
       const { executors, finishedexecutors } = await (await fetch(worker)).json();
@@ -84,7 +87,7 @@ it.skipIf(!spark || !sparkClass)(
         .sort();
     await json(troika(["graph", "precompute", dir, "--json"]));
     const builtIn = await riskPatterns();
-    await json(troika(["graph", "import", dir, join(out, "risk-patterns.jsonl"), "--as", "patterns", "--json"]));
+    await run(importPatterns);
     expect(builtIn.length).toBeGreaterThan(5);
     expect(await riskPatterns()).toEqual(builtIn);
 
@@ -93,23 +96,24 @@ it.skipIf(!spark || !sparkClass)(
 
     await load(dir, "later.csv");
     expect((await backtestOf(dir, join(out, "patterns.yaml"))).outputs_changed).toBeGreaterThan(0);
-    const { precision, recall } = (await backtestOf(dir, join(out, "rules.yaml"))).quality.candidate;
+    const { precision, recall } = JSON.parse(await run(`${stage} --json`)).backtest.quality.candidate;
     await annotate(JSON.stringify({ precision, recall }));
     expect(Math.min(precision, recall)).toBeGreaterThan(0.7);
   },
 );
 
 it.skipIf(!lstm)("trains an LSTM whose scores, in Troika, tell the orders that break with a user's past", async () => {
-  const dir = await exportedShop(6000);
-  const out = join(dir, "candidate.yaml");
-  await json(runProgram(lstm, [join(dir, "export"), "--entity", "user", "--project", dir, "--out", out]));
+  const { dir, run, path } = await exportedShop(6000);
+  const [, train, stage] = linesOf("docs/jobs.md", "troika-lstm");
+  await run(train);
 
-  const candidate = parse(readFileSync(out, "utf8"));
+  const candidate = parse(readFileSync(path("candidate.yaml"), "utf8"));
   candidate.features["user.anomaly"].model.timeout_ms = 10_000;
   candidate.decide.unshift({ when: "anomaly_score > 0", decision: "review" });
   writeFileSync(join(dir, "rules.yaml"), stringify(candidate));
   const { quality } = await load(dir, "later.csv", "--concurrency", "1");
   expect(Math.min(quality.precision, quality.recall)).toBeGreaterThan(0.7);
+  expect(await run(stage)).toMatch(/staged/i);
 });
 
 it.skipIf(!spark || !lstm || !handbook)(

@@ -1,25 +1,20 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { initProject } from "../cli/support.js";
+import { blockOf, shellIn } from "../pages/support.js";
 import { jsonLines, troika } from "../support/cli.js";
 import { sharedData } from "../support/shared-data.js";
+import { tempFolder } from "../support/temp.js";
 
 const data = sharedData("fraud-ecommerce");
 
 it.skipIf(!data)("decides all the public orders with the figures in the docs, and can prove each", async () => {
-  const dir = await initProject();
-  const flags = ["--map", join(dir, "public-orders.map.yaml"), "--label", "class", "--label-delay", "7d"];
-  const { code, stdout, stderr } = await troika([
-    "run",
-    dir,
-    join(data ?? "", "orders.csv"),
-    "--agent",
-    "fraud",
-    ...flags,
-  ]);
+  const dir = tempFolder();
+  const { start } = shellIn(dir, { "/tmp/fraud": ".", "orders.csv": `"${join(data ?? "", "orders.csv")}"` });
+  const { code, stderr } = await start(blockOf("docs/fraud-example.md", "sh")).ended;
+  const answers = jsonLines(readFileSync(join(dir, "answers.jsonl"), "utf8"));
   expect(code).toBe(0);
-  expect(jsonLines(stdout).map(({ line }) => line)).toEqual(Array.from({ length: 51_689 }, (_, row) => row + 2));
+  expect(answers.map(({ line }) => line)).toEqual(Array.from({ length: 51_689 }, (_, row) => row + 2));
 
   const [table] = /^ +month [\s\S]*^overall .*$/m.exec(stderr) ?? ["no table"];
   expect(readFileSync("docs/fraud-example.md", "utf8")).toContain(table);

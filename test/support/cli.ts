@@ -28,9 +28,9 @@ interface Started {
   stop(signal?: NodeJS.Signals): Promise<Ended>;
 }
 
-/** Starts Node with these arguments. The process is killed when the test ends. */
-export function startNode(args: string[], { env, cwd }: Options = {}): Started {
-  const child = spawn(process.execPath, args, { cwd, env: { ...process.env, ...env } });
+/** The process is killed when the test ends. */
+export function startProgram(program: string, args: string[], { env, cwd }: Options = {}): Started {
+  const child = spawn(program, args, { cwd, env: { ...process.env, ...env } });
   const output = { stdout: "", stderr: "" };
   for (const stream of ["stdout", "stderr"] as const) {
     child[stream].setEncoding("utf8").on("data", (text) => {
@@ -58,6 +58,8 @@ export function startNode(args: string[], { env, cwd }: Options = {}): Started {
     });
   return { child, output, ended, printed, stop };
 }
+
+export const startNode = (args: string[], options?: Options): Started => startProgram(process.execPath, args, options);
 
 export const startTroika = (args: string[], options?: Options): Started => startNode([CLI, ...args], options);
 

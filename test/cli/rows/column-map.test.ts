@@ -1,5 +1,5 @@
-import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
+import { blockOf } from "../../pages/support.js";
 import { fields, NUMBER, read, refusal, TEXT, TIME } from "./support.js";
 
 const schema = fields({ id: TEXT, amount: NUMBER, at: TIME, card: fields({ bin: TEXT }) });
@@ -14,8 +14,7 @@ describe("a map", () => {
   });
 
   it("works as the manual shows it", async () => {
-    const page = readFileSync(new URL("../../../docs/data-files.md", import.meta.url), "utf8");
-    const block = (language: string) => page.split(`\`\`\`${language}\n`)[1]?.split("```")[0] ?? "";
+    const block = (language: string) => blockOf("docs/data-files.md", language);
     const schema = fields({ order_id: TEXT, user_id: TEXT, amount: NUMBER, created_at: TIME, coupon: TEXT });
     const { results } = await read(block("csv"), { schema, map: block("yaml"), label: "Fraud" });
     expect(results).toEqual([JSON.parse(block("json"))]);
