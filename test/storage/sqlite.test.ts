@@ -1,5 +1,5 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
 import Sqlite from "better-sqlite3";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { openSqlite } from "../../src/storage/sql/sqlite.js";
@@ -29,6 +29,38 @@ describe("a SQLite store", () => {
     expect(outcomes.map(({ status }) => status)).toEqual(["fulfilled", "rejected", "fulfilled"]);
     const stored = await Promise.all(["s1", "s2", "s3"].map((id) => database.read("loadSession", id)));
     expect(stored.map(({ records }) => records.length)).toEqual([1, 0, 1]);
+  });
+
+  it("answers a backlog in order, with a scrub in its midst, and all of it before it closes", async () => {
+    const file = newFile();
+    const database = await open(file);
+    const answered: number[] = [];
+    const calls = Array.from({ length: 700 }, (_, at) => {
+      const call = at === 333 ? database.scrub() : database.write("savePlan", { hash: `h${at}`, text: "plan" });
+      return call.then(() => answered.push(at));
+    });
+
+    await Promise.all([database.close(), ...calls]);
+
+    expect(answered).toEqual([...calls.keys()]);
+    expect(await (await open(file)).read("readPlan", "h699")).toBe("plan");
+  });
+
+  it("folds a long log into the file by itself, and still scrubs and closes", async () => {
+    const file = newFile();
+    const database = await open(file);
+    const MB = 2 ** 20;
+    for (let n = 0; n < 20; n++) await database.write("savePlan", { hash: `a${n}`, text: "x".repeat(MB) });
+
+    // SQLite's own threshold is far off.
+    await expect.poll(() => statSync(file).size, { timeout: 60_000 }).toBeGreaterThan(15 * MB);
+    for (let n = 0; n < 40; n++) await database.write("savePlan", { hash: `b${n}`, text: "x".repeat(MB) });
+    await database.scrub();
+
+    expect(statSync(`${file}-wal`).size).toBe(0);
+    await database.close();
+    expect(readdirSync(dirname(file))).toEqual(["store.db"]);
+    expect(await (await open(file)).read("readPlan", "b39")).toHaveLength(MB);
   });
 
   it("can be created by several connections at once", async () => {

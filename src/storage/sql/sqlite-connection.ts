@@ -25,7 +25,6 @@ export function connect(file: string, role: "writer" | "reader"): Sqlite.Databas
     // Below a gigabyte of data, a commit that split a page looks through the whole cache, so a larger one costs more.
     db.pragma("cache_size = -16384");
     db.pragma("temp_store = MEMORY");
-    db.pragma("wal_autocheckpoint = 4000");
     if (format < steps.length) db.transaction(() => migrate(db)).immediate();
     return db;
   } catch (error) {

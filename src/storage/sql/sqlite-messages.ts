@@ -3,4 +3,8 @@ export interface ThreadSetup {
   role: "writer" | "reader";
 }
 
-export type Request = { name: string; args: unknown }[] | "scrub" | "close";
+/** An operation, "scrub" or "close". A message holds several, and their outcomes come back in the same order. */
+export interface Request {
+  name: string;
+  args: unknown;
+}

@@ -1,11 +1,16 @@
 import assert from "node:assert";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { parentPort, workerData } from "node:worker_threads";
 import Sqlite from "better-sqlite3";
 import { messageOf, TroikaError } from "../../core/errors.js";
 import { reads, writes } from "./operations.js";
 import type { Operation, Outcome } from "./sql.js";
 import { connect, sqlOn } from "./sqlite-connection.js";
+import { LogFolder } from "./sqlite-fold.js";
 import type { Request, ThreadSetup } from "./sqlite-messages.js";
+
+/** Keeps one transaction short enough for its first callers to go on, and for another process to get its turn. */
+const MAX_BATCH = 128;
 
 assert(parentPort, "This file runs in a worker thread.");
 const port = parentPort;
@@ -22,6 +27,7 @@ function failure(error: unknown): Outcome {
 
 function serve(db: Sqlite.Database): void {
   const sql = sqlOn(db);
+  const folder = role === "writer" ? new LogFolder(db) : undefined;
   const perform = async (name: string, args: unknown): Promise<Outcome> => {
     const operation = operations[name];
     assert(operation, `no operation is named ${name}`);
@@ -42,7 +48,7 @@ function serve(db: Sqlite.Database): void {
   }
 
   /** One transaction, and so one sync of the disk, for the whole batch. */
-  async function commit(batch: { name: string; args: unknown }[]): Promise<Outcome[]> {
+  async function commit(batch: Request[]): Promise<Outcome[]> {
     const performAll = async (each: typeof perform) => {
       const outcomes: Outcome[] = [];
       for (const { name, args } of batch) outcomes.push(await each(name, args));
@@ -84,12 +90,39 @@ function serve(db: Sqlite.Database): void {
     }
   }
 
-  port.on("message", async (request: Request) => {
-    if (request === "close") {
+  async function answer(requests: Request[]): Promise<void> {
+    if (requests[0]?.name === "close") {
+      await folder?.close();
       db.close();
       port.close();
-    } else port.postMessage(request === "scrub" ? [scrub()] : await commit(request));
+    } else if (requests[0]?.name === "scrub") {
+      await folder?.idle();
+      port.postMessage([scrub()]);
+    } else {
+      port.postMessage(await commit(requests));
+      folder?.foldIfLong();
+    }
+  }
+
+  const waiting: Request[] = [];
+  let isWorking = false;
+  port.on("message", async (requests: Request[]) => {
+    waiting.push(...requests);
+    if (isWorking) return;
+    isWorking = true;
+    while (waiting.length > 0) {
+      // Lets in the messages that came meanwhile.
+      await nextTurn();
+      await answer(takeBatch(waiting));
+    }
+    isWorking = false;
   });
+}
+
+/** Operations up to the next request of another kind, which goes alone. */
+function takeBatch(waiting: Request[]): Request[] {
+  const end = waiting.findIndex(({ name }, at) => at === MAX_BATCH || name === "scrub" || name === "close");
+  return waiting.splice(0, end < 0 ? MAX_BATCH : end || 1);
 }
 
 try {

@@ -5,14 +5,12 @@ import type { Database } from "./database.js";
 import type { Outcome } from "./sql.js";
 import type { Request, ThreadSetup } from "./sqlite-messages.js";
 
-/** Keeps one transaction short enough for another process to get its turn. */
-const MAX_BATCH = 512;
 /** Fewer calls wait for those that the last batch's outcomes lead to, and share their commit. */
 const WORTH_A_COMMIT = 16;
+/** So many go on even while the thread works. Else the two threads would take turns, each idle half of the time. */
+const BACKLOG = 64;
 
-interface Call {
-  name: string;
-  args: unknown;
+interface Call extends Request {
   resolve(value: unknown): void;
   reject(error: Error): void;
 }
@@ -23,7 +21,7 @@ class Thread {
   readonly #worker: Worker;
   readonly #exited: Promise<unknown>;
   readonly #queue: Call[] = [];
-  #sent: Call[] = [];
+  readonly #sent: Call[] = [];
   #isScheduled = false;
   #isClosing = false;
   #fault: Error | undefined;
@@ -47,42 +45,40 @@ class Thread {
     if (this.#fault) return Promise.reject(this.#fault);
     if (this.#isClosing) return Promise.reject(unavailable("The store is closed."));
     return new Promise((resolve, reject) => {
-      this.#queue.push({ name, args, resolve, reject });
-      this.#schedule();
+      if (this.#queue.push({ name, args, resolve, reject }) >= BACKLOG) this.#send();
+      else this.#schedule();
     });
   }
 
   async close(): Promise<void> {
-    this.#isClosing = true;
-    this.#schedule();
+    if (!this.#isClosing) {
+      this.#isClosing = true;
+      this.#queue.push({ name: "close", args: null, resolve() {}, reject() {} });
+      this.#send();
+    }
     await this.#exited;
   }
 
   #schedule(): void {
     if (this.#isScheduled || this.#sent.length > 0) return;
     this.#isScheduled = true;
-    setImmediate(() => this.#send());
+    setImmediate(() => {
+      this.#isScheduled = false;
+      if (this.#sent.length === 0) this.#send();
+    });
   }
 
   #send(): void {
-    this.#isScheduled = false;
-    const post = (request: Request) => this.#worker.postMessage(request);
+    const calls = this.#queue.splice(0);
     // An idle store must not keep a program from ending.
-    if (this.#queue.length > 0 || this.#isClosing) this.#worker.ref();
-    else this.#worker.unref();
-    if (this.#queue.length === 0) {
-      if (this.#isClosing) post("close");
-      return;
-    }
-    const scrubAt = this.#queue.findIndex((call) => call.name === "scrub");
-    this.#sent = this.#queue.splice(0, scrubAt < 0 ? MAX_BATCH : Math.min(scrubAt || 1, MAX_BATCH));
-    post(scrubAt === 0 ? "scrub" : this.#sent.map(({ name, args }) => ({ name, args })));
+    if (calls.length === 0) return void (this.#isClosing || this.#worker.unref());
+    this.#worker.ref();
+    this.#sent.push(...calls);
+    this.#worker.postMessage(calls.map(({ name, args }): Request => ({ name, args })));
   }
 
   #settle(outcomes: Outcome[]): void {
-    const calls = this.#sent;
-    this.#sent = [];
-    // Else the two threads would take turns, each idle while the other works.
+    const calls = this.#sent.splice(0, outcomes.length);
     if (this.#queue.length >= WORTH_A_COMMIT) this.#send();
     else this.#schedule();
     for (const [index, outcome] of outcomes.entries()) {

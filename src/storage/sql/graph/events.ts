@@ -1,4 +1,5 @@
 import { hash } from "node:crypto";
+import { LRUCache } from "lru-cache";
 import type { JsonObject } from "../../../core/json.js";
 import type { NewEvent } from "../../../graph/store.js";
 import type { Sql } from "../sql.js";
@@ -35,7 +36,16 @@ export const parseEvent = (row: EventRow): StoredEvent => ({
 export const shortHash = (...parts: unknown[]): string =>
   hash("sha256", JSON.stringify(parts), "base64url").slice(0, 22);
 
-export const entityKey = (type: string, id: string): string => shortHash(type, id);
+/** By type. One request asks for the key of each of its entities several times. */
+const latestKeys = new LRUCache<string, { id: string; key: string }>({ max: 100 });
+
+export function entityKey(type: string, id: string): string {
+  const latest = latestKeys.get(type);
+  if (latest?.id === id) return latest.key;
+  const key = shortHash(type, id);
+  latestKeys.set(type, { id, key });
+  return key;
+}
 
 export const entityKeysOf = (event: NewEvent): string[] =>
   Object.entries(event.entities).map(([type, id]) => entityKey(type, id));

@@ -1,0 +1,61 @@
+import { once } from "node:events";
+import { createRequire } from "node:module";
+import { Worker } from "node:worker_threads";
+import type Sqlite from "better-sqlite3";
+
+const PAGES_A_FOLD = 4000;
+/** Where the thread has failed or falls behind, SQLite folds the log itself, within a commit. */
+const MOST_PAGES = 3 * PAGES_A_FOLD;
+
+/** Folds the writer's log into the main file from another thread, so that commits go on meanwhile. */
+export class LogFolder {
+  readonly #db: Sqlite.Database;
+  readonly #progress: Sqlite.Statement<[], { log: number; checkpointed: number }>;
+  #thread: { worker: Worker; exited: Promise<unknown> } | undefined;
+  #folding: Promise<void> | undefined;
+  #hasFailed = false;
+
+  constructor(db: Sqlite.Database) {
+    this.#db = db;
+    this.#progress = db.prepare("PRAGMA wal_checkpoint(NOOP)");
+    db.pragma(`wal_autocheckpoint = ${MOST_PAGES}`);
+  }
+
+  /** Call it between transactions. */
+  foldIfLong(): void {
+    if (this.#folding || this.#hasFailed) return;
+    this.#folding = this.#fold()
+      .catch(() => {
+        this.#hasFailed = true;
+      })
+      .finally(() => {
+        this.#folding = undefined;
+      });
+  }
+
+  /** No other checkpoint can start while one is under way. */
+  async idle(): Promise<void> {
+    await this.#folding;
+  }
+
+  async close(): Promise<void> {
+    await this.#folding;
+    this.#thread?.worker.postMessage("close");
+    await this.#thread?.exited;
+  }
+
+  async #fold(): Promise<void> {
+    const { log = 0, checkpointed = 0 } = this.#progress.get() ?? {};
+    if (log - checkpointed < PAGES_A_FOLD) return;
+    this.#thread ??= startThread(this.#db.name);
+    this.#thread.worker.postMessage("fold");
+    await once(this.#thread.worker, "message");
+    // The log starts again only if all of it is folded when a transaction begins, and only the writer can see to that.
+    this.#db.pragma("wal_checkpoint(PASSIVE)");
+  }
+}
+
+function startThread(file: string) {
+  const worker = new Worker(createRequire(import.meta.url).resolve("#sqlite-fold-thread"), { workerData: file });
+  return { worker, exited: new Promise((resolve) => worker.once("exit", resolve)) };
+}
