@@ -30,8 +30,8 @@ async function arrive(server, { dir, journaled, ...setup }, rate, seconds) {
   const args = ["run", "--quiet", "--no-usage-report", "--address=", inRepo("bench/orders/k6.js")];
   const before = await journaled?.();
   const cpuBefore = server.cpuMs();
-  // k6 shares the cores, and takes less of them if it collects its garbage less often.
-  const k6 = await runToEnd("k6", args, { env: { SETUP, GOGC: "400" }, log: `${dir}/k6.log` });
+  // k6 shares the cores, and takes less of them in one thread that collects its garbage less often.
+  const k6 = await runToEnd("k6", args, { env: { SETUP, GOGC: "200", GOMAXPROCS: "1" }, log: `${dir}/k6.log` });
   const cpuMs = server.cpuMs() - cpuBefore;
   const { latency, failed, by_model, dropped_iterations } = JSON.parse(k6.output);
   if (!latency) throw new Error(`k6 sent nothing. See ${dir}/k6.log.`);

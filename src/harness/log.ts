@@ -9,6 +9,7 @@ export type LogLevel = "debug" | "info" | "warn" | "error" | "silent";
 export type Log = Pick<Logger, "debug" | "info" | "warn" | "error">;
 
 const MAX_HELD_LENGTH = 65_536;
+const MAX_HELD_MS = 20;
 let stream: DestinationStream | undefined;
 let held = "";
 
@@ -17,15 +18,15 @@ function flush(): void {
   held = "";
 }
 
-/** The lines of one turn of the event loop share one write. */
+/** Lines that come close together share one write. */
 const standardError: DestinationStream = {
   write(line) {
     if (!stream) {
       // A pipe's reader may stall, and must not stall the server. A file takes a write for less than a thread would cost.
       stream = pino.destination({ dest: 2, sync: fstatSync(2).isFile() });
-      process.on("exit", flush);
+      process.on("exit", () => held && pino.destination({ dest: 2, sync: true }).write(held));
     }
-    if (!held) setImmediate(flush);
+    if (!held) setTimeout(flush, MAX_HELD_MS).unref();
     held += line;
     if (held.length > MAX_HELD_LENGTH) flush();
   },

@@ -19,6 +19,8 @@ const UNWORDED = "\0";
 
 export function parseShape<T>(schema: z.ZodType<T>, data: unknown): { value: T } | { issues: Issue[] } {
   const result = schema.safeParse(data, {
+    // A file is read once, so code that is made for its shape would cost more than it saves.
+    jitless: true,
     error: (issue) => {
       const shape = issue.code === "unrecognized_keys" ? (issue.inst as z.ZodObject | undefined)?.shape : undefined;
       return UNWORDED + JSON.stringify(Object.keys(shape ?? {}));

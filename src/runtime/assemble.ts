@@ -31,6 +31,7 @@ interface AssemblyOptions extends Overrides, EditOptions {
   watch: boolean;
   /** Resume unfinished runs, expire approvals and send webhooks. A one-off command leaves that to the server. */
   background: boolean;
+  willServe?: boolean;
   logLevel: LogLevel;
   logDestination?: { write(line: string): void };
 }
@@ -53,12 +54,20 @@ export interface Assembly {
   close(): Promise<void>;
 }
 
+/** Commands that serve nothing start faster without the HTTP stack. */
+const loadHttp = () => Promise.all([import("../harness/protocols/http.js"), import("../admin/routes.js")]);
+
 export async function assemble(read: () => ProjectSource, options: AssemblyOptions): Promise<Assembly> {
   const log = createLog(options.logLevel, options.logDestination);
   const project = await openLiveProject(read, options, log);
   const { current } = project;
   const sandbox = await scanModulesOf(current())
-    .then((modules) => openSandbox(modules, current, log))
+    .then((modules) => {
+      const opening = openSandbox(modules, current, log);
+      // While the scanner's thread starts. If this fails, `serve` meets the same fault.
+      if (options.willServe) loadHttp().catch(() => {});
+      return opening;
+    })
     .catch(async (error) => {
       await project.close();
       throw error;
@@ -102,11 +111,7 @@ export async function assemble(read: () => ProjectSource, options: AssemblyOptio
   let closing: Promise<void> | undefined;
 
   async function serve(address: Addresses) {
-    // Commands that serve nothing start faster without the HTTP stack.
-    const [{ createHttpServer }, { adminRoutes }] = await Promise.all([
-      import("../harness/protocols/http.js"),
-      import("../admin/routes.js"),
-    ]);
+    const [{ createHttpServer }, { adminRoutes }] = await loadHttp();
     await shared.join();
     const plugins = [
       telemetry.route,

@@ -93,8 +93,18 @@ export function reference(node: ASTNode, context: Context): Term {
   const term = chain(node);
   const path = scopePath(node, context);
   if (path) context.paths.add(path.join("."));
-  return term;
+  const [root, name, deeper] = path ?? [];
+  return root && name && deeper === undefined ? { ...term, run: plainField(root, name, term.run) } : term;
 }
+
+/** Most reads are such as input.amount, and find a number or a text. One call then does for three. */
+const plainField =
+  (root: string, name: string, otherwise: Run): Run =>
+  (frame) => {
+    const holder = own(frame.variables, root);
+    const value = kindOf(holder) === "object" && !(holder instanceof Unknown) ? own(holder as Fields, name) : undefined;
+    return value ?? otherwise(frame);
+  };
 
 function indexedType(base: Term, key: Term): ValueType {
   if (base.type.kind === "list") {

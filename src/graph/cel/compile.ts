@@ -52,13 +52,14 @@ function mapLiteral(node: ASTNode, entries: Term[][]): Term {
 function logic(node: ASTNode, left: Term, right: Term, decisive: boolean): Term {
   const first = condition(left);
   const second = condition(right);
-  return derived(node, BOOL, [left, right], (frame) => {
+  const term = derived(node, BOOL, [left, right], (frame) => {
     const a = first(frame);
     if (a === decisive) return a;
     const b = second(frame);
     if (b === decisive || typeof a === "boolean") return b;
     return typeof b === "boolean" ? a : mergeUnknown(a, b);
   });
+  return { ...term, isVerdict: true };
 }
 
 function choice(node: ASTNode, test: Term, yes: Term, no: Term): Term {

@@ -2,7 +2,7 @@ import type { ASTNode } from "@marcbachmann/cel-js";
 import { OVER_BUDGET, spendOnReading } from "./budget.js";
 import { ExpressionError, textOf } from "./syntax.js";
 import { commonType, derived, type Frame, fits, itemType, type Term } from "./term.js";
-import type { ValueType } from "./types.js";
+import { BOOL, type ValueType } from "./types.js";
 import {
   type Duration,
   describeValue,
@@ -145,13 +145,15 @@ export function call(node: ASTNode, name: string, forms: Overload[], args: Term[
   // Most of all rules is a pair of numbers or of texts outside a macro, which needs no list, search or budget.
   const onNumbers = likeliestFirst.find((form) => accepts(form, [0, 0]))?.apply;
   const onTexts = likeliestFirst.find((form) => accepts(form, ["", ""]))?.apply;
-  return derived(node, type, args, (frame) => {
+  const fixed = args[1]?.constant?.value;
+  const term = derived(node, type, args, (frame) => {
     const a = left(frame);
-    const b = right(frame);
+    const b = fixed ?? right(frame);
     if (frame.steps === 0) {
       if (onNumbers && Number.isFinite(a) && Number.isFinite(b)) return finite(onNumbers(a, b));
       if (onTexts && typeof a === "string" && typeof b === "string") return finite(onTexts(a, b));
     }
     return applyTo([a, b], frame);
   });
+  return { ...term, isVerdict: sized.every(({ result }) => result === BOOL) };
 }

@@ -25,6 +25,8 @@ export interface Term {
   path?: string;
   /** Set where the value is known without variables. */
   constant?: { value: unknown };
+  /** Set where `run` gives nothing but true, false or an Unknown, whatever the data. */
+  isVerdict?: boolean;
 }
 
 /** What is in reach at one place in an expression. */
@@ -95,6 +97,7 @@ export function requireKind(term: Term, kind: Kind): void {
 export function condition(term: Term): (frame: Frame) => boolean | Unknown {
   requireKind(term, "bool");
   const { run, node } = term;
+  if (term.isVerdict) return run as (frame: Frame) => boolean | Unknown;
   return (frame) => {
     const value = run(frame);
     return typeof value === "boolean" || value instanceof Unknown ? value : wrongKind(textOf(node), value, WORDS.bool);

@@ -1,3 +1,5 @@
+import { LRUCache } from "lru-cache";
+import { sha256 } from "../../core/hash.js";
 import { isObject, type Json, type JsonObject, own } from "../../core/json.js";
 import { subschemas } from "../../core/schema/keywords.js";
 import { compileSchema, SchemaError, type Validate } from "../../core/schema/validator.js";
@@ -41,9 +43,15 @@ export function plainSchema(schema: JsonObject): JsonObject {
   return copy;
 }
 
+/** Agents share tools and often their input, and a reload seldom changes either. */
+const validators = new LRUCache<string, Validate>({ max: 500 });
+
 export function validatorFor(schema: Json, formats: Record<string, string>, report: Report): Validate {
+  const key = sha256(JSON.stringify([schema, formats]));
   try {
-    return compileSchema(schema, { formats });
+    const validate = validators.get(key) ?? compileSchema(schema, { formats });
+    validators.set(key, validate);
+    return validate;
   } catch (error) {
     if (!(error instanceof SchemaError)) throw error;
     report(error.path, error.message, error.hint);
