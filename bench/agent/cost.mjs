@@ -73,7 +73,9 @@ export async function agentCost(options) {
   for (let round = 0; round < options.rounds; round++) for (const server of servers.values()) await server.round();
   const results = {};
   for (const [name, server] of servers) results[name] = await server.end();
-  const ratio = (result, base) => base && figure(median(result.cpuMs) / median(base.cpuMs), 2);
+  // Of rounds that ran close together, since those met much the same machine.
+  const ratios = (result, base) => result.cpuMs.map((cpuMs, round) => cpuMs / base.cpuMs[round]);
+  const ratio = (result, base) => base && spread(ratios(result, base), 2);
   printTable(
     "A. An agent run",
     Object.values(results).map((result) => ({
@@ -81,6 +83,7 @@ export async function agentCost(options) {
       "CPU ms a run": spread(result.cpuMs, 2),
       "To the floor": ratio(result, results.floor),
       "To Troika": ratio(result, results.troika),
+      "Rounds dearer than Troika": results.troika && ratios(result, results.troika).filter((each) => each > 1).length,
       "Runs a second": figure(median(result.rate)),
       "Peak MB": figure(result.peakMb),
     })),

@@ -24,7 +24,8 @@ export async function answerCall(
 ): Promise<void> {
   const left = new AbortController();
   const { signal } = left;
-  stream.once("cancelled", () => left.abort());
+  // Every call is "cancelled" as it ends. A reason that is given spares the making of an error.
+  stream.once("cancelled", () => left.abort("cancelled"));
   const header = (name: string) => stream.metadata.get(name)[0]?.toString();
   const ip = stream.getPeer().replace(/:\d+$/, "");
   const credentials = { key: bearerKey(header("authorization")), userToken: header("x-user-token"), ip };
@@ -67,7 +68,7 @@ function readMessage(stream: Stream, limits: Limits, signal: AbortSignal): Promi
     timer = setTimeout(() => reject(tooSlow(limits.receive_timeout_ms)), limits.receive_timeout_ms);
     stream.once("end", onEnd).once("cancelled", onEnd);
     stream.once("data", (bytes: Buffer) => {
-      stream.pause();
+      stream.pause().off("end", onEnd).off("cancelled", onEnd);
       if (bytes.length > limits.max_body_bytes) reject(tooLarge(limits));
       else resolve(bytes);
     });

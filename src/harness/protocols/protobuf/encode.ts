@@ -47,10 +47,11 @@ const isBase64 = (text: string) => /^[\w+/-]*={0,2}$/.test(text) && text.length 
 
 const nanosOf = (fraction = "") => Number(fraction.padEnd(9, "0").slice(0, 9));
 
+const KINDS: Record<string, string> = { number: "numberValue", string: "stringValue", boolean: "boolValue" };
+
 function anyValue(type: Type, value: unknown, at: string): object {
   if (value === null || value === undefined) return { nullValue: 0 };
-  const kinds: Record<string, string> = { number: "numberValue", string: "stringValue", boolean: "boolValue" };
-  const name = kinds[typeof value] ?? (Array.isArray(value) ? "listValue" : "structValue");
+  const name = KINDS[typeof value] ?? (Array.isArray(value) ? "listValue" : "structValue");
   return { [name]: itemOf(type.fields[name] as Field, value, at) };
 }
 

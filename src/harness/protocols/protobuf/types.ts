@@ -21,7 +21,9 @@ export const MAX_SECONDS = 253_402_300_799;
 
 /** The messages that are not objects of their fields in JSON. A wrapper stands for its one field. */
 export function wellKnown({ parent, name }: Type): "Value" | "Timestamp" | "Duration" | "wrapper" | undefined {
-  if (parent?.name !== "protobuf" || parent.fullName !== ".google.protobuf") return undefined;
+  // Not by `fullName`, which is built anew for each of a Struct's values.
+  const google = parent?.name === "protobuf" ? parent.parent : undefined;
+  if (google?.name !== "google" || google.parent?.parent) return undefined;
   if (name === "Value" || name === "Timestamp" || name === "Duration") return name;
   return /^(Struct|(List|Double|Float|U?Int(32|64)|Bool|String|Bytes)Value)$/.test(name) ? "wrapper" : undefined;
 }
