@@ -1,5 +1,4 @@
 import { describe, expect, it } from "vitest";
-
 import { openStore, type Store } from "../../src/runtime/store.js";
 import { testRuntime, withStore } from "../support/runtime.js";
 import { filesHolding, fraudProject, onStore, order, projectFolder } from "./support.js";
@@ -15,8 +14,7 @@ const uses = (id: string, device: string) => ({
 });
 
 async function linkedShop(load: (store: Store) => Promise<unknown>) {
-  const project = fraudProject();
-  Object.assign(project.subgraphs?.fraud ?? {}, {
+  const project = fraudProject({
     links: { uses: { source: "user", target: "device" } },
     traversals: { "user.ring": { mark: "fraud", target: "user" } },
     rules: [{ name: "near_ring", condition: "user.ring.found", action: "risk_score += 30" }],

@@ -48,11 +48,10 @@ describe("erasing a user", () => {
 
   it("clears orders, history, labels and lists while a server in another process goes on answering", async () => {
     const project = {
-      ...fraudProject(),
+      ...fraudProject({ lists: { watched: [] } }),
       sources: { shop: { key: "shop-key" } },
       operators: { lead: { key: "lead-key", roles: ["analyst"] } },
     };
-    Object.assign(project.subgraphs?.fraud ?? {}, { lists: { watched: [] } });
     const dir = projectFolder(project);
     const rows = (kind: string) =>
       Array.from({ length: 300 }, (_, n) => (n % 50 ? `U${n},D,5,0,${kind}` : `${user.id},D,5,1,${MARKER}`));

@@ -8,14 +8,12 @@ import { testRuntime, withStore } from "../support/runtime.js";
 import { approvedRefund, fraudProject, order, refundingShop } from "./support.js";
 
 async function explained(input: object, weights?: number[]) {
-  const project = fraudProject();
   const rules = weights?.map((weight, n) => ({
     name: `r${n}`,
     condition: "input.amount > 0",
     action: `risk_score += ${weight}`,
   }));
-  if (rules) Object.assign(project.subgraphs?.fraud ?? {}, { rules });
-  const runtime = await testRuntime(project);
+  const runtime = await testRuntime(fraudProject(rules && { rules }));
   const explanation = await runtime.audit.explain((await runtime.invoke(order("U1", input))).run_id);
   return { ...explanation, text: asText(outlineOf(explanation)), html: asHtml(outlineOf(explanation)) };
 }
@@ -50,11 +48,9 @@ describe("explain", () => {
   });
 
   it("neither states a quiet rule's description as a finding, nor clears a value that was not looked up", async () => {
-    const project = fraudProject();
     const blocked = { name: "blocked", condition: "device.id in lists.bad", action: "risk_score += 50" };
     const rules = [{ ...blocked, description: "The device is blocked." }];
-    Object.assign(project.subgraphs?.fraud ?? {}, { lists: { bad: ["D9"] }, rules });
-    const runtime = await testRuntime(project);
+    const runtime = await testRuntime(fraudProject({ lists: { bad: ["D9"] }, rules }));
     const { run_id } = await runtime.invoke(order("U1", { device_id: undefined }));
 
     const text = asText(outlineOf(await runtime.audit.explain(run_id)));
@@ -163,13 +159,11 @@ describe("explain", () => {
   });
 
   it("says how opposite rules were settled", async () => {
-    const project = fraudProject();
     const rule = (name: string, decision: string, priority: number) => {
       return { name, condition: "input.amount > 0", action: `decision = "${decision}"`, priority };
     };
     const rules = [rule("mild", "approve", 5), rule("strict", "decline", 5), rule("low", "review", 1)];
-    Object.assign(project.subgraphs?.fraud ?? {}, { rules });
-    const runtime = await testRuntime(project);
+    const runtime = await testRuntime(fraudProject({ rules }));
 
     const text = asText(outlineOf(await runtime.audit.explain((await runtime.invoke(order("U1"))).run_id)));
 

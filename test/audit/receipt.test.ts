@@ -49,9 +49,7 @@ describe("a receipt", () => {
   });
 
   it("holds nothing of other users' runs, of a list's values, or of what was said later", async () => {
-    const project = fraudProject();
-    Object.assign(project.subgraphs?.fraud ?? {}, { lists: { blocked: ["listed-person"] } });
-    const runtime = await testRuntime(project);
+    const runtime = await testRuntime(fraudProject({ lists: { blocked: ["listed-person"] } }));
     const others = await Promise.all(["other-1", "other-2", "other-3"].map((user) => runtime.invoke(order(user))));
     const { run_id, session_id: sessionId } = await runtime.invoke(order("U1"));
     await runtime.invoke({ ...order("U1", { note: "said-later" }), sessionId });

@@ -66,7 +66,7 @@ describe("a sensitive field", () => {
     await expect(
       shop({
         script: [],
-        tools: JSON.parse(JSON.stringify(tools)),
+        tools,
         agent: { sensitive: ["order_id"], redact_prompts: true },
       }),
     ).rejects.toThrow(/must see order_id to call refund/);

@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import type { AuditStore } from "../../src/audit/store.js";
+import type { SubgraphConfig } from "../../src/graph/config.js";
 import type { ProjectConfig } from "../../src/index.js";
 import { openStore } from "../../src/runtime/store.js";
 import { TABLES } from "../../src/storage/sql/copy.js";
@@ -18,7 +19,8 @@ export async function onStore<T>(dir: string, work: (store: AuditStore) => Promi
   }
 }
 
-export const fraudProject = (): ProjectConfig => ({
+/** `keys` are laid over those of its subgraph. */
+export const fraudProject = (keys: Partial<SubgraphConfig> = {}): ProjectConfig => ({
   agents: { fraud: { input: { type: "object" }, subgraphs: ["fraud"] } },
   subgraphs: {
     fraud: {
@@ -37,6 +39,7 @@ export const fraudProject = (): ProjectConfig => ({
         { when: "risk_score >= 30", decision: "review" },
         { decision: "approve" },
       ],
+      ...keys,
     },
   },
 });

@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import type { JsonObject } from "../../src/core/json.js";
@@ -9,6 +8,7 @@ import { projectFromData } from "../../src/project/load.js";
 import { assemble } from "../../src/runtime/assemble.js";
 import { openStore } from "../../src/runtime/store.js";
 import { afterEachMessage, refund, shop, shopProject } from "../loop/shop.js";
+import { beginRun } from "../storage/runs.js";
 import { reply } from "../support/mock-service.js";
 import { eventually, finalAnswer, journalOf, withStore } from "../support/runtime.js";
 import { tempFolder } from "../support/temp.js";
@@ -170,18 +170,13 @@ describe("the store", () => {
     const { loop, close } = await openStore(tempFolder(), "sqlite:troika.db");
     onTestFinished(close);
     const record = draftOf({ run_id: null, at: 1000, event: { type: "handed_back", ...lead } });
-    const begin = async () => {
-      const id = randomUUID();
-      const session = { id, agent: "support", source: "shop", user_id: null, worker: "silent" };
-      await loop.begin({ session, run: { id, requestId: id, plan: "", eventKey: id }, started: record });
-      return { runId: id, lease: { sessionId: id, fence: 1 } };
-    };
+    const begin = () => beginRun(loop, {}, "silent");
     return { loop, record, first: await begin(), second: await begin() };
   }
 
   it("offers the sessions of a worker that died before any heartbeat of its was stored", async () => {
     const { loop, first } = await withRuns();
-    expect(await loop.sessionsNeedingWork(10)).toContain(first.runId);
+    expect(await loop.sessionsNeedingWork(10)).toContain(first.lease.sessionId);
     await loop.heartbeat({ worker: "silent", expiresAt: Date.now() + 600_000 });
     expect(await loop.sessionsNeedingWork(10)).toEqual([]);
   });

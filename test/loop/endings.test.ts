@@ -66,24 +66,24 @@ describe("a run that cannot finish", () => {
   });
 });
 
-describe("a model that asks to be left alone for 2 s", () => {
-  const busy = { status: 429, headers: { "retry-after": "2" }, body: {} };
-  const retrying = async () => {
+describe("a model that asks to be left alone for a while", () => {
+  const retrying = async (seconds: number) => {
+    const busy = { status: 429, headers: { "retry-after": String(seconds) }, body: {} };
     const desk = await shop({ script: [busy, "Hello."] });
     await desk.restart({ ...desk.project, models: { main: { ...desk.project.models.main, max_retries: 1 } } });
     return desk;
   };
 
   it("is waited for by a run that has the time", async () => {
-    const desk = await retrying();
+    const desk = await retrying(2);
     const began = Date.now();
     expect((await desk.say("Go")).status).toBe("completed");
     expect(Date.now() - began).toBeGreaterThanOrEqual(1990);
   });
 
   it("is given up at once by a run that has not", async () => {
-    const desk = await retrying();
-    expect((await desk.say("Go", { deadlineMs: 2000 })).reason).toBe("model_error");
+    const desk = await retrying(60);
+    expect((await desk.say("Go", { deadlineMs: 50_000 })).reason).toBe("model_error");
   });
 });
 

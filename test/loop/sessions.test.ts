@@ -105,7 +105,7 @@ describe("a long history", () => {
 
   // It counts the pages of a SQLite file.
   it.skipIf(isOnPostgres)(
-    "of 100 turns adds under 700 KB to the store, grows linearly, and resumes from a recent snapshot",
+    "of 100 turns adds under 700 KB to the store, and grows linearly",
     async () => {
       const desk = await shop({ script: chatty(), service: ({ body }) => ({ ...body, note: "x".repeat(70) }) });
       const payloadBytes = () =>

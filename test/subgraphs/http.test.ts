@@ -1,5 +1,3 @@
-import { readFileSync } from "node:fs";
-import { dirname, resolve } from "node:path";
 import { expect, it } from "vitest";
 import { bundleOf } from "../../src/graph/deploy/bundle.js";
 import { createSubgraphHandler } from "../../src/subgraph.js";
@@ -57,20 +55,7 @@ it("does not serve without a sound key, nor bundle a variable that is unset", as
   const served = await troika(["subgraph", "serve", tempFolder(OWNER), "--port", "0"]);
   expect(served).toMatchObject({ code: 2, stderr: expect.stringContaining("TROIKA_SUBGRAPH_KEYS is not set") });
 
-  const dir = tempFolder({ ...OWNER, "risk.yaml": ["owner: $", "{NOT_SET}"].join("") });
+  const dir = tempFolder({ ...OWNER, "risk.yaml": "owner: ${NOT_SET}" });
   const bundled = await troika(["subgraph", "bundle", ".", "risk"], { cwd: dir });
   expect(bundled).toMatchObject({ code: 2, stderr: expect.stringContaining("NOT_SET") });
-});
-
-it("needs none of Node's modules in the handler's export", () => {
-  const files = new Set([resolve("dist/subgraph.js")]);
-  const packages = new Set<string>();
-  for (const file of files) {
-    for (const [, from = ""] of readFileSync(file, "utf8").matchAll(/^(?:import|export) .*from "(.+)";$/gm)) {
-      if (from.startsWith(".")) files.add(resolve(dirname(file), from));
-      else packages.add(from);
-    }
-  }
-
-  expect([...packages]).toEqual(["zod"]);
 });

@@ -4,7 +4,7 @@ import { expect, it } from "vitest";
 import { sha256 } from "../../src/core/hash.js";
 import type { SubgraphConfig } from "../../src/graph/config.js";
 import { bundleOf } from "../../src/graph/deploy/bundle.js";
-import { afterEachMessage, refund, resultsIn, shop } from "../loop/shop.js";
+import { afterEachMessage, refund, shop } from "../loop/shop.js";
 import { jsonLines, troika } from "../support/cli.js";
 import { HANG, mockService, RESET, reply } from "../support/mock-service.js";
 import { journalOf, testRuntime } from "../support/runtime.js";
@@ -65,21 +65,19 @@ it.each([
 it("denies a call whose guard is on a service that fails", async () => {
   const guard = { name: "small", guard: "refund", condition: "args.amount > 100", action: 'deny "Too much."' };
   const { state, url } = await changingHost({ rules: [guard] });
-  const { project, model, callsTo } = await shop({
+  const { say, lastResults, callsTo } = await shop({
     script: afterEachMessage(refund(10)),
     agent: { subgraphs: ["risk"] },
     project: { remote_subgraphs: { risk: serviceAt(url) } },
   });
-  const runtime = await testRuntime(project);
-  const say = () => runtime.invoke({ agent: "support", input: { message: "Refund me." } });
-  await say();
+  await say("Refund me.");
   expect(callsTo("refund")).toHaveLength(1);
 
   state.fault = reply(503);
-  await say();
+  await say("Refund me.");
 
   expect(callsTo("refund")).toHaveLength(1);
-  expect(JSON.stringify(resultsIn(model.requests.at(-1)))).toContain("This could not be checked");
+  expect(JSON.stringify(lastResults())).toContain("This could not be checked");
 });
 
 it("uses a service's edit for the very next request, and keeps serving through a faulty edit", async () => {

@@ -6,7 +6,7 @@ import { answersOk, startDaemon } from "../support/daemon.js";
 import { scrape } from "../support/metrics.js";
 import { reply } from "../support/mock-service.js";
 import { findProgram, freePort, runProgram } from "../support/programs.js";
-import { eventually } from "../support/runtime.js";
+import { eventually, finalAnswer } from "../support/runtime.js";
 import { tempFolder } from "../support/temp.js";
 
 const [prometheus, promtool] = [findProgram("prometheus"), findProgram("promtool")];
@@ -95,12 +95,7 @@ describe("/metrics", () => {
     const { session_id: sessionId, approvals, run_id } = await desk.say("coupon");
     await desk.say("break", { sessionId });
     await desk.runtime.operator.approve(approvals[0].id, { approved: true, by: "lead" });
-    await eventually(async () =>
-      expect(await desk.runtime.getRun(run_id)).toMatchObject({
-        decided_by: expect.any(String),
-        status: expect.not.stringMatching("waiting"),
-      }),
-    );
+    await finalAnswer(desk.runtime, run_id);
     await desk.runtime.operator.rollBack(sessionId, { version: 1, by: "lead" });
     await desk.say("refund", { sessionId });
     expect(await scrape(url, "watch-key")).toMatchObject({ loop_context_hash_mismatch: 0 });

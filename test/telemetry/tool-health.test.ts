@@ -1,9 +1,8 @@
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { ToolHealth, toolHealthConfig } from "../../src/loop/tools/health.js";
 import { afterEachMessage, call, refund, shop } from "../loop/shop.js";
 import { scrape } from "../support/metrics.js";
 import { reply } from "../support/mock-service.js";
-import { eventually } from "../support/runtime.js";
 
 function start() {
   const clock = { ms: 0 };
@@ -45,12 +44,13 @@ describe("a tool's health", () => {
 });
 
 describe("a failing tool", () => {
-  const project = (cooldown_ms: number) => ({ tool_health: { min_calls: 4, cooldown_ms }, metrics: { open: true } });
+  const cooldown_ms = 600_000;
+  const project = { tool_health: { min_calls: 4, cooldown_ms }, metrics: { open: true } };
 
   it("is not called until a probe succeeds, and the model is told", async () => {
     let status = 500;
     const service = () => reply(status, {});
-    const desk = await shop({ script: afterEachMessage(call("get_order")), service, project: project(2000) });
+    const desk = await shop({ script: afterEachMessage(call("get_order")), service, project });
     const url = await desk.runtime.serve({ port: 0 });
     await Promise.all([desk.say("a"), desk.say("b")]);
     await desk.say("c");
@@ -61,10 +61,11 @@ describe("a failing tool", () => {
     });
 
     status = 200;
-    await eventually(async () => {
-      await desk.say("d");
-      expect(desk.lastResults()).toMatchObject([{ status: "success" }]);
-    });
+    const now = performance.now.bind(performance);
+    const clock = vi.spyOn(performance, "now").mockImplementation(() => now() + cooldown_ms);
+    onTestFinished(() => clock.mockRestore());
+    await desk.say("d");
+    expect(desk.lastResults()).toMatchObject([{ status: "success" }]);
     expect(await scrape(url)).toMatchObject({ 'loop_tool_out_of_use{tool="get_order"}': 0 });
     expect(await desk.runtime.audit.replay()).toMatchObject({ diverged: 0 });
   });
@@ -73,7 +74,7 @@ describe("a failing tool", () => {
     const desk = await shop({
       script: afterEachMessage(call("get_order")),
       service: () => reply(404, {}),
-      project: project(60_000),
+      project,
     });
     for (let turn = 0; turn < 6; turn++) await desk.say("a");
     expect(desk.callsTo("get_order")).toHaveLength(6);
@@ -85,7 +86,7 @@ describe("a failing tool", () => {
       script: ({ messages }) => (messages.at(-1)?.role === "user" ? { calls: [refund(10, `ORD${order++}`)] } : "Done."),
       service: () => reply(500, {}),
       tools: { refund: { idempotent: true } },
-      project: { tool_health: { min_calls: 1, cooldown_ms: 60_000 } },
+      project: { tool_health: { min_calls: 1, cooldown_ms } },
     });
     const [first, second] = [await desk.say("a"), await desk.say("b")];
     expect([desk.callsTo("refund").length, first.unknown_writes?.length, second.unknown_writes]).toEqual([

@@ -1,9 +1,8 @@
-import { once } from "node:events";
-import { createServer } from "node:http";
 import { buffer } from "node:stream/consumers";
 import protobuf from "protobufjs";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it } from "vitest";
 import { afterEachMessage, call, shop } from "../loop/shop.js";
+import { rawService } from "../loop/tools/support.js";
 import { reply } from "../support/mock-service.js";
 import { freePort } from "../support/programs.js";
 
@@ -24,12 +23,10 @@ const hex = (bytes) => Buffer.from(bytes).toString("hex");
 
 async function collector() {
   const bodies: Buffer[] = [];
-  const server = createServer(async (request, response) => {
+  const { url } = await rawService(async (request, response) => {
     bodies.push(await buffer(request));
     response.end();
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => void server.close());
   const spans = () =>
     bodies
       .flatMap((body) => Export.decode(body).resources.flatMap(({ scopes }) => scopes.flatMap((scope) => scope.spans)))
@@ -40,7 +37,7 @@ async function collector() {
         parent: hex(parent),
         ...Object.fromEntries(pairs.map(({ key, value }) => [key, value.text || value.number])),
       }));
-  return { url: `http://127.0.0.1:${server.address().port}/v1/traces`, bodies, spans };
+  return { url: `${url}/v1/traces`, bodies, spans };
 }
 
 async function tracedShop(url?: string, service?: () => unknown) {

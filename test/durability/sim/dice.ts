@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 
-/** Chance that a seed repeats. */
+/** Random choices, the same for the same seed. */
 export class Dice {
   readonly #seed: number;
   #blocks = 0;

@@ -1,7 +1,8 @@
 import { getEventListeners } from "node:events";
-import { describe, expect, it, vi } from "vitest";
+import { describe, expect, it } from "vitest";
 import { scriptedModel } from "../../../src/testing.js";
 import { mockModel } from "../../support/mock-model.js";
+import { eventually } from "../../support/runtime.js";
 import { asker, BOTH_WAYS, delta, EVENT_STREAM, events, openai, rawServer } from "./support.js";
 
 const failing = (status: number, headers = {}, error = {}) => ({
@@ -71,7 +72,7 @@ describe.each(BOTH_WAYS)("a chain (stream: $stream)", ({ stream }) => {
 
     expect(reply?.text).toBe("In time.");
     expect(failures).toEqual([{ model: "main", message: "No reply within 1500 ms." }]);
-    expect(mock.abandoned).toBe(1);
+    await eventually(() => expect(mock.abandoned).toBe(1));
   });
 
   it("settles on abort, closes the connection and asks no other model", async () => {
@@ -85,7 +86,7 @@ describe.each(BOTH_WAYS)("a chain (stream: $stream)", ({ stream }) => {
     const { reply } = await asker({ main: openai(main), spare })({ stream, signal: stop.signal });
 
     expect(reply).toBeUndefined();
-    await vi.waitFor(() => expect(main.abandoned).toBe(1));
+    await eventually(() => expect(main.abandoned).toBe(1));
     expect(spare.requests).toEqual([]);
   });
 
@@ -103,7 +104,7 @@ describe.each(BOTH_WAYS)("a chain (stream: $stream)", ({ stream }) => {
 
     await asker({ main: openai(await mockModel([failing(500), "Fine."])) })({ stream, signal });
 
-    await vi.waitFor(() => expect(getEventListeners(signal, "abort")).toEqual([]));
+    await eventually(() => expect(getEventListeners(signal, "abort")).toEqual([]));
   });
 
   it("keeps keys out of failures", async () => {

@@ -1,10 +1,10 @@
-import { createServer, type ServerResponse } from "node:http";
-import type { AddressInfo } from "node:net";
+import type { ServerResponse } from "node:http";
 import { json } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 import { createModels } from "../../../src/loop/models/chain.js";
 import type { ModelConfig } from "../../../src/loop/models/config.js";
 import type { AskOptions, ModelReply, Prompt, PromptMessage } from "../../../src/loop/models/model.js";
+import { rawService } from "../tools/support.js";
 
 export const hello: PromptMessage = { role: "user", text: "Hello" };
 export const BOTH_WAYS = [{ stream: false }, { stream: true }];
@@ -55,13 +55,11 @@ export function historyAfter(reply: ModelReply | undefined): PromptMessage[] {
 /** A server whose every byte the test chooses. */
 export async function rawServer(respond: (response: ServerResponse, index: number) => unknown) {
   const requests = [];
-  const server = createServer(async (request, response) => {
+  const { url } = await rawService(async (request, response) => {
     const index = requests.push({ url: request.url, headers: request.headers, body: await json(request) }) - 1;
     await respond(response, index);
   });
-  await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve));
-  onTestFinished(() => void server.close().closeAllConnections());
-  return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`, requests };
+  return { url: `${url}/v1`, requests };
 }
 
 export const EVENT_STREAM = { "content-type": "text/event-stream" };

@@ -6,11 +6,10 @@ import { pipeline } from "node:stream/promises";
 import { fileURLToPath } from "node:url";
 import { createMcpHandler, WebStandardStreamableHTTPServerTransport } from "@modelcontextprotocol/server";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { eventually } from "../../support/runtime.js";
 import { tempFolder } from "../../support/temp.js";
 import { shopServer } from "./mcp-shop.mjs";
 import { context, manualTimeout, rawService, TRACEPARENT, transportsIn } from "./support.js";
-
-const PATIENCE = { timeout: 20_000 };
 
 function caller(mcp, folder) {
   const transports = transportsIn(folder);
@@ -94,7 +93,7 @@ describe.each([
     const { call, log } = await start();
     const { signal, strike } = manualTimeout();
     const pending = call("hang", {}, { signal });
-    await vi.waitFor(() => expect(log()).toContain("hung"), PATIENCE);
+    await eventually(() => expect(log()).toContain("hung"));
     strike();
     expect(await pending).toMatchObject({ code: "TIMEOUT", ambiguous: true });
     expect(await call("say", { texts: ["hi"] })).toEqual({ ok: true, data: "hi" });
@@ -159,7 +158,7 @@ it("knows that nothing was done once an HTTP server is down", async () => {
   await call("say", { texts: [] });
   await service.close();
   // The pool may first try a socket whose close it has not yet seen.
-  await vi.waitFor(async () => {
+  await eventually(async () => {
     const outcome = await call("say", { texts: [] });
     expect(outcome).toMatchObject({ code: "UNREACHABLE", message: expect.stringContaining("ECONNREFUSED") });
   });
