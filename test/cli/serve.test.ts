@@ -41,6 +41,7 @@ it("ends at once on a second signal", async () => {
   const lost = expect(answer).rejects.toThrow();
   server.child.kill("SIGTERM");
   await server.printed(/Stopping/, "stderr");
+  // A signal that comes sooner is taken for an echo of the first.
   await sleep(300);
   expect(await server.stop()).toMatchObject({ code: 143 });
   await lost;

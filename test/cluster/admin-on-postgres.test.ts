@@ -4,7 +4,7 @@ import { ROLES } from "../../src/harness/config.js";
 import { hello, serve } from "../harness/support.js";
 import { refund, shopProject, call as toolCall } from "../loop/shop.js";
 import { troika } from "../support/cli.js";
-import { mockService, reply } from "../support/mock-service.js";
+import { mockEmbedder, reply } from "../support/mock-service.js";
 import { postgres, startPostgres } from "../support/postgres.js";
 import { eventually, finalAnswer } from "../support/runtime.js";
 
@@ -35,9 +35,7 @@ async function consoleOnPostgres() {
     service: ({ path }) => (path === "/coupon" ? reply(500) : {}),
     tools: { refund: { approval: true } },
   });
-  const embeddings = await mockService(({ body }) => ({
-    data: body.input.map((_: string, index: number) => ({ index, embedding: [1, 0] })),
-  }));
+  const embeddings = await mockEmbedder();
   const served = await serve({
     ...project,
     store: await server.newDatabase(),

@@ -11,7 +11,8 @@ const objectsOf = async (settings: string) => parseAllDocuments(await render(set
 describe.skipIf(!helm)("the Helm chart", () => {
   it("passes helm lint, and names a value that it lacks", async () => {
     expect(await runProgram(helm, ["lint", "--strict", CHART, "--set", EVERYTHING])).toMatchObject({ code: 0 });
-    await expect(render("secret=risk")).rejects.toThrow();
+    const flags = ["--kube-version", "1.34.0", "--set", "secret=risk"];
+    expect((await runProgram(helm, ["template", "risk", CHART, ...flags])).stderr).toContain("Set `image`");
   });
 
   it("has each part, and leaves out what is switched off", async () => {

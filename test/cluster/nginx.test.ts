@@ -1,5 +1,6 @@
 import { connect } from "node:net";
 import { describe, expect, it } from "vitest";
+import { gate } from "../harness/support.js";
 import { shopProject } from "../loop/shop.js";
 import { mockService, RESET } from "../support/mock-service.js";
 import { nginx, startFront } from "../support/nginx.js";
@@ -33,14 +34,13 @@ async function troikaBehindFront(script: Parameters<typeof shopProject>[0]["scri
 
 describe.skipIf(!nginx)("the Nginx front", () => {
   it("passes over a dead replica, and gives an event before its run has ended", async () => {
-    let release = (_reply: string) => {};
-    const held = new Promise<string>((resolve) => (release = resolve));
-    const { url } = await troikaBehindFront(() => held);
+    const held = gate("Hi.");
+    const { url } = await troikaBehindFront(() => held.opened);
     const response = await post(url, { accept: "text/event-stream" });
     let text = "";
     for await (const chunk of response.body.pipeThrough(new TextDecoderStream())) {
       text += chunk;
-      if (text.includes("event: step")) release("Hi.");
+      if (text.includes("event: step")) held.open();
     }
     expect(text).toMatch(/event: answer\n.*"completed"|"completed".*\nevent: answer/s);
     expect((await fetch(`${url}/metrics`)).status).toBe(404);

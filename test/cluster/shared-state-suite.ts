@@ -1,9 +1,9 @@
-import { SignJWT } from "jose";
 import { expect, it, onTestFinished } from "vitest";
 import { createLog } from "../../src/harness/log.js";
 import type { ProjectConfig } from "../../src/index.js";
 import { connectRedis } from "../../src/storage/redis/connection.js";
 import { redisTraffic } from "../../src/storage/redis/traffic.js";
+import { JWT_SECRET, tokenFor } from "../harness/support.js";
 import { trafficContract } from "../harness/traffic-contract.js";
 import { afterEachMessage, call, shop } from "../loop/shop.js";
 import { scrape } from "../support/metrics.js";
@@ -11,7 +11,6 @@ import { postgres, startPostgres } from "../support/postgres.js";
 import { startRedis, startRedisCluster } from "../support/redis.js";
 import { eventually, testRuntime, withStore } from "../support/runtime.js";
 
-const SECRET = "a secret of at least thirty-two bytes";
 /** So slow that no token comes back within a test. */
 const rate = 0.0001;
 const PATIENT = { redis_timeout_ms: 10_000, metrics: { open: true } };
@@ -20,7 +19,7 @@ async function replica(redis: string | string[], more: Partial<ProjectConfig> = 
   const runtime = await testRuntime({
     redis,
     ...PATIENT,
-    users: { jwt: { secret: SECRET } },
+    users: { jwt: { secret: JWT_SECRET } },
     sources: { "sh{op}": { key: "shop-key", rate, burst: 10, per_user: { rate, burst: 3 } } },
     agents: { decide: { input: { type: "object" }, subgraphs: ["all"] } },
     subgraphs: { all: { decide: [{ decision: "approve" }] } },
@@ -28,16 +27,10 @@ async function replica(redis: string | string[], more: Partial<ProjectConfig> = 
   });
   const url = await runtime.serve({ port: 0 });
   async function send(user?: string): Promise<number> {
-    const token =
-      user &&
-      (await new SignJWT({ sub: user })
-        .setProtectedHeader({ alg: "HS256" })
-        .setExpirationTime("1h")
-        .sign(Buffer.from(SECRET)));
     const headers = {
       authorization: "Bearer shop-key",
       "content-type": "application/json",
-      ...(token && { "x-user-token": token }),
+      ...(user && { "x-user-token": await tokenFor(user) }),
     };
     const response = await fetch(`${url}/v1/agent/invoke`, {
       method: "POST",

@@ -1,11 +1,11 @@
-import { cpSync, readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "yaml";
 import { modelAt } from "../harness/support.js";
+import { copyOfExample } from "../support/examples.js";
 import { type ChatBody, type MockStep, mockModel } from "../support/mock-model.js";
-import { mockService, reply } from "../support/mock-service.js";
+import { mockEmbedder, mockService, reply } from "../support/mock-service.js";
 import { testRuntime } from "../support/runtime.js";
-import { tempFolder } from "../support/temp.js";
 
 export const KEYS = { analyst: "key-of-ana", lead: "key-of-lee", auditor: "key-of-audrey", admin: "key-of-adam" };
 
@@ -25,17 +25,11 @@ const assessor = ({ messages }: ChatBody): MockStep =>
 
 /** The fraud example beside a support agent, with four operators and gates that a small trial can pass. */
 export async function openDesk() {
-  const dir = tempFolder();
-  cpSync("examples/fraud", dir, { recursive: true, filter: (path) => !/\.(troika|env)$/.test(path) });
+  const dir = copyOfExample("fraud");
   const model = await mockModel((body) =>
     (body.tools?.some(({ function: { name } }) => name === "refund") ? clerk : assessor)(body),
   );
-  const embedder = await mockService(({ body }) => ({
-    data: (body as { input: string[] }).input.map((text, index) => ({
-      index,
-      embedding: text.includes("night") ? [1, 0] : [0, 1],
-    })),
-  }));
+  const embedder = await mockEmbedder((text) => (text.includes("night") ? [1, 0] : [0, 1]));
   let lookups = 0;
   const shop = await mockService(({ path, body }) => {
     const { order_id } = body as { order_id: string };

@@ -1,19 +1,16 @@
-import { cpSync } from "node:fs";
-import { basename, resolve } from "node:path";
+import { resolve } from "node:path";
 import { expect, it } from "vitest";
 import { readEdges } from "../../src/graph/evidence/ledger.js";
 import { readPassages } from "../../src/graph/evidence/passages.js";
 import { troika } from "../support/cli.js";
+import { copyOfExample, exampleFolder } from "../support/examples.js";
 import { testRuntime } from "../support/runtime.js";
-import { tempFolder } from "../support/temp.js";
 import { supportDesk } from "./support-desk.js";
 
-const example = (name: string) => resolve(import.meta.dirname, "../../examples", name);
 const replayed = async (dir: string) => JSON.parse((await troika(["replay", dir, "--json"])).stdout);
 
 it("explains the fraud example's decline by its patterns, its weighted score and its policy", async () => {
-  const dir = tempFolder();
-  cpSync(example("fraud"), dir, { recursive: true, filter: (path) => !basename(path).startsWith(".") });
+  const dir = copyOfExample("fraud");
   const runtime = await testRuntime(dir, { env: { GATEWAY_KEY: "gateway", LEAD_KEY: "lead" } });
   const abroad = { user_id: "U1", device_id: "D1", ip_is_proxy: true, ip_country: "NL", billing_country: "US" };
   const pay = (time: string, more: object) => {
@@ -82,10 +79,11 @@ it("cites the privacy policy when consent is lacking", async () => {
 });
 
 it.each(["fraud", "support"])("ships the %s example with citations that its policy holds", async (name) => {
-  const edges = readEdges(example(name));
+  const dir = exampleFolder(name);
+  const edges = readEdges(dir);
   expect(edges.length).toBeGreaterThan(0);
   for (const { document, article, text } of edges) {
-    const passages = await readPassages(resolve(example(name), "policies", document), document, example(name));
+    const passages = await readPassages(resolve(dir, "policies", document), document, dir);
     expect(passages).toContainEqual({ document, article, text });
   }
 });

@@ -1,14 +1,12 @@
-import { cpSync, readFileSync, writeFileSync } from "node:fs";
-import { basename, join, resolve } from "node:path";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect } from "vitest";
 import { generateShop, type Order, type Shop } from "../../examples/support/shop/generate.js";
 import type { InvokeRequest, RuntimeOptions } from "../../src/index.js";
 import { resultsIn } from "../loop/shop.js";
+import { copyOfExample } from "../support/examples.js";
 import { type MockStep, mockModel } from "../support/mock-model.js";
 import { testRuntime } from "../support/runtime.js";
-import { tempFolder } from "../support/temp.js";
-
-const EXAMPLE = resolve(import.meta.dirname, "../../examples/support");
 
 /** The orders of the customer U1. */
 export const ORDERS = {
@@ -32,8 +30,7 @@ export function editFile(dir: string, name: string, from: string | RegExp, to: s
 
 /** A copy of the example outside the checkout, on a mock model that says what `steps` holds, and then "Done." */
 export async function supportDesk(prepare?: (dir: string) => Promise<RuntimeOptions | undefined>) {
-  const dir = tempFolder({ ".troika/shop.json": JSON.stringify(generateShop(Date.now())) });
-  cpSync(EXAMPLE, dir, { recursive: true, filter: (path) => !basename(path).startsWith(".") });
+  const dir = copyOfExample("support", { ".troika/shop.json": JSON.stringify(generateShop(Date.now())) });
   const steps: (MockStep | Promise<MockStep>)[] = [];
   const model = await mockModel(() => steps.shift() ?? "Done.");
   const env = { SHOP_KEY: "shop", LEAD_KEY: "lead", JWT_KEY: "jwt", MODEL_URL: model.url };

@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { gate } from "../harness/support.js";
 import { mockService } from "../support/mock-service.js";
 import { eventually } from "../support/runtime.js";
 import { editFile, ORDERS, orderIn, readShop, supportDesk } from "./support-desk.js";
@@ -121,11 +122,9 @@ describe("the support example's claims", () => {
       editFile(dir, "troika.yaml", "resolution: *model", "resolution: { <<: *model, model: small }");
       return {};
     });
-    let explain = (_: string) => {};
-    const explained = new Promise<string>((resolve) => {
-      explain = resolve;
-    });
-    desk.steps.push(explained);
+    const explanation = "They overlap on a frequent claimant's small claims.";
+    const held = gate(explanation);
+    desk.steps.push(held.opened);
 
     const { decided_by, run_id } = await fourSmallClaims(desk);
     expect(decided_by).toBe("graph");
@@ -133,8 +132,7 @@ describe("the support example's claims", () => {
     expect(desk.model.requests[0].messages.at(-1)?.content).toMatch(/small_claim.*many_claims/);
     expect(hook.calls).toEqual([]);
 
-    const explanation = "They overlap on a frequent claimant's small claims.";
-    explain(explanation);
+    held.open();
     await eventually(() => expect(hook.calls).toHaveLength(1));
     expect(hook.calls[0].body).toMatchObject({
       type: "rule.conflict",

@@ -12,7 +12,7 @@ function commandsIn(cwd: string) {
   const run = (line: string) => troika(line.split(" "), { cwd });
   const json = async (line: string) => {
     const { code, stdout } = await run(`${line} --json`);
-    return { code, ...JSON.parse(stdout), exit: code };
+    return { ...JSON.parse(stdout), exit: code };
   };
   return { run, json, write: (name: string, text: string) => writeFileSync(join(cwd, name), text) };
 }

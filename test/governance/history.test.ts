@@ -1,9 +1,7 @@
-import { expect, it, onTestFinished } from "vitest";
-import type { JsonObject } from "../../src/core/json.js";
+import { expect, it } from "vitest";
 import { type HistoryOptions, readHistory } from "../../src/governance/history.js";
 import { agentFromPlan } from "../../src/loop/plan/agent.js";
-import { projectFromData } from "../../src/project/load.js";
-import { assemble } from "../../src/runtime/assemble.js";
+import { assembled } from "../harness/support.js";
 import { withStore } from "../support/runtime.js";
 import { tempFolder } from "../support/temp.js";
 
@@ -21,9 +19,7 @@ async function shop() {
     decide: [{ decision: "approve" }],
   };
   const data = { agents: { fraud: { input: { type: "object" }, subgraphs: ["fraud"] } }, subgraphs: { fraud } };
-  const options = { watch: false, background: false, logLevel: "silent" } as const;
-  const project = await assemble(() => projectFromData(data as JsonObject, dir), options);
-  onTestFinished(project.close);
+  const project = await assembled(data, dir);
   await Promise.all(
     Array.from({ length: ORDERS }, (_, n) => {
       const label = n % 10 === 0 ? { label: "fraud", delayMs: 5000 } : undefined;

@@ -1,10 +1,8 @@
-import { expect, it, onTestFinished } from "vitest";
+import { expect, it } from "vitest";
 import { readHistory } from "../../src/governance/history.js";
 import { agentFromPlan } from "../../src/loop/plan/agent.js";
-import { projectFromData } from "../../src/project/load.js";
-import { assemble } from "../../src/runtime/assemble.js";
+import { assembled } from "../harness/support.js";
 import { link } from "../storage/links/support.js";
-import { tempFolder } from "../support/temp.js";
 
 const links = { uses: { source: "user", target: "device" } };
 
@@ -18,12 +16,7 @@ it.each([
     ...declared,
   };
   const data = { agents: { fraud: { input: { type: "object" }, subgraphs: ["fraud"] } }, subgraphs: { fraud } };
-  const project = await assemble(() => projectFromData(data, tempFolder()), {
-    watch: false,
-    background: false,
-    logLevel: "silent",
-  });
-  onTestFinished(project.close);
+  const project = await assembled(data);
   const order = (key: string, user: string, device: string, label?: { label: string; delayMs: number }) =>
     project.harness.invokeLocal({ agent: "fraud", input: { user, device }, row: { key, label } });
   await order("1", "X", "D1", { label: "fraud", delayMs: 0 });

@@ -1,15 +1,12 @@
-import { execFileSync, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
 import { connect as connectHttp2 } from "node:http2";
 import { connect } from "node:net";
-import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { Agent, request } from "undici";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { mockModel } from "../support/mock-model.js";
 import { eventually } from "../support/runtime.js";
-import { tempFolder } from "../support/temp.js";
+import { openssl, selfSigned } from "../support/tls.js";
 import { chatProject, fraudProject, gate, hello, order, serve } from "./support.js";
 
 const headers = { authorization: "Bearer shop-key", "content-type": "application/json" };
@@ -84,14 +81,8 @@ it("serves HTTP/2 and HTTP/1.1 on one port, with streams and the limit on slow s
   expect((await overHttp2(url, { unfinished: true })).status).toBe(408);
 });
 
-it.skipIf(spawnSync("openssl", ["version"]).error).each([true, false])("serves TLS (http2: %s)", async (http2) => {
-  const folder = tempFolder();
-  const make = "req -x509 -newkey ed25519 -nodes -keyout key.pem -out cert.pem -subj /CN=test -days 1";
-  execFileSync("openssl", [...make.split(" "), "-addext", "subjectAltName=IP:127.0.0.1"], {
-    cwd: folder,
-    stdio: "pipe",
-  });
-  const [ca, key] = [readFileSync(join(folder, "cert.pem")), readFileSync(join(folder, "key.pem"))];
+it.skipIf(!openssl).each([true, false])("serves TLS (http2: %s)", async (http2) => {
+  const { "cert.pem": ca, "key.pem": key } = await selfSigned();
   const server = { http2, tls: { cert_file: "tls/cert.pem", key_file: "tls/key.pem" } };
   const { url } = await serve(fraudProject({ server }), { "tls/cert.pem": ca, "tls/key.pem": key });
   const dispatcher = new Agent({ connect: { ca } });

@@ -1,4 +1,4 @@
-import { expect, it } from "vitest";
+import { expect, it, onTestFinished, vi } from "vitest";
 import { mockModel } from "../support/mock-model.js";
 import { eventually } from "../support/runtime.js";
 import { chatProject, fraudProject, gate, hello, modelAt, order, serve, tokenFor } from "./support.js";
@@ -56,9 +56,7 @@ it("sheds runs past the cap, and takes them again once there is room", async () 
 
 it("refuses a slow chat agent all but repeats while its breaker is open, and closes it after a quick probe", async () => {
   const model = await mockModel(() => ({ text: "Hi.", delayMs: 500 }));
-  const { invoke, reloadAs, lines } = await serve(
-    chatProject(model, {}, { breaker: { ...breaker, cooldown_ms: 3000 } }),
-  );
+  const { invoke, reloadAs, lines } = await serve(chatProject(model, {}, { breaker }));
   const withKey = (key: string, input = hello) => invoke("support", input, { headers: { "idempotency-key": key } });
   const stored = await withKey("used");
   await eventually(async () => expect((await invoke("support", hello)).status).toBe(503));
@@ -73,6 +71,9 @@ it("refuses a slow chat agent all but repeats while its breaker is open, and clo
   expect([refusal.status, refusal.headers.has("retry-after"), model.requests.length]).toEqual([503, true, asked]);
 
   await reloadAs(chatProject(model, {}, { breaker: { ...breaker, threshold_ms: 60_000 } }));
+  const now = performance.now.bind(performance);
+  const clock = vi.spyOn(performance, "now").mockImplementation(() => now() + breaker.cooldown_ms);
+  onTestFinished(() => clock.mockRestore());
   await eventually(async () => expect((await invoke("support", hello)).status).toBe(200));
   expect(lines.flatMap((line) => line.breaker ?? [])).toEqual(["opened", "closed"]);
 });

@@ -9,7 +9,7 @@ import type { MockModel } from "../support/mock-model.js";
 import { testRuntime } from "../support/runtime.js";
 import { tempFolder } from "../support/temp.js";
 
-const JWT_SECRET = "a secret that is long enough for HS256";
+export const JWT_SECRET = "a secret that is long enough for HS256";
 
 export const order = { device: "d1", amount: 5 };
 export const hello = { message: "Hello" };
@@ -74,8 +74,8 @@ export function gate<T>(value: T) {
 }
 
 /** The runtime's own parts, for what its public API does not reach. */
-export async function assembled(project: object) {
-  const source = projectFromData(project as JsonObject, tempFolder());
+export async function assembled(project: object, dir = tempFolder()) {
+  const source = projectFromData(project as JsonObject, dir);
   const assembly = await assemble(() => source, { watch: false, background: false, logLevel: "silent" });
   onTestFinished(assembly.close);
   return assembly;

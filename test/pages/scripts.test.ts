@@ -6,7 +6,7 @@ import { startNode } from "../support/cli.js";
 import { mockModel } from "../support/mock-model.js";
 import { testRuntime } from "../support/runtime.js";
 import { tempFolder } from "../support/temp.js";
-import { blockOf } from "./support.js";
+import { blockOf, readdressed } from "./support.js";
 
 const snippetOf = (page: string, language = "ts") => blockOf(join("docs", page), language);
 
@@ -51,7 +51,7 @@ it("runs the scripted model's snippet", async () => {
 
 it("runs the client's snippet", async () => {
   const given = `const key = "${KEY}", order = { order_id: "O1" }, message = "Where is it?", userToken = undefined;`;
-  const snippet = snippetOf("http.md").replace("http://127.0.0.1:8080", await serveAgents());
+  const snippet = readdressed(snippetOf("http.md"), "http://127.0.0.1:8080", await serveAgents());
   expect(await printedBy(`${given}${snippet}console.log("", answer.output.decision);`)).toBe(
     "It has shipped. approve\n",
   );

@@ -14,9 +14,10 @@ import { mockModel } from "../support/mock-model.js";
 import { postgres, startPostgres } from "../support/postgres.js";
 import { findProgram, freePort } from "../support/programs.js";
 import { tempFolder } from "../support/temp.js";
-import { blockOf, linesOf, paste, shell, shellIn } from "./support.js";
+import { blockOf, linesOf, paste, readdressed, shell, shellIn } from "./support.js";
 
 const [grpcurl, publisher] = [findProgram("grpcurl"), findProgram("mosquitto_pub")];
+const SHOWN_URL = "http://127.0.0.1:8080";
 const ORDERS = "order_id,user_id,device_id,amount\nORD00000001,U1,D-BLOCKED,20";
 
 it("writes, checks and serves the README's project", async () => {
@@ -34,19 +35,22 @@ it.skipIf(!grpcurl)("answers curl and grpcurl", async () => {
   const [serve, call] = linesOf("docs/protocols.md", "grpcurl");
   Object.assign(names, { "my-fraud": "my-risk", "--grpc-port 50051": "--grpc-port 0 --port 0" });
   const server = start(`exec ${serve}`);
-  [, names["127.0.0.1:50051"]] = await server.printed(/gRPC on (\S+)\n/);
-  [, names["http://127.0.0.1:8080"]] = await server.printed(/Listening on (\S+)\n/);
+  const [, grpc] = await server.printed(/gRPC on (\S+)\n/);
+  const [, url] = await server.printed(/Listening on (\S+)\n/);
   Object.assign(names, { SHOP_KEY: "GATEWAY_KEY", "grpcurl ": `"${grpcurl}" ` });
+  const curl = readdressed(blockOf("docs/http.md", "sh", "curl"), SHOWN_URL, url);
   const answerTo = async (line: string) => JSON.parse(await run(`. ./DIR/.env\n${line}`));
 
-  expect(await answerTo(blockOf("docs/http.md", "sh", "curl"))).toMatchObject({ status: "completed" });
-  expect(await answerTo(call)).toMatchObject({ status: "completed" });
+  expect(await answerTo(curl)).toMatchObject({ status: "completed" });
+  expect(await answerTo(readdressed(call, "127.0.0.1:50051", grpc))).toMatchObject({ status: "completed" });
 });
 
 it.skipIf(!mosquitto || !publisher)("answers mosquitto_pub on the reply topic", async () => {
   const { run, names, path } = await shell();
   const broker = await startBroker();
-  const shown = parse(blockOf("docs/protocols.md", "yaml", "mqtt:").replace("mqtts://broker.example:8883", broker.url));
+  const shown = parse(
+    readdressed(blockOf("docs/protocols.md", "yaml", "mqtt:"), "mqtts://broker.example:8883", broker.url),
+  );
   paste(path("my-risk/troika.yaml"), { ...shown, sources: { shop: { key: "the-key-of-the-shop-itself" } } });
   await startServer(path("my-risk"), { env: { REPLICA: "1", MQTT_PASSWORD: "any" } });
   const till = await mqtt.connectAsync(broker.url);
@@ -69,9 +73,11 @@ it("chats with the support example, and follows its README", async () => {
   expect(await run(blockOf("examples/support/README.md", "sh", "troika init"))).toMatch(/OK: \d+ scenarios passed/);
   const [serve, ...call] = linesOf("examples/support/README.md", "troika serve");
   const server = start(`cd desk\nexec ${serve.replace("&", "--port 0")}`);
-  [, names["http://127.0.0.1:8080"]] = await server.printed(/Listening on (\S+)\n/);
+  const [, url] = await server.printed(/Listening on (\S+)\n/);
 
-  expect(JSON.parse(await run(["cd desk", ...call].join("\n"))).output).toEqual({ message: "It is on its way." });
+  const answer = await run(readdressed(["cd desk", ...call].join("\n"), SHOWN_URL, url));
+
+  expect(JSON.parse(answer).output).toEqual({ message: "It is on its way." });
 });
 
 it("builds, signs and loads the page's own scanner", async () => {
@@ -106,9 +112,9 @@ it("decides by a subgraph's service and a static bundle", async () => {
   const [bundle] = linesOf("docs/subgraphs.md", "subgraph bundle");
   [env.SANCTIONS_HASH] = /\b[\da-f]{64}\b/.exec(await run(bundle.replaceAll("fraud", "sanctions")));
   const cdn = await rawService((_request, response) => response.end(readFileSync(path("sanctions.json"))));
-  const shown = blockOf("docs/subgraphs.md", "yaml", "remote_subgraphs")
-    .replace("https://rules.example.com", `http://127.0.0.1:${port}`)
-    .replace("https://cdn.example.com", cdn.url);
+  let shown = blockOf("docs/subgraphs.md", "yaml", "remote_subgraphs");
+  shown = readdressed(shown, "https://rules.example.com", `http://127.0.0.1:${port}`);
+  shown = readdressed(shown, "https://cdn.example.com", cdn.url);
   paste(path("caller/troika.yaml"), { ...parse(shown), subgraphs: null });
 
   const answer = await run("troika run caller orders.csv --agent fraud");

@@ -25,6 +25,12 @@ export function blockOf(page: string, language: string, holding = ""): string {
   return block.text;
 }
 
+/** Fails if the page no longer shows the address, since the test would then reach the one that it does show. */
+export function readdressed(text: string, shown: string, own: string): string {
+  expect(text).toContain(shown);
+  return text.replaceAll(shown, own);
+}
+
 export const linesOf = (page: string, holding: string): string[] =>
   blockOf(page, "sh", holding).replaceAll("\\\n", "").trimEnd().split("\n");
 

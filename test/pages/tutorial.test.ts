@@ -4,7 +4,7 @@ import { expect, it } from "vitest";
 import { jsonLines, startServer, troika } from "../support/cli.js";
 import { mockModel } from "../support/mock-model.js";
 import { tempFolder } from "../support/temp.js";
-import { blockOf, blocksOf, shellIn } from "./support.js";
+import { blockOf, blocksOf, readdressed, shellIn } from "./support.js";
 
 /** In the page, "…" stands for any text. */
 const patternOf = (shown: string) => new RegExp(shown.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replaceAll("…", ".*"));
@@ -12,6 +12,7 @@ const patternOf = (shown: string) => new RegExp(shown.replace(/[\\^$.*+?()[\]{}|
 it("follows the tutorial from an empty folder, and gets what it shows", async () => {
   const cwd = tempFolder();
   const model = await mockModel([{ calls: [{ tool: "pay_claim", args: { claim_id: "C1", amount: 40 } }] }, "Paid."]);
+  const env = { MODEL_URL: model.url };
   const project = join(cwd, "troika.yaml");
   let runId = "";
   for (const { language, edit, target, text } of blocksOf("docs/tutorial.md")) {
@@ -26,12 +27,12 @@ it("follows the tutorial from an empty folder, and gets what it shows", async ()
     } else if (language === "console") {
       const [, stdin, command = "", shown = ""] = /^\$ (?:echo "(.*?)" \| )?troika (.*?)\n(.*)/s.exec(text) ?? [];
       const args = command.replace("RUN_ID", runId).split(" ");
-      const ended = await troika(args, { cwd, stdin, env: { MODEL_URL: model.url } });
+      const ended = await troika(args, { cwd, stdin, env });
       expect(ended, command).toMatchObject({ code: 0, stdout: expect.stringMatching(patternOf(shown)) });
       if (args[0] === "run") runId = jsonLines(ended.stdout).at(-1).run_id;
     } else {
-      const { url } = await startServer(cwd);
-      const answer = await shellIn(cwd, { "http://127.0.0.1:8080": url }).run(text);
+      const { url } = await startServer(cwd, { env });
+      const answer = await shellIn(cwd).run(readdressed(text, "http://127.0.0.1:8080", url));
       expect(JSON.parse(answer)).toMatchObject({ output: { decision: "approve" } });
     }
   }

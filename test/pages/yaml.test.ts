@@ -1,12 +1,12 @@
-import { cpSync, readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { parse } from "yaml";
 import { subgraphConfig } from "../../src/graph/config.js";
 import { toolConfig } from "../../src/loop/plan/tool-config.js";
 import { troika } from "../support/cli.js";
+import { copyOfExample } from "../support/examples.js";
 import { weightedSum } from "../support/onnx.js";
-import { tempFolder } from "../support/temp.js";
 import { blocksOf, PAGES, paste } from "./support.js";
 
 /** By their first keys. Each needs a server or files of its own, and is run where those are. */
@@ -31,11 +31,10 @@ const ONNX = weightedSum([1, 16, 3], Array(48).fill(1));
 
 /** The fraud example, and what else the pages take for granted. */
 function hostProject(): string {
-  const dir = tempFolder({
+  const dir = copyOfExample("fraud", {
     "tools/shop.ts": "export const refund = () => ({});",
     "models/user.onnx": ONNX.bytes,
   });
-  cpSync("examples/fraud", dir, { recursive: true, filter: (path) => !/\.(troika|env)$/.test(path) });
   paste(join(dir, "troika.yaml"), {
     sources: { shop: { key: "${SHOP_KEY}" } },
     users: { jwt: { secret: "${JWT_SECRET}" } },

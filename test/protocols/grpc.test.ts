@@ -1,18 +1,18 @@
-import { cpSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { Client, credentials, Metadata, type ServiceError, status } from "@grpc/grpc-js";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { loadProtos } from "../../src/harness/protocols/protobuf/load.js";
 import { chatProject, fraudProject, gate, hello, modelAt, order, tokenFor } from "../harness/support.js";
 import { startServer } from "../support/cli.js";
+import { copyOfExample } from "../support/examples.js";
 import { mockModel } from "../support/mock-model.js";
 import { findProgram, runProgram } from "../support/programs.js";
 import { eventually, journalOf } from "../support/runtime.js";
-import { tempFolder } from "../support/temp.js";
-import { grpcClient, selfSigned, serveAll } from "./support.js";
+import { openssl, selfSigned } from "../support/tls.js";
+import { grpcClient, serveAll } from "./support.js";
 
 const grpcurl = findProgram("grpcurl");
-const openssl = findProgram("openssl");
 const ROOT = resolve(import.meta.dirname, "../..");
 const INVOKE = "troika.v1.AgentService/Invoke";
 
@@ -44,10 +44,8 @@ message Verdict { Outcome outcome = 1; string run_id = 2; }`;
 
 describe.skipIf(!grpcurl)("grpcurl", () => {
   it("finds and calls the fraud example's own method, and an order sent twice counts once", async () => {
-    const dir = tempFolder();
-    cpSync(join(ROOT, "examples/fraud"), dir, { recursive: true, filter: (path) => !/\.(troika|env)$/.test(path) });
     const env = { GATEWAY_KEY: "shop-key", LEAD_KEY: "lead-key" };
-    const server = await startServer(dir, { env, args: ["--grpc-port", "0"] });
+    const server = await startServer(copyOfExample("fraud"), { env, args: ["--grpc-port", "0"] });
     const [, address] = await server.printed(/gRPC on (\S+)\n/);
     const method = "payment.v1.PaymentService/ProcessOrder";
     const sent = { order_id: "ORD00000001", user_id: "U1", amount: 20, device_id: "D1" };
@@ -108,7 +106,7 @@ describe.skipIf(!grpcurl)("grpcurl", () => {
 
   it.skipIf(!openssl)("is served over TLS, and only so", async () => {
     const tls = { cert_file: "cert.pem", key_file: "key.pem" };
-    const { address, runtime } = await serveAll(fraudProject({ server: { tls } }), await selfSigned(openssl));
+    const { address, runtime } = await serveAll(fraudProject({ server: { tls } }), await selfSigned());
     const request = { agent: "fraud", input: order };
 
     const { stdout } = await curl(address, INVOKE, request, ["-cacert", join(runtime.dir, "cert.pem")]);

@@ -6,12 +6,14 @@ import { chatProject, fraudProject, gate, order, serve, tokenFor } from "../harn
 import { mosquitto, startBroker } from "../support/broker.js";
 import { startServer } from "../support/cli.js";
 import { mockModel } from "../support/mock-model.js";
+import { mockService } from "../support/mock-service.js";
 import { findProgram, freePort, runProgram } from "../support/programs.js";
 import { eventually, journalOf } from "../support/runtime.js";
 import { tempFolder } from "../support/temp.js";
-import { mqttSender, selfSigned } from "./support.js";
+import { openssl, selfSigned } from "../support/tls.js";
+import { mqttSender } from "./support.js";
 
-const [pub, sub, openssl] = [findProgram("mosquitto_pub"), findProgram("mosquitto_sub"), findProgram("openssl")];
+const [pub, sub] = [findProgram("mosquitto_pub"), findProgram("mosquitto_sub")];
 const orders = { topic: "orders/+", source: "shop", agent: "fraud", reply_topic: "replies/+" };
 const chats = { ...orders, agent: "support" };
 const mqtt = (url: string, more: object = {}) => ({ mqtt: { url, client_id: "troika", topics: [orders], ...more } });
@@ -180,7 +182,7 @@ describe.skipIf(!mosquitto)("MQTT", () => {
   });
 
   it.skipIf(!openssl)("connects over TLS with a certificate, once the broker is up", async () => {
-    const [files, port] = [await selfSigned(openssl), await freePort()];
+    const [files, port] = [await selfSigned(), await freePort()];
     const tls = ["cafile cert.pem", "certfile cert.pem", "keyfile key.pem", "require_certificate true"];
     const broker = await startBroker(["allow_anonymous true", `listener ${port} 127.0.0.1`, ...tls], files);
     await broker.stop();
@@ -202,6 +204,7 @@ describe.skipIf(!mosquitto)("MQTT", () => {
 it("refuses topics that overlap, replies that would come back, and names that do not exist", async () => {
   const topics = [orders, { ...orders, topic: "+/a", source: "shopp", reply_topic: "out/+/+" }];
   const faults = [/match both this and "orders\/\+"/, /come back as requests/, /no source "shopp"/, /more \+ levels/];
-  const error = await serve(fraudProject(mqtt("mqtt://127.0.0.1", { topics }))).catch((error) => error);
+  const url = (await mockService()).url.replace("http:", "mqtt:");
+  const error = await serve(fraudProject(mqtt(url, { topics }))).catch((error) => error);
   for (const fault of faults) expect(error.message).toMatch(fault);
 });

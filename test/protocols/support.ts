@@ -1,14 +1,10 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { Client, credentials, Metadata, type ServiceError } from "@grpc/grpc-js";
 import { connectAsync } from "mqtt";
 import { expect, onTestFinished } from "vitest";
 import { decode, encode } from "../../src/harness/protocols/protobuf/codec.js";
 import { loadProtos, OWN_FILE } from "../../src/harness/protocols/protobuf/load.js";
 import { serve } from "../harness/support.js";
-import { runProgram } from "../support/programs.js";
 import { eventually } from "../support/runtime.js";
-import { tempFolder } from "../support/temp.js";
 
 const own = loadProtos([OWN_FILE]);
 
@@ -57,13 +53,5 @@ export async function mqttSender(url: string, protocolVersion: 4 | 5 = 5) {
     await eventually(() => expect(heard.length).toBeGreaterThanOrEqual(count));
     return heard.slice(0, count).map(({ payload }) => JSON.parse(payload.toString()));
   };
-  return { client, heard, send, replies };
-}
-
-export async function selfSigned(openssl: string) {
-  const cwd = tempFolder();
-  const make = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem -days 1";
-  const names = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1,DNS:localhost"];
-  await runProgram(openssl, [...make.split(" "), ...names], { cwd });
-  return { "cert.pem": readFileSync(join(cwd, "cert.pem")), "key.pem": readFileSync(join(cwd, "key.pem")) };
+  return { heard, send, replies };
 }

@@ -1,16 +1,17 @@
 import { execFileSync } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { beforeAll, describe, expect, it } from "vitest";
 import type { Passage } from "../../src/graph/evidence/citation.js";
 import { type EvidenceEdge, readEdges } from "../../src/graph/evidence/ledger.js";
 import { linesOf, paste, shellIn } from "../pages/support.js";
 import { troika } from "../support/cli.js";
+import { copyOfExample, exampleFolder } from "../support/examples.js";
 import { sharedData } from "../support/shared-data.js";
 import { tempFolder } from "../support/temp.js";
 
-const FRAUD = resolve(import.meta.dirname, "../../examples/fraud");
+const FRAUD = exampleFolder("fraud");
 const MODEL = "Xenova/all-MiniLM-L6-v2";
 /** The optional libraries are too large for the repository's own install, so they get a folder that outlives the run. */
 const PEERS = process.env.TROIKA_PEERS ?? join(homedir(), ".cache", "troika", "test-peers");
@@ -23,6 +24,12 @@ beforeAll(() => {
   execFileSync("npm", [...args, "--prefix", PEERS, "--ignore-scripts", "--no-audit", "--no-fund"], { cwd: PEERS });
 }, 900_000);
 
+function exampleWithoutEvidence(): string {
+  const dir = copyOfExample("fraud");
+  rmSync(join(dir, "evidence.yaml"));
+  return dir;
+}
+
 async function add(dir: string, file: string, ...args: string[]) {
   const env = { NODE_PATH: join(PEERS, "node_modules") };
   return JSON.parse(
@@ -31,16 +38,14 @@ async function add(dir: string, file: string, ...args: string[]) {
 }
 
 it("puts first, for each rule of the fraud example, the article that the example cites", async () => {
-  const dir = tempFolder();
-  cpSync(FRAUD, dir, { recursive: true, filter: (path) => !/evidence\.yaml$|\.troika$/.test(path) });
+  const dir = exampleWithoutEvidence();
   const { proposed } = await add(dir, join(dir, "policies", "payment-risk.md"), "--top", "1");
   const pairs = (edges: EvidenceEdge[]) => edges.map(({ rule, article }) => `${rule}: ${article}`);
   expect(pairs(proposed)).toEqual(expect.arrayContaining(pairs(readEdges(FRAUD))));
 });
 
 it("proposes, confirms and rejects as the page shows", async () => {
-  const dir = tempFolder();
-  cpSync(FRAUD, dir, { recursive: true, filter: (path) => !/evidence\.yaml$|\.troika$/.test(path) });
+  const dir = exampleWithoutEvidence();
   paste(join(dir, "troika.yaml"), { embeddings: { model: MODEL } });
   const { run, names } = shellIn(dir, {}, { NODE_PATH: join(PEERS, "node_modules") });
   const [, propose, list, ...verdicts] = linesOf("docs/evidence.md", "evidence add");

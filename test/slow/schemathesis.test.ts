@@ -2,7 +2,7 @@ import { expect, it } from "vitest";
 import { fraudProject, hello, modelAt, order, tokenFor } from "../harness/support.js";
 import { jsonLines, startServer } from "../support/cli.js";
 import { mockModel } from "../support/mock-model.js";
-import { mockService } from "../support/mock-service.js";
+import { mockEmbedder, mockService } from "../support/mock-service.js";
 import { findProgram, runProgram } from "../support/programs.js";
 import { tempFolder } from "../support/temp.js";
 
@@ -15,9 +15,7 @@ async function startProject() {
     messages.at(-1)?.content === "Refund me" ? { calls: [{ tool: "refund", args: {} }] } : "Hello.",
   );
   const { url } = await mockService();
-  const embedder = await mockService(({ body }) => ({
-    data: body.input.map((_text: string, index: number) => ({ index, embedding: [1, 0] })),
-  }));
+  const embedder = await mockEmbedder();
   const base = fraudProject({
     embeddings: { base_url: `${embedder.url}/v1`, model: "mock" },
     models: modelAt(model),

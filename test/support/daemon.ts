@@ -1,4 +1,4 @@
-import { type SpawnOptions, spawn } from "node:child_process";
+import { execFileSync, type SpawnOptions, spawn } from "node:child_process";
 import { once } from "node:events";
 
 export interface Daemon {
@@ -10,6 +10,13 @@ interface Start extends Pick<SpawnOptions, "env" | "uid" | "gid"> {
   cwd: string;
   isReady: () => Promise<unknown>;
   startMs?: number;
+}
+
+/** For a server that will not run as root. */
+export function account(): { uid?: number; gid?: number } {
+  if (process.getuid?.() !== 0) return {};
+  const id = (flag: string) => Number(execFileSync("id", [flag, "nobody"], { encoding: "utf8" }));
+  return { uid: id("-u"), gid: id("-g") };
 }
 
 /** Starts a server, and resolves once `isReady` no longer rejects. The caller stops it. */

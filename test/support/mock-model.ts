@@ -2,6 +2,7 @@ import { createServer, type IncomingHttpHeaders, type ServerResponse } from "nod
 import type { AddressInfo } from "node:net";
 import { text as readText } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
+import { onTestFinished } from "vitest";
 
 export interface MockReply {
   text?: string;
@@ -61,14 +62,6 @@ export interface MockModel {
 
 /** A strict OpenAI-compatible server that lasts for one test. */
 export async function mockModel(script: MockScript): Promise<MockModel> {
-  const { onTestFinished } = await import("vitest");
-  const mock = await startMockModel(script);
-  onTestFinished(() => mock.close());
-  return mock;
-}
-
-/** The same server, for use outside a test. The caller closes it. */
-export async function startMockModel(script: MockScript): Promise<MockModel> {
   const server = createServer(async (request, response) => {
     const refuse = (status: number, reason: string) => {
       mock.rejected.push(reason);
@@ -106,6 +99,7 @@ export async function startMockModel(script: MockScript): Promise<MockModel> {
         server.closeAllConnections();
       }),
   };
+  onTestFinished(() => mock.close());
   return mock;
 }
 

@@ -63,6 +63,12 @@ export async function mockService(handler: (call: ServiceCall) => unknown = () =
   return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, calls, close };
 }
 
+/** Stands for an OpenAI-compatible server of embeddings. */
+export const mockEmbedder = (embed: (text: string) => number[] = () => [1, 0]) =>
+  mockService(({ body }) => ({
+    data: (body as { input: string[] }).input.map((text, index) => ({ index, embedding: embed(text) })),
+  }));
+
 const asJson = (value: unknown) => reply(200, JSON.stringify(value ?? null), { "content-type": "application/json" });
 
 function parseBody(sent: string): unknown {

@@ -5,17 +5,11 @@ import { chownSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import pg from "pg";
+import { account } from "./daemon.js";
 import { findProgram, freePort } from "./programs.js";
 
 export const postgres = findProgram("postgres");
 export const PASSWORD = "hunter2-of-the-store";
-
-/** For a server that will not run as root. */
-export function account(): { uid?: number; gid?: number } {
-  if (process.getuid?.() !== 0) return {};
-  const id = (flag: string) => Number(execFileSync("id", [flag, "nobody"], { encoding: "utf8" }));
-  return { uid: id("-u"), gid: id("-g") };
-}
 
 /** Runs statements as any client would, with Troika's tables in reach, and gives the last one's rows. */
 export async function query(url: string, text: string): Promise<Record<string, string>[]> {

@@ -3,8 +3,7 @@ import { cpSync, existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, write
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { stringify } from "yaml";
-import { answersOk, startDaemon } from "./daemon.js";
-import { account } from "./postgres.js";
+import { account, answersOk, startDaemon } from "./daemon.js";
 import { findProgram, freePort } from "./programs.js";
 
 type Engine = "opensearch" | "elasticsearch";
