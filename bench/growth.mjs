@@ -5,11 +5,12 @@ import { starterOf } from "./agent/contenders.mjs";
 import { lookups, lookupsThrough } from "./agent/cost.mjs";
 import { clientOf, closedLoop, waitFor } from "./lib/load.mjs";
 import { startMock } from "./lib/mock.mjs";
-import { heapOf, memoryOf } from "./lib/processes.mjs";
-import { figure, median, printTable, spread, tell } from "./lib/report.mjs";
+import { heapOf, memoryOf, STAY_WARM } from "./lib/processes.mjs";
+import { figure, printTable, spread, tell } from "./lib/report.mjs";
 import { orderAt } from "./orders/order.mjs";
-import { countOf, fill, projectWith, serveOrders, setCount, troika, writeProject } from "./orders/project.mjs";
+import { copyWith, countOf, fill, serveOrders, setCount, troika, writeProject } from "./orders/project.mjs";
 
+const SHORT_ROUND_S = 0.5;
 const SOAK_SPANS = 10;
 /** So little that a leak of some hundred bytes a run ends the server. */
 const SOAK_HEAP = heapOf(96);
@@ -18,8 +19,8 @@ const STEP = 100;
 const storedBytes = (dir) => statSync(`${dir}/.troika/troika.db`).size;
 
 /** Serves a project, and gives `work` a function that sends it the next order. */
-async function serving(dir, { connections, env }, work) {
-  const server = await serveOrders(dir, env);
+async function serving(dir, { connections, env, nodeFlags }, work) {
+  const server = await serveOrders(dir, env, [], nodeFlags);
   const client = clientOf(server, connections);
   let n = countOf(dir);
   async function send(kind) {
@@ -35,28 +36,48 @@ async function serving(dir, { connections, env }, work) {
   }
 }
 
+/** One store's server, with a function that measures a round of either kind and notes how many orders came before it. */
+const growing = (size, options, work) =>
+  copyWith(size, options).then((dir) =>
+    serving(dir, { ...options, nodeFlags: STAY_WARM }, (server, send) => {
+      const stored = { usual: size, hot: Math.ceil(size / 10) };
+      return work(async (kind, seconds) => {
+        const before = stored[kind];
+        const load = { ...options, warmup: 0, rounds: 1, seconds };
+        const { total, cpuMs } = await closedLoop(server, () => send({ isHot: kind === "hot" }), load);
+        stored.usual += total;
+        if (kind === "hot") stored.hot += total;
+        return { before, cpuMs: cpuMs[0] };
+      });
+    }),
+  );
+
+/** The two sizes take turns, in rounds so short that they add little to the smaller store. */
 async function cost(options) {
-  const sizes = [];
-  for (const size of [Math.round(options.orders / 10), options.orders]) {
-    const dir = await projectWith(size, options);
-    const stored = countOf(dir);
-    const costs = await serving(dir, options, async (server, send) => {
-      const usual = await closedLoop(server, send, options);
-      const hot = await closedLoop(server, () => send({ isHot: true }), { ...options, warmup: options.warmup / 3 });
-      return { usual, hot };
-    });
-    sizes.push({ stored, ...costs });
+  const kinds = { usual: "A usual order, by the orders stored", hot: "One device's, by its orders in the window" };
+  async function compare(small, large) {
+    const rows = [];
+    for (const [kind, title] of Object.entries(kinds)) {
+      for (const round of [small, large])
+        await round(kind, options.warmup / (kind === "hot" ? 10 : 1) || SHORT_ROUND_S);
+      const pairs = [];
+      while (pairs.length < options.rounds)
+        pairs.push([await small(kind, SHORT_ROUND_S), await large(kind, SHORT_ROUND_S)]);
+      const cell = (side) => {
+        const rounds = pairs.map((pair) => pair[side]);
+        const at = `${figure(rounds[0].before)} to ${figure(rounds.at(-1).before)}`;
+        return `${spread(
+          rounds.map(({ cpuMs }) => cpuMs),
+          2,
+        )} at ${at}`;
+      };
+      const rises = pairs.map(([less, more]) => 100 * (more.cpuMs / less.cpuMs - 1));
+      rows.push({ Order: title, Smaller: cell(0), Larger: cell(1), "Rise, %": spread(rises) });
+    }
+    printTable("C. CPU ms for a decision, by the size of the store", rows);
   }
-  const [small, large] = sizes;
-  const rows = Object.entries({ usual: "A usual order", hot: "From the device that has a tenth of all orders" });
-  printTable(
-    "C. CPU ms for a decision, by the size of the store",
-    rows.map(([kind, title]) => ({
-      Order: title,
-      ...Object.fromEntries(sizes.map((size) => [`From order ${figure(size.stored)}`, spread(size[kind].cpuMs, 2)])),
-      Rise: `${figure(100 * (median(large[kind].cpuMs) / median(small[kind].cpuMs) - 1))}%`,
-      "A second, at the larger": figure(median(large[kind].rate)),
-    })),
+  await growing(Math.round(options.orders / 10), options, (small) =>
+    growing(options.orders, options, (large) => compare(small, large)),
   );
 }
 
@@ -166,7 +187,7 @@ async function soak(options) {
 }
 
 async function start(options) {
-  const dir = await projectWith(options.orders, options);
+  const dir = await copyWith(options.orders, options);
   const [ready, cpu, answered] = [[], [], []];
   while (ready.length < options.rounds) {
     const began = performance.now();

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { clientOf, closedLoop } from "../lib/load.mjs";
 import { startMock } from "../lib/mock.mjs";
-import { memoryOf } from "../lib/processes.mjs";
+import { memoryOf, STAY_WARM } from "../lib/processes.mjs";
 import { figure, median, printTable, spread, tell } from "../lib/report.mjs";
 import { CONTENDERS, starterOf } from "./contenders.mjs";
 import { ANSWER, orderIn, requestFor, TOOLS } from "./task.mjs";
@@ -12,9 +12,6 @@ const RESULTS = {
   get_shipment: { carrier: "post", last_seen: "Sorting centre", arrives: "Friday" },
   get_payment: { method: "card", total: 49.9, currency: "EUR" },
 };
-
-/** Else V8 drops the compiled code of a server that waits for its turn, and the next round pays to make it again. */
-const STAY_WARM = ["--no-memory-reducer"];
 
 const hasAllResults = (messages) => {
   const told = JSON.stringify(messages.filter(({ role }) => role === "tool"));

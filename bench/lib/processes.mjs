@@ -21,6 +21,9 @@ export const KEY = "the-key-of-the-benchmark-source";
 /** V8 sizes its heap by the machine, and on a large one it collects so late that resident memory says little. */
 export const heapOf = (mb) => ({ NODE_OPTIONS: `--max-old-space-size=${mb} --max-semi-space-size=16` });
 
+/** Else V8 drops the compiled code of a server that waits for its turn, and the next round pays to make it again. */
+export const STAY_WARM = ["--no-memory-reducer"];
+
 const running = new Set();
 process.on("exit", () => {
   for (const child of running) child.kill("SIGKILL");

@@ -6,7 +6,7 @@ import { startMock } from "../lib/mock.mjs";
 import { inRepo, KEY, runToEnd, startServer } from "../lib/processes.mjs";
 import { figure, median, printTable, spread, tell } from "../lib/report.mjs";
 import { startPostgres } from "./postgres.mjs";
-import { countOf, journaledIn, projectWith, serveOrders, setCount } from "./project.mjs";
+import { copyWith, countOf, journaledIn, projectWith, serveOrders, setCount } from "./project.mjs";
 
 const MODEL_MS = 300;
 /** An order is dropped, and counted as such, when all are busy: at 1,000 a second, once the mean wait is 800 ms. */
@@ -83,15 +83,15 @@ const CASES = {
     return measure("Fastify, storing only", server, { dir }, options.rates, options);
   },
   async http(options) {
-    const dir = await projectWith(options.orders, options);
+    const dir = await copyWith(options.orders, options);
     return measure("HTTP", await serveOrders(dir), setupOf(dir), options.rates, options);
   },
   async grpc(options) {
-    const dir = await projectWith(options.orders, options);
+    const dir = await copyWith(options.orders, options);
     return measure("gRPC", await serveOrders(dir, {}, ["--grpc-port", "0"]), setupOf(dir), [options.rates[0]], options);
   },
   async model(options) {
-    const dir = await projectWith(options.orders, options);
+    const dir = await copyWith(options.orders, options);
     const mock = await startMock({
       model: () => sleep(MODEL_MS, { text: '{"decision":"approve","reason":"Usual."}' }),
     });

@@ -1,7 +1,8 @@
 // The fraud example with 100 rules, and a store of orders for it.
 
-import { cpSync, createReadStream, createWriteStream, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { finished, pipeline } from "node:stream/promises";
+import { execFileSync } from "node:child_process";
+import { cpSync, createWriteStream, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { pipeline } from "node:stream/promises";
 import Sqlite from "better-sqlite3";
 import pg from "pg";
 import { parse, stringify } from "yaml";
@@ -49,7 +50,7 @@ export const troika = (dir, ...args) =>
     log: `${dir}/command.log`,
   });
 
-export const serveOrders = (dir, env, flags) => startTroika(dir, { ...ENV, ...env }, flags);
+export const serveOrders = (dir, env, ...flags) => startTroika(dir, { ...ENV, ...env }, ...flags);
 
 /** How many orders a project's store has been sent, which is the number of the next. */
 export const countOf = (dir) => (existsSync(`${dir}/count`) ? Number(readFileSync(`${dir}/count`, "utf8")) : 0);
@@ -82,7 +83,7 @@ export async function fill(dir, count, ...flags) {
   return result;
 }
 
-/** A project with at least so many stored orders. One that an earlier run left in `stores` is used again. */
+/** A project with so many stored orders. One that an earlier run left in `stores` is used again. */
 export async function projectWith(count, { stores, decided }, { name = `orders-${count}`, store } = {}) {
   const dir = `${stores}/${name}`;
   writeProject(dir, store);
@@ -90,7 +91,19 @@ export async function projectWith(count, { stores, decided }, { name = `orders-$
   const history = Math.round(count * (1 - decided));
   if (countOf(dir) < history) await fill(dir, history, "--history-only");
   if (countOf(dir) < count) await fill(dir, count);
-  // A serving machine has its store in the page cache.
-  if (!store) await finished(createReadStream(`${dir}/.troika/troika.db`, { highWaterMark: 2 ** 24 }).resume());
+  return dir;
+}
+
+/**
+ * Each case gets a copy, since the orders that one adds would push the next one's history out of its window.
+ * The copy is in the page cache, as a serving machine's store is, and the original is not.
+ */
+export async function copyWith(count, options) {
+  const dir = `${options.scratch}/copy-${count}`;
+  rmSync(dir, { recursive: true, force: true });
+  const stored = await projectWith(count, options);
+  cpSync(stored, dir, { recursive: true, filter: (path) => !path.endsWith("troika.db") });
+  const [from, to] = [stored, dir].map((each) => `${each}/.troika/troika.db`);
+  execFileSync("dd", [`if=${from}`, `of=${to}`, "bs=64K", "iflag=nocache", "conv=fsync", "status=none"]);
   return dir;
 }
