@@ -13,7 +13,8 @@ const MAX_HELD_MS = 20;
 let stream: DestinationStream | undefined;
 let held = "";
 
-function flush(): void {
+/** Hands on the lines that are held for standard error. */
+export function flushLog(): void {
   if (held) stream?.write(held);
   held = "";
 }
@@ -26,9 +27,9 @@ const standardError: DestinationStream = {
       stream = pino.destination({ dest: 2, sync: fstatSync(2).isFile() });
       process.on("exit", () => held && pino.destination({ dest: 2, sync: true }).write(held));
     }
-    if (!held) setTimeout(flush, MAX_HELD_MS).unref();
+    if (!held) setTimeout(flushLog, MAX_HELD_MS).unref();
     held += line;
-    if (held.length > MAX_HELD_LENGTH) flush();
+    if (held.length > MAX_HELD_LENGTH) flushLog();
   },
 };
 

@@ -6,7 +6,7 @@ import { withCanaries } from "../governance/rollout/canary.js";
 import type { Stages } from "../governance/stages.js";
 import { createHarness } from "../harness/admit.js";
 import type { Harness } from "../harness/api.js";
-import { createLog, type Log, type LogLevel } from "../harness/log.js";
+import { createLog, flushLog, type Log, type LogLevel } from "../harness/log.js";
 import { type Addresses, serveSideProtocols } from "../harness/protocols/serve.js";
 import { openSandbox } from "../harness/sandbox/sandbox.js";
 import type { Controls, Observer, Runs } from "../loop/api.js";
@@ -150,6 +150,7 @@ export async function assemble(read: () => ProjectSource, options: AssemblyOptio
     await patterns?.close();
     await search.close();
     await Promise.all([sandbox.close(), shared.close(), telemetry.close(), project.close()]);
+    flushLog();
   }
 
   return {

@@ -3,15 +3,13 @@ import { dirname, join } from "node:path";
 import Sqlite from "better-sqlite3";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { openSqlite } from "../../src/storage/sql/sqlite.js";
+import { connect } from "../../src/storage/sql/sqlite-connection.js";
+import { sqlOn } from "../../src/storage/sql/sqlite-statements.js";
 import { tempFolder } from "../support/temp.js";
+import { forTest } from "./adapters.js";
 
 const newFile = () => join(tempFolder(), "store.db");
-
-async function open(file = newFile()) {
-  const database = await openSqlite(file);
-  onTestFinished(() => database.close());
-  return database;
-}
+const open = (file = newFile()) => forTest(openSqlite(file));
 
 describe("a SQLite store", () => {
   it("commits each other operation of a batch once when one of them fails part-way", async () => {
@@ -63,6 +61,33 @@ describe("a SQLite store", () => {
     expect(await (await open(file)).read("readPlan", "b39")).toHaveLength(MB);
   });
 
+  it("refuses what cannot be sent to its thread, and gives later calls their own outcomes", async () => {
+    const database = await open();
+    const unsent = Array.from({ length: 64 }, () => database.write("savePlan", { hash: "h", text: () => "" }));
+
+    expect(new Set((await Promise.allSettled(unsent)).map(({ status }) => status))).toEqual(new Set(["rejected"]));
+    expect(await database.write("declareList", "h")).toBe(false);
+  });
+
+  it("gives another connection its turns while one has a backlog without end", async () => {
+    const file = newFile();
+    const [busy, other] = [await open(file), await open(file)];
+    let isFlooding = true;
+    const flood = Array.from({ length: 1000 }, async (_, lane) => {
+      for (let n = 0; isFlooding; n++) await busy.write("savePlan", { hash: `${lane} ${n}`, text: "plan" });
+    });
+
+    try {
+      for (let n = 0; n < 10; n++) await other.write("savePlan", { hash: "other", text: `plan ${n}` });
+      await other.scrub();
+    } finally {
+      isFlooding = false;
+      await Promise.all(flood);
+    }
+
+    expect(await busy.read("readPlan", "other")).toBe("plan 0");
+  });
+
   it("can be created by several connections at once", async () => {
     const file = newFile();
     const [first, ...others] = await Promise.all([open(file), open(file), open(file)]);
@@ -81,4 +106,26 @@ describe("a SQLite store", () => {
     await expect(openSqlite(file)).rejects.toThrow(message);
     expect(readFileSync(file).equals(before)).toBe(true);
   });
+});
+
+it("keeps what a transaction read only until it writes that table, rolls back or ends", async () => {
+  const file = newFile();
+  const [db, other] = [connect(file, "writer"), connect(file, "writer")];
+  onTestFinished(() => void [db.close(), other.close()]);
+  const sql = sqlOn(db);
+  const read = async () => (await sql.kept("SELECT plan FROM plans WHERE hash = ?", "h"))[0]?.plan;
+
+  await sql.run("BEGIN");
+  expect(await read()).toBeUndefined();
+  await sql.post("INSERT INTO plans VALUES ('h', 'first')");
+  expect(await read()).toBe("first");
+  await sql.run("SAVEPOINT s");
+  await sql.get("UPDATE plans SET plan = 'second' RETURNING hash");
+  expect(await read()).toBe("second");
+  await sql.run("ROLLBACK TO s");
+  expect(await read()).toBe("first");
+  await sql.run("COMMIT");
+  expect(await read()).toBe("first");
+  other.exec("DELETE FROM plans");
+  expect(await read()).toBeUndefined();
 });

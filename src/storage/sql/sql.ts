@@ -6,6 +6,8 @@ export type SqlValue = string | number | null;
 export interface Sql {
   get<Row>(text: string, ...values: SqlValue[]): Promise<Row | undefined>;
   all<Row>(text: string, ...values: SqlValue[]): Promise<Row[]>;
+  /** `all`, for a SELECT from one table that a transaction repeats. SQLite reads again only once it has written that table. */
+  kept<Row>(text: string, value?: SqlValue): Promise<readonly Readonly<Row>[]>;
   /** Gives the number of rows changed. */
   run(text: string, ...values: SqlValue[]): Promise<number>;
   /** `run`, for a caller that needs no result. On PostgreSQL it saves a round trip, and a later statement rejects for it. */

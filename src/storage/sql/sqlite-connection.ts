@@ -3,12 +3,10 @@ import { dirname } from "node:path";
 import Sqlite from "better-sqlite3";
 import { messageOf, TroikaError } from "../../core/errors.js";
 import { migrations, readableFormat } from "./migrations.js";
-import type { Sql, SqlValue } from "./sql.js";
+import { BUSY_TIMEOUT_MS, withLock } from "./sqlite-busy.js";
 
 /** "Trka", in the file's header. It keeps Troika from adding its tables to some other program's database. */
 const APPLICATION_ID = 0x54726b61;
-const BUSY_TIMEOUT_MS = 10_000;
-const MAX_STATEMENTS = 1000;
 
 const steps = migrations({ serial: "INTEGER PRIMARY KEY AUTOINCREMENT", clustered: "WITHOUT ROWID" });
 
@@ -19,7 +17,7 @@ export function connect(file: string, role: "writer" | "reader"): Sqlite.Databas
     const db = new Sqlite(file, { timeout: BUSY_TIMEOUT_MS });
     // Before any setting that would write to a file that is not ours to change.
     const format = db.transaction(() => formatOf(db))();
-    startWriteAheadLog(db);
+    withLock(db, () => db.pragma("journal_mode = WAL"));
     db.pragma("synchronous = FULL");
     db.pragma("secure_delete = ON");
     // Below a gigabyte of data, a commit that split a page looks through the whole cache, so a larger one costs more.
@@ -36,20 +34,6 @@ export function connect(file: string, role: "writer" | "reader"): Sqlite.Databas
         ? "SQLite's driver is not built for this Node. Run `npm rebuild better-sqlite3`."
         : "Check `store` in troika.yaml, and that its folder can be written to.",
     });
-  }
-}
-
-/** SQLite does not wait for a lock here, so two processes that create one store together must take turns. */
-function startWriteAheadLog(db: Sqlite.Database): void {
-  const giveUpAt = Date.now() + BUSY_TIMEOUT_MS;
-  for (;;) {
-    try {
-      db.pragma("journal_mode = WAL");
-      return;
-    } catch (error) {
-      if (!(error instanceof Sqlite.SqliteError) || error.code !== "SQLITE_BUSY" || Date.now() > giveUpAt) throw error;
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10);
-    }
   }
 }
 
@@ -72,29 +56,4 @@ function migrate(db: Sqlite.Database): void {
   for (const step of steps.slice(format)) db.exec(step);
   db.pragma(`application_id = ${APPLICATION_ID}`);
   db.pragma(`user_version = ${steps.length}`);
-}
-
-export function sqlOn(db: Sqlite.Database): Sql {
-  const statements = new Map<string, Sqlite.Statement<SqlValue[]>>();
-  function prepared(text: string): Sqlite.Statement<SqlValue[]> {
-    let statement = statements.get(text);
-    if (statement) return statement;
-    if (statements.size >= MAX_STATEMENTS) statements.clear();
-    statement = db.prepare<SqlValue[]>(text);
-    statements.set(text, statement);
-    return statement;
-  }
-  return {
-    get: async <Row>(text: string, ...values: SqlValue[]) => prepared(text).get(...values) as Row,
-    all: async <Row>(text: string, ...values: SqlValue[]) => prepared(text).all(...values) as Row[],
-    run: async (text, ...values) => prepared(text).run(...values).changes,
-    post: async (text, ...values) => void prepared(text).run(...values),
-    insert: async (_serial, text, ...values) => Number(prepared(text).run(...values).lastInsertRowid),
-    lock: async () => {},
-    now: async () => Date.now(),
-    async nextArrival() {
-      prepared("UPDATE arrival SET last = last + 1").run();
-      return (prepared("SELECT last AS position FROM arrival").get() as { position: number }).position;
-    },
-  };
 }

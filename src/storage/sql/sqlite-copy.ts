@@ -5,7 +5,8 @@ import type Sqlite from "better-sqlite3";
 import { messageOf, TroikaError } from "../../core/errors.js";
 import { insertInto } from "./clauses.js";
 import type { Duplicate, Lend, Original, Row } from "./copy.js";
-import { connect, sqlOn } from "./sqlite-connection.js";
+import { connect } from "./sqlite-connection.js";
+import { sqlOn } from "./sqlite-statements.js";
 
 const PAGE = { rows: 1000, characters: 4_000_000 };
 

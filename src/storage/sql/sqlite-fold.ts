@@ -4,8 +4,9 @@ import { Worker } from "node:worker_threads";
 import type Sqlite from "better-sqlite3";
 
 const PAGES_A_FOLD = 4000;
-/** Where the thread has failed or falls behind, SQLite folds the log itself, within a commit. */
+/** While the thread is out of order, SQLite folds the log itself, within a commit. */
 const MOST_PAGES = 3 * PAGES_A_FOLD;
+const RETRY_MS = 60_000;
 
 /** Folds the writer's log into the main file from another thread, so that commits go on meanwhile. */
 export class LogFolder {
@@ -13,7 +14,7 @@ export class LogFolder {
   readonly #progress: Sqlite.Statement<[], { log: number; checkpointed: number }>;
   #thread: { worker: Worker; exited: Promise<unknown> } | undefined;
   #folding: Promise<void> | undefined;
-  #hasFailed = false;
+  #retryAt = 0;
 
   constructor(db: Sqlite.Database) {
     this.#db = db;
@@ -23,10 +24,13 @@ export class LogFolder {
 
   /** Call it between transactions. */
   foldIfLong(): void {
-    if (this.#folding || this.#hasFailed) return;
+    if (this.#folding || performance.now() < this.#retryAt) return;
     this.#folding = this.#fold()
-      .catch(() => {
-        this.#hasFailed = true;
+      .catch(async () => {
+        // A fault that lasts, such as a full disk, fails the commits too, and they report it.
+        this.#retryAt = performance.now() + RETRY_MS;
+        await this.#thread?.worker.terminate();
+        this.#thread = undefined;
       })
       .finally(() => {
         this.#folding = undefined;

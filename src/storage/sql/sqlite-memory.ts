@@ -2,7 +2,8 @@ import pLimit from "p-limit";
 import type { Database } from "./database.js";
 import { reads, writes } from "./operations.js";
 import type { Operation } from "./sql.js";
-import { connect, sqlOn } from "./sqlite-connection.js";
+import { connect } from "./sqlite-connection.js";
+import { sqlOn } from "./sqlite-statements.js";
 
 const operations: Record<string, Operation> = { ...writes, ...reads };
 

@@ -1,16 +1,20 @@
 import assert from "node:assert";
-import { setImmediate as nextTurn } from "node:timers/promises";
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { parentPort, workerData } from "node:worker_threads";
 import Sqlite from "better-sqlite3";
 import { messageOf, TroikaError } from "../../core/errors.js";
 import { reads, writes } from "./operations.js";
 import type { Operation, Outcome } from "./sql.js";
-import { connect, sqlOn } from "./sqlite-connection.js";
+import { keepTrying, withLock } from "./sqlite-busy.js";
+import { connect } from "./sqlite-connection.js";
 import { LogFolder } from "./sqlite-fold.js";
 import type { Request, ThreadSetup } from "./sqlite-messages.js";
+import { sqlOn } from "./sqlite-statements.js";
 
-/** Keeps one transaction short enough for its first callers to go on, and for another process to get its turn. */
+/** Keeps one transaction short enough for its first callers to go on. */
 const MAX_BATCH = 128;
+const MAX_UNBROKEN_MS = 200;
+const PAUSE_MS = 3;
 
 assert(parentPort, "This file runs in a worker thread.");
 const port = parentPort;
@@ -47,6 +51,12 @@ function serve(db: Sqlite.Database): void {
     return outcome;
   }
 
+  function begin(): void {
+    if (role === "writer") withLock(db, () => db.exec("BEGIN IMMEDIATE"));
+    else db.exec("BEGIN");
+    sql.forget();
+  }
+
   /** One transaction, and so one sync of the disk, for the whole batch. */
   async function commit(batch: Request[]): Promise<Outcome[]> {
     const performAll = async (each: typeof perform) => {
@@ -54,14 +64,13 @@ function serve(db: Sqlite.Database): void {
       for (const { name, args } of batch) outcomes.push(await each(name, args));
       return outcomes;
     };
-    const begin = () => sql.run(role === "writer" ? "BEGIN IMMEDIATE" : "BEGIN");
     try {
-      await begin();
+      begin();
       // A savepoint copies each page that its operation touches, so there are none until an operation has failed.
       const outcomes = await performAll(role === "writer" ? perform : performApart).catch(async (error) => {
         if (!db.inTransaction || batch.length === 1) throw error;
         await sql.run("ROLLBACK");
-        await begin();
+        begin();
         return performAll(performApart);
       });
       await sql.run("COMMIT");
@@ -76,9 +85,9 @@ function serve(db: Sqlite.Database): void {
   function scrub(): Outcome {
     try {
       db.pragma("temp_store = FILE");
-      db.exec("VACUUM");
-      const [log] = db.pragma("wal_checkpoint(TRUNCATE)") as { busy: number }[];
-      if (!log?.busy) return { value: undefined };
+      withLock(db, () => db.exec("VACUUM"));
+      // SQLite waits for readers and writers, but not for another process's checkpoint.
+      if (keepTrying(() => db.pragma("wal_checkpoint(TRUNCATE)", { simple: true }) === 0)) return { value: undefined };
       throw new TroikaError("SERVICE_UNAVAILABLE", {
         message: "A long read keeps the store's log from being cleared, so deleted content may remain in it.",
         hint: "Repeat this once that read has ended.",
@@ -110,9 +119,12 @@ function serve(db: Sqlite.Database): void {
     waiting.push(...requests);
     if (isWorking) return;
     isWorking = true;
+    let pausedAt = performance.now();
     while (waiting.length > 0) {
-      // Lets in the messages that came meanwhile.
-      await nextTurn();
+      // Lets in the messages that came meanwhile. With a backlog, it also leaves the lock free for another process.
+      const isPauseDue = role === "writer" && performance.now() - pausedAt > MAX_UNBROKEN_MS;
+      await (isPauseDue ? sleep(PAUSE_MS) : nextTurn());
+      if (isPauseDue) pausedAt = performance.now();
       await answer(takeBatch(waiting));
     }
     isWorking = false;

@@ -39,6 +39,10 @@ class Thread {
     this.#worker.on("message", (outcomes: Outcome[]) => this.#settle(outcomes));
     this.#worker.on("error", (error) => this.#fail(unavailable(`The store's thread failed: ${messageOf(error)}.`)));
     this.#exited = new Promise((resolve) => this.#worker.once("exit", resolve));
+    // Else a thread that ended with no error would leave its callers waiting for ever.
+    void this.#exited.then(
+      () => this.#isClosing || this.#fault || this.#fail(unavailable("The store's thread ended.")),
+    );
   }
 
   call(name: string, args: unknown): Promise<unknown> {
@@ -53,6 +57,7 @@ class Thread {
   async close(): Promise<void> {
     if (!this.#isClosing) {
       this.#isClosing = true;
+      this.#send();
       this.#queue.push({ name: "close", args: null, resolve() {}, reject() {} });
       this.#send();
     }
@@ -72,9 +77,15 @@ class Thread {
     const calls = this.#queue.splice(0);
     // An idle store must not keep a program from ending.
     if (calls.length === 0) return void (this.#isClosing || this.#worker.unref());
-    this.#worker.ref();
-    this.#sent.push(...calls);
-    this.#worker.postMessage(calls.map(({ name, args }): Request => ({ name, args })));
+    try {
+      this.#worker.postMessage(calls.map(({ name, args }): Request => ({ name, args })));
+      this.#worker.ref();
+      this.#sent.push(...calls);
+    } catch (error) {
+      // Outcomes are matched to calls by their order, so one that never left must not wait among them.
+      for (const call of calls) call.reject(error as Error);
+      this.#schedule();
+    }
   }
 
   #settle(outcomes: Outcome[]): void {

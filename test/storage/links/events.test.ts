@@ -6,7 +6,8 @@ import { importLinks, importMarks } from "../../../src/storage/sql/links/importe
 import { NOW } from "../../../src/storage/sql/links/tables.js";
 import { traverse } from "../../../src/storage/sql/links/traverse.js";
 import { openSqlite } from "../../../src/storage/sql/sqlite.js";
-import { connect, sqlOn } from "../../../src/storage/sql/sqlite-connection.js";
+import { connect } from "../../../src/storage/sql/sqlite-connection.js";
+import { sqlOn } from "../../../src/storage/sql/sqlite-statements.js";
 import { tempFolder } from "../../support/temp.js";
 import { forTest } from "../adapters.js";
 import { adapters, crowd, end, link, needs, order, portsOf, SEARCH, USES } from "./support.js";
@@ -138,11 +139,11 @@ it("forgets a link that it cached in a transaction that was rolled back", async 
   const fromA = () => traverse(sql, { query: { ...SEARCH, start: end("A"), time: 0 }, asOf: NOW });
   await add("A", "B");
   await importMarks(sql, { marks: [{ entity: end("X"), mark: "fraud" }], remove: false, by: "t" });
-  db.exec("BEGIN");
+  await sql.run("BEGIN");
   await add("B", "X");
   expect(await fromA()).toMatchObject({ found: true });
 
-  db.exec("ROLLBACK");
+  await sql.run("ROLLBACK");
   await add("P", "Q");
 
   expect(await fromA()).toMatchObject({ found: false });

@@ -33,13 +33,15 @@ export async function measureCoverage(sql: Sql, agent: string): Promise<Record<s
   return coverageOf(tally);
 }
 
+type Measurement = { arrival: number; shares: string };
+const LATEST_MEASUREMENT = "SELECT arrival, shares FROM coverage WHERE agent = ? ORDER BY arrival DESC LIMIT 1";
+const MEASUREMENT_AS_OF = LATEST_MEASUREMENT.replace("ORDER", "AND arrival <= ? ORDER");
+
 /** The measurement that stood at that position. With `renews`, one that has grown old is made again. */
 export async function readCoverage(sql: Sql, agent: string, asOf: number, renews: boolean) {
   async function standing(): Promise<Record<string, number> | undefined> {
-    const kept = await sql.get<{ arrival: number; shares: string }>(
-      "SELECT arrival, shares FROM coverage WHERE agent = ? AND arrival <= ? ORDER BY arrival DESC LIMIT 1",
-      ...[agent, asOf],
-    );
+    const [latest] = await sql.kept<Measurement>(LATEST_MEASUREMENT, agent);
+    const kept = latest && latest.arrival > asOf ? await sql.get<Measurement>(MEASUREMENT_AS_OF, agent, asOf) : latest;
     const isFresh = kept && asOf - kept.arrival < ARRIVALS_A_MEASUREMENT;
     return !renews || isFresh ? JSON.parse(kept?.shares ?? "{}") : undefined;
   }

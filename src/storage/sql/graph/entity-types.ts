@@ -18,9 +18,9 @@ interface EntityType {
 }
 
 const typesOf = (sql: Sql, subgraph: string) =>
-  sql.all<EntityType>("SELECT name, source, unindexed_to FROM entity_types WHERE subgraph = ?", subgraph);
+  sql.kept<EntityType>("SELECT name, source, unindexed_to FROM entity_types WHERE subgraph = ?", subgraph);
 
-function withIds<Event extends NewEvent>(event: Event, types: EntityType[]): Event {
+function withIds<Event extends NewEvent>(event: Event, types: readonly EntityType[]): Event {
   const entities = new Map(Object.entries(event.entities));
   for (const { name, source } of types) {
     const id = idOf(evaluate(source, event.input));

@@ -17,7 +17,12 @@ import { addMarks, marksOf } from "./timeline.js";
 /** A request that is further than this from the store's clock keeps its own time. */
 const MAX_RETIMING_MS = 60_000;
 
-async function addEvent(sql: Sql, event: NewEvent, arrival: number, sources: LinkSource[]): Promise<StoredEvent> {
+async function addEvent(
+  sql: Sql,
+  event: NewEvent,
+  arrival: number,
+  sources: readonly LinkSource[],
+): Promise<StoredEvent> {
   const [id, labels] = await Promise.all([
     sql.insert(
       "id",
@@ -43,16 +48,21 @@ async function timedOnArrival(sql: Sql, event: NewEvent): Promise<NewEvent> {
   return Math.abs(time - event.time) < MAX_RETIMING_MS ? { ...event, time } : event;
 }
 
-export async function recordEvents(
-  sql: Sql,
-  { query, label, isLive }: { query: GraphQuery; label?: NewLabel; isLive?: boolean },
-): Promise<GraphAnswer> {
+interface Recording {
+  query: GraphQuery;
+  label?: NewLabel;
+  isLive?: boolean;
+  /** A key that was made for this request, so that no event has it yet. */
+  newKey?: string;
+}
+
+export async function recordEvents(sql: Sql, { query, label, isLive, newKey }: Recording): Promise<GraphAnswer> {
   await lockKeys(sql, [...query.events.map(({ event }) => event.key), ...(label ? [label.key] : [])]);
   const parts = [];
   for (const { event, features, isUntimed } of query.events) {
     // Asked together, they share a round trip.
     const [stored, declared, sources] = await Promise.all([
-      findEvent(sql, event),
+      event.key === newKey ? undefined : findEvent(sql, event),
       withDeclaredIds(sql, event),
       sourcesOf(sql, event.subgraph),
     ]);

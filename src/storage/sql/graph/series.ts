@@ -5,7 +5,7 @@ import type { Sql } from "../sql.js";
 import { type Measure, noTotals, type Subject, sampleOf, totalsOf, valueFrom } from "./aggregate.js";
 import { addPoint, type Point, plant, type Tree, totalIn } from "./buckets.js";
 import { LATEST, lockEntities, shortHash } from "./events.js";
-import { type Mark, ON_TRACK, type Track, trackValues, walkTrack } from "./timeline.js";
+import { type Mark, type Track, trackValues, walkTrack } from "./timeline.js";
 
 const HOUR_MS = 3_600_000;
 const UNUSED_AFTER_MS = 7 * 24 * HOUR_MS;
@@ -31,8 +31,14 @@ export function definitionOf({ entity, kind, of, ofEntity, where, windowMs }: Fe
 
 const parseDefinition = (text: string) => JSON.parse(text) as Definition;
 
-export const seriesOn = (sql: Sql, track: Track) =>
-  sql.all<Series>(`SELECT id, height, definition, used_at FROM series WHERE ${ON_TRACK}`, ...trackValues(track));
+/** All of an entity's are read at once, since a request asks for several of its tracks. */
+export async function seriesOn(sql: Sql, { entity, subgraph, label }: Track): Promise<Series[]> {
+  const rows = await sql.kept<Series & Omit<Track, "entity">>(
+    "SELECT id, height, definition, used_at, subgraph, label FROM series WHERE entity = ?",
+    entity,
+  );
+  return rows.filter((row) => row.subgraph === subgraph && row.label === label).map((row) => ({ ...row }));
+}
 
 interface Neighbours {
   /** The value's latest sighting up to a time, and its first one after it. */

@@ -14,6 +14,8 @@ import type { Sql } from "../sql.js";
 
 export const RECORD_COLUMNS = "v, session_id, seq, run_id, type, at, digest, hash, salt, payload";
 
+const INSERT_RECORD = `INSERT INTO records (${RECORD_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`;
+
 export interface Head {
   head_seq: number;
   head_hash: string;
@@ -40,10 +42,7 @@ export async function appendRecord(sql: Sql, sessionId: string, head: Head, draf
   const seq = head.head_seq + 1;
   const digest = digestOf(salt, payload);
   const hash = hashRecord({ v: RECORD_VERSION, session_id: sessionId, seq, run_id, type, at, digest }, head.head_hash);
-  await sql.post(
-    `INSERT INTO records (${RECORD_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-    ...[RECORD_VERSION, sessionId, seq, run_id, type, at, digest, hash, salt, payload],
-  );
+  await sql.post(INSERT_RECORD, ...[RECORD_VERSION, sessionId, seq, run_id, type, at, digest, hash, salt, payload]);
   return { head_seq: seq, head_hash: hash };
 }
 

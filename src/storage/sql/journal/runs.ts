@@ -48,7 +48,7 @@ export async function begin(
       ...[session.id, session.agent, session.source, session.user_id, head_seq, head_hash, started.at, session.worker],
     );
   }
-  const answer = query && (await recordEvents(sql, { query, label, isLive: true }));
+  const answer = query && (await recordEvents(sql, { query, label, isLive: true, newKey: run.id }));
   await sql.post(
     `INSERT INTO runs (id, session_id, request_id, agent, plan, event_key, started_at, first_seq, claim_key, arrival,
        event_time, status)
@@ -72,7 +72,9 @@ export async function commit(sql: Sql, { lease, records, signalsTaken, snapshot,
   }
   for (const id of signalsTaken) await sql.post("DELETE FROM signals WHERE id = ?", id);
   await sql.post(
-    `UPDATE sessions SET head_seq = ?, head_hash = ?, updated_at = ?${release ? ", worker = NULL" : ""} WHERE id = ?`,
+    release
+      ? "UPDATE sessions SET head_seq = ?, head_hash = ?, updated_at = ?, worker = NULL WHERE id = ?"
+      : "UPDATE sessions SET head_seq = ?, head_hash = ?, updated_at = ? WHERE id = ?",
     ...[head.head_seq, head.head_hash, Date.now(), sessionId],
   );
   if (snapshot === undefined) return;

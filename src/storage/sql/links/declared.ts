@@ -27,7 +27,7 @@ export interface LinkSource {
 }
 
 export const sourcesOf = (sql: Sql, subgraph: string) =>
-  sql.all<LinkSource>("SELECT * FROM link_sources WHERE subgraph = ? ORDER BY type", subgraph);
+  sql.kept<LinkSource>("SELECT * FROM link_sources WHERE subgraph = ? ORDER BY type", subgraph);
 
 async function markNodes(sql: Sql, event: StoredEvent, labels: StoredLabel[]): Promise<void> {
   for (const { label, time, arrival } of labels) {
@@ -42,7 +42,7 @@ async function markNodes(sql: Sql, event: StoredEvent, labels: StoredLabel[]): P
 }
 
 /** Gives the nodes whose links changed. An event adds a row only if it shows the link sooner or stronger. */
-export async function addLinks(sql: Sql, event: StoredEvent, sources: LinkSource[]): Promise<number[]> {
+export async function addLinks(sql: Sql, event: StoredEvent, sources: readonly LinkSource[]): Promise<number[]> {
   const changed = [];
   for (const { type, definition } of sources) {
     if (type === MARKS) continue;
@@ -64,7 +64,7 @@ export async function addLinks(sql: Sql, event: StoredEvent, sources: LinkSource
 }
 
 /** `sources` are the store's own, so that a run on an older graph version leaves no gap. The links must be locked. */
-export async function linkEvent(sql: Sql, event: StoredEvent, labels: StoredLabel[], sources: LinkSource[]) {
+export async function linkEvent(sql: Sql, event: StoredEvent, labels: StoredLabel[], sources: readonly LinkSource[]) {
   if (sources.length === 0) return;
   await noteChanges(sql, await addLinks(sql, event, sources));
   await markNodes(sql, event, labels);

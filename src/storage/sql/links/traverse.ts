@@ -38,7 +38,7 @@ const STANDING_BETWEEN = `SELECT weight, arrival FROM links WHERE ${BETWEEN}`;
 const ENDED_BETWEEN = `SELECT weight, arrival FROM ended_links WHERE ${BETWEEN} AND removed > ?`;
 
 export async function typesFollowed(sql: Sql, { linkTypes, followsImported }: Search): Promise<string[]> {
-  const imported = followsImported ? await sql.all<{ type: string }>("SELECT type FROM imported_link_types") : [];
+  const imported = followsImported ? await sql.kept<{ type: string }>("SELECT type FROM imported_link_types") : [];
   return distinct([...linkTypes, ...imported.map(({ type }) => type)]).sort();
 }
 
@@ -46,7 +46,8 @@ async function terrainOf(sql: Sql, query: TraversalQuery, asOf: number): Promise
   const { time } = query;
   const types = await typesFollowed(sql, query);
   const adjacency = await adjacencyOf(sql);
-  const isPast = (await sql.get("SELECT 1 FROM ended_links WHERE removed > ? LIMIT 1", asOf)) !== undefined;
+  const [latest] = await sql.kept<{ removed: number | null }>("SELECT MAX(removed) AS removed FROM ended_links");
+  const isPast = (latest?.removed ?? 0) > asOf;
   const marking = markValues(query, time, asOf);
   return {
     async neighbours(node) {

@@ -64,6 +64,7 @@ export class Connection {
     this.sql = {
       get: async (text, ...values) => (await this.query(text, values)).rows[0],
       all: async (text, ...values) => (await this.query(text, values)).rows,
+      kept: async (text, value) => (await this.query(text, value === undefined ? [] : [value])).rows,
       run: async (text, ...values) => (await this.query(text, values)).rowCount ?? 0,
       post: (text, ...values) => this.post(text, values),
       insert: async (serial, text, ...values) =>
