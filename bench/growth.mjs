@@ -5,12 +5,12 @@ import { starterOf } from "./agent/contenders.mjs";
 import { lookups, lookupsThrough } from "./agent/cost.mjs";
 import { clientOf, closedLoop, waitFor } from "./lib/load.mjs";
 import { startMock } from "./lib/mock.mjs";
-import { heapOf, memoryOf, STAY_WARM } from "./lib/processes.mjs";
+import { diskKbOf, heapOf, memoryOf, STAY_WARM } from "./lib/processes.mjs";
 import { figure, printTable, spread, tell } from "./lib/report.mjs";
 import { orderAt } from "./orders/order.mjs";
 import { copyWith, countOf, fill, serveOrders, setCount, troika, writeProject } from "./orders/project.mjs";
 
-const SHORT_ROUND_S = 0.5;
+const SHORT_ROUND_S = 1;
 const SOAK_SPANS = 10;
 /** So little that a leak of some hundred bytes a run ends the server. */
 const SOAK_HEAP = heapOf(96);
@@ -42,12 +42,12 @@ const growing = (size, options, work) =>
     serving(dir, { ...options, nodeFlags: STAY_WARM }, (server, send) => {
       const stored = { usual: size, hot: Math.ceil(size / 10) };
       return work(async (kind, seconds) => {
-        const before = stored[kind];
+        const [before, diskBefore] = [stored[kind], diskKbOf(server.pid)];
         const load = { ...options, warmup: 0, rounds: 1, seconds };
         const { total, cpuMs } = await closedLoop(server, () => send({ isHot: kind === "hot" }), load);
         stored.usual += total;
         if (kind === "hot") stored.hot += total;
-        return { before, cpuMs: cpuMs[0] };
+        return { before, cpuMs: cpuMs[0], diskKb: (diskKbOf(server.pid) - diskBefore) / total };
       });
     }),
   );
@@ -58,8 +58,9 @@ async function cost(options) {
   async function compare(small, large) {
     const rows = [];
     for (const [kind, title] of Object.entries(kinds)) {
-      for (const round of [small, large])
-        await round(kind, options.warmup / (kind === "hot" ? 10 : 1) || SHORT_ROUND_S);
+      const warmup = options.warmup / (kind === "hot" ? 10 : 1);
+      // Both at once, since a machine may drop from its cache the files of a server that idles.
+      if (warmup > 0) await Promise.all([small(kind, warmup), large(kind, warmup)]);
       const pairs = [];
       while (pairs.length < options.rounds)
         pairs.push([await small(kind, SHORT_ROUND_S), await large(kind, SHORT_ROUND_S)]);
@@ -72,7 +73,16 @@ async function cost(options) {
         )} at ${at}`;
       };
       const rises = pairs.map(([less, more]) => 100 * (more.cpuMs / less.cpuMs - 1));
-      rows.push({ Order: title, Smaller: cell(0), Larger: cell(1), "Rise, %": spread(rises) });
+      rows.push({
+        Order: title,
+        Smaller: cell(0),
+        Larger: cell(1),
+        "Rise, %": spread(rises),
+        "KB from disk, at the larger": spread(
+          pairs.map(([, more]) => more.diskKb),
+          1,
+        ),
+      });
     }
     printTable("C. CPU ms for a decision, by the size of the store", rows);
   }

@@ -58,6 +58,9 @@ export function memoryOf(pid, field = "VmRSS") {
   }
 }
 
+/** What a process has had to fetch from the disk, since the page cache lacked it. */
+export const diskKbOf = (pid) => Number(/read_bytes: (\d+)/.exec(readFileSync(`/proc/${pid}/io`, "utf8"))[1]) / 1024;
+
 /** Standard error goes to the file `log`, as a service's does. */
 export function launch(program, args, { env, log, stdout = "pipe", ...options }) {
   const errors = openSync(log, "w");

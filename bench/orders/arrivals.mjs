@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { startMock } from "../lib/mock.mjs";
-import { inRepo, KEY, runToEnd, startServer } from "../lib/processes.mjs";
+import { diskKbOf, inRepo, KEY, runToEnd, startServer } from "../lib/processes.mjs";
 import { figure, median, printTable, spread, tell } from "../lib/report.mjs";
 import { startPostgres } from "./postgres.mjs";
 import { copyWith, countOf, journaledIn, projectWith, serveOrders, setCount } from "./project.mjs";
@@ -29,9 +29,9 @@ async function arrive(server, { dir, journaled, ...setup }, rate, seconds) {
   });
   const args = ["run", "--quiet", "--no-usage-report", "--address=", inRepo("bench/orders/k6.js")];
   const before = await journaled?.();
-  const cpuBefore = server.cpuMs();
-  // k6 shares the cores, and takes less of them in one thread that collects its garbage less often.
-  const k6 = await runToEnd("k6", args, { env: { SETUP, GOGC: "200", GOMAXPROCS: "1" }, log: `${dir}/k6.log` });
+  const [cpuBefore, diskBefore] = [server.cpuMs(), diskKbOf(server.pid)];
+  // k6 shares the cores, and takes less of them if it collects its garbage less often.
+  const k6 = await runToEnd("k6", args, { env: { SETUP, GOGC: "400" }, log: `${dir}/k6.log` });
   const cpuMs = server.cpuMs() - cpuBefore;
   const { latency, failed, by_model, dropped_iterations } = JSON.parse(k6.output);
   if (!latency) throw new Error(`k6 sent nothing. See ${dir}/k6.log.`);
@@ -51,6 +51,7 @@ async function arrive(server, { dir, journaled, ...setup }, rate, seconds) {
     dropped,
     byModel,
     cpuMs: cpuMs / sent,
+    diskKb: (diskKbOf(server.pid) - diskBefore) / sent,
     k6Ms: k6.cpuMs / sent,
   };
 }
@@ -136,6 +137,7 @@ export async function decisions(options) {
       "p99 ms": spread(all("p99")),
       "CPU ms": spread(all("cpuMs"), 2),
       "To Fastify": floor && figure(median(all("cpuMs")) / median(floor.all("cpuMs")), 1),
+      "KB read from disk": spread(all("diskKb"), 1),
       "k6's CPU ms": figure(median(all("k6Ms")), 2),
     };
   });
