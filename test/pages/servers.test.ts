@@ -7,12 +7,12 @@ import { createMcpHandler } from "@modelcontextprotocol/server";
 import mqtt from "mqtt";
 import { expect, it, onTestFinished } from "vitest";
 import { parse } from "yaml";
-import { rawService } from "../loop/tools/support.js";
 import { mosquitto, startBroker } from "../support/broker.js";
 import { startServer } from "../support/cli.js";
 import { mockModel } from "../support/mock-model.js";
 import { postgres, startPostgres } from "../support/postgres.js";
 import { findProgram, freePort } from "../support/programs.js";
+import { rawService } from "../support/raw-service.js";
 import { tempFolder } from "../support/temp.js";
 import { blockOf, linesOf, paste, readdressed, shell, shellIn } from "./support.js";
 

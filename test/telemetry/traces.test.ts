@@ -2,9 +2,9 @@ import { buffer } from "node:stream/consumers";
 import protobuf from "protobufjs";
 import { describe, expect, it } from "vitest";
 import { afterEachMessage, call, shop } from "../loop/shop.js";
-import { rawService } from "../loop/tools/support.js";
 import { reply } from "../support/mock-service.js";
 import { freePort } from "../support/programs.js";
+import { rawService } from "../support/raw-service.js";
 
 /** The fields of OTLP's ExportTraceServiceRequest that these tests read. */
 const Export = protobuf

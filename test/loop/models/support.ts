@@ -4,7 +4,7 @@ import { onTestFinished } from "vitest";
 import { createModels } from "../../../src/loop/models/chain.js";
 import type { ModelConfig } from "../../../src/loop/models/config.js";
 import type { AskOptions, ModelReply, Prompt, PromptMessage } from "../../../src/loop/models/model.js";
-import { rawService } from "../tools/support.js";
+import { rawService } from "../../support/raw-service.js";
 
 export const hello: PromptMessage = { role: "user", text: "Hello" };
 export const BOTH_WAYS = [{ stream: false }, { stream: true }];

@@ -5,7 +5,8 @@ import fc from "fast-check";
 import { describe, expect, it, vi } from "vitest";
 import { httpConfig, mcpConfig } from "../../../src/loop/tools/transport-config.js";
 import { HANG, mockService, RESET, reply } from "../../support/mock-service.js";
-import { context, manualTimeout, rawService, TRACEPARENT, transportsIn } from "./support.js";
+import { rawService } from "../../support/raw-service.js";
+import { context, manualTimeout, TRACEPARENT, transportsIn } from "./support.js";
 
 const call = async (http, args = {}, overrides = {}) =>
   (await transportsIn().open("tool", { http })).call(args, context(overrides));

@@ -6,10 +6,11 @@ import { pipeline } from "node:stream/promises";
 import { fileURLToPath } from "node:url";
 import { createMcpHandler, WebStandardStreamableHTTPServerTransport } from "@modelcontextprotocol/server";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { rawService } from "../../support/raw-service.js";
 import { eventually } from "../../support/runtime.js";
 import { tempFolder } from "../../support/temp.js";
 import { shopServer } from "./mcp-shop.mjs";
-import { context, manualTimeout, rawService, TRACEPARENT, transportsIn } from "./support.js";
+import { context, manualTimeout, TRACEPARENT, transportsIn } from "./support.js";
 
 function caller(mcp, folder) {
   const transports = transportsIn(folder);
