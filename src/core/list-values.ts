@@ -40,6 +40,11 @@ const SLIPS: { pattern: RegExp; message: string; hint: string }[] = [
     message: "This is the label of a row of totals.",
     hint: "Remove the line.",
   },
+  {
+    pattern: /^\(\d+ rows?(?: affected)?\)$|^\d+ rows? (?:selected|in set)\b/i,
+    message: "This is a database's count of its rows.",
+    hint: "Remove the line.",
+  },
 ];
 
 export const slipIn = (value: string): { message: string; hint: string } | undefined =>
@@ -48,6 +53,8 @@ export const slipIn = (value: string): { message: string; hint: string } | undef
 const NAMES = "id|ip|bin|sku|url|e-?mail|name|code|value|number|country|domain|address|phone|user|device|card";
 const COLUMN_NAME = new RegExp(`^(?:[a-z]+[ _-]|card\\.)?(?:${NAMES})s?$`, "i");
 const OTHER_COLUMN_NAME = /^[A-Za-z][a-z]+I[Dd]$|^\p{Script=Han}{0,6}(?:号|名单|编码|地址|邮箱|ID)$/u;
+/** As in credit_card and test_user. */
+const LIKELIER_A_VALUE = /[ _-](?:card|user)$/i;
 const COUNTRY_CODE = /^[A-Z]{2}$/;
 const TITLE = /\s|\p{Script=Han}/u;
 const MAX_TITLE_LINES = 2;
@@ -56,22 +63,32 @@ const MAX_TITLE_LINES = 2;
 export function headingAmong(values: string[]): number {
   for (const [at, value] of values.slice(0, MAX_TITLE_LINES + 1).entries()) {
     const isIndonesia = value === "ID" && COUNTRY_CODE.test(values[at + 1] ?? value);
-    if ((COLUMN_NAME.test(value) || OTHER_COLUMN_NAME.test(value)) && !isIndonesia) return at;
+    const isValue = isIndonesia || LIKELIER_A_VALUE.test(value);
+    if ((COLUMN_NAME.test(value) || OTHER_COLUMN_NAME.test(value)) && !isValue) return at;
     if (!TITLE.test(value)) break;
   }
   return -1;
 }
 
-/** Ids, addresses and codes, which a heading above them does not resemble. */
-const FORMS = [/^\S*\d\S*$/, /^[\d+(][\d ()+-]*$/, /^\S+@\S+$/, /^\S+\.[a-z]+$/, /^[A-Z]{2,3}$/];
-const VALUES_COMPARED = 20;
+/** Ids, numbers, addresses, hashes and codes, which a heading above them does not resemble. */
+const FORMS = [
+  /^\S*\d\S*$/,
+  /^[\d+(][\d ()+./-]*$/,
+  /^[\da-f]{16,}$/i,
+  /^\S+@\S+$/,
+  /^\S+\.[a-z]+$/i,
+  /^[A-Z]{2}$/,
+  /^[A-Z]{3,4}$/,
+];
+const WORDS = /\p{Ll}{2}|\p{Lo}|^\p{Lu}{3,}$|^\p{Lu}{2}\p{Ll}|\p{L} \p{L}/u;
+const VALUES_COMPARED = { least: 3, most: 20 };
+const SHARE_ALIKE = 0.7;
 
-/** A doubt about a first value that is words, above values that share another form. It may still be a value. */
+/** A doubt about a first value that is words, above values that mostly share another form. It may still be a value. */
 export function doubtAbout(values: string[]): string | undefined {
-  const [first = ""] = values;
-  const from = Math.min(MAX_TITLE_LINES + 1, values.length - 1);
-  const below = values.slice(from, from + VALUES_COMPARED);
-  const isUnlike = FORMS.some((form) => !form.test(first) && below.every((value) => form.test(value)));
-  if (from < 1 || !isUnlike || !/\p{L}/u.test(first)) return undefined;
+  const [first = "", ...below] = values.slice(0, 1 + VALUES_COMPARED.most);
+  if (below.length < VALUES_COMPARED.least || !WORDS.test(first)) return undefined;
+  const isUsual = (form: RegExp) => below.filter((value) => form.test(value)).length >= SHARE_ALIKE * below.length;
+  if (!FORMS.some((form) => !form.test(first) && isUsual(form))) return undefined;
   return `"${clip(first, 60)}" is unlike the values below it, and is taken as one of them.`;
 }

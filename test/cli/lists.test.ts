@@ -86,7 +86,7 @@ it("names each bad row, loads the rest, and can take off what it shows", async (
 });
 
 it("says so when an unusual heading is taken as a value", async () => {
-  const { load } = project({ "list.csv": "Gerät\nD1\nD2" });
+  const { load } = project({ "list.csv": "Gerät\nD1\nD2\nD3" });
 
   expect((await load("list.csv", "--columns", "id")).stderr).toContain('"Gerät" is unlike the values below it');
 });

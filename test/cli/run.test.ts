@@ -5,7 +5,7 @@ import { describe, expect, it } from "vitest";
 import { inOrder } from "../../src/cli/run/in-order.js";
 import { startTroika, troika } from "../support/cli.js";
 import { withStore } from "../support/runtime.js";
-import { countingProject, manyRows, runArgs, runRows } from "./support.js";
+import { countingProject, initProject, manyRows, runArgs, runRows } from "./support.js";
 
 const countOf = (dir: string, table: string) =>
   withStore(dir, (db) => db.prepare(`SELECT count(*) FROM ${table}`).pluck().get());
@@ -158,4 +158,16 @@ it("loads labels whatever the other columns hold, and names each row that it ref
   expect(stdout).toBe("122 rows: 2 labels, 0 scores, 0 empty, 120 refused.\n");
   expect(stderr.match(/^Line \d+/gm)).toHaveLength(120);
   expect((await load()).stderr).toContain('no column "run_id", which --run names');
+});
+
+it("says before it decides that a list's file is empty, and that an id has a spreadsheet's apostrophe", async () => {
+  const dir = await initProject("fraud", {
+    "rows.csv": "order_id,user_id,device_id,amount\nORD00000001,U1,'D-BLOCKED,20",
+  });
+  writeFileSync(join(dir, "lists/blocked-devices.txt"), "");
+
+  const { stderr } = await troika(["run", dir, join(dir, "rows.csv"), "--agent", "fraud"]);
+
+  expect(stderr).toContain("blocked-devices.txt:1:1: This list's file is empty.");
+  expect(stderr).toContain("only guards the rest from a spreadsheet");
 });

@@ -144,6 +144,7 @@ describe("a list's file", () => {
     ["a.csv", "设备号\nD1", /^a.csv:1:1: .*a column's name/],
     ["a.csv", "ID\nD1", /^a.csv:1:1: .*a column's name/],
     ["a.csv", "deviceId", /^a.csv:1:1: .*a column's name/],
+    ["a.txt", "D1\n(1 row)", /^a.txt:2:1: .*count of its rows/],
     ["a.csv", "D1\nTotal", /^a.csv:2:1: .*totals/],
     ["a.txt", "country\nID\nCN", /^a.txt:1:1: .*a column's name/],
     ["a.txt", "- U1", /^a.txt:1:1: .*bullet/],
@@ -162,12 +163,15 @@ describe("a list's file", () => {
   });
 
   it.each([
-    ["Gerätekennung\nD1\nD2", 1],
-    ["\nBlocked in May 2026\nKunde\n0042\n0043", 2],
-    ["Absender\nann@example.com", 1],
-    ["Land\nDE\nFR", 1],
-    ["封禁设备\nD1", 1],
-    ["Telefon\n+49 30 123456", 1],
+    ["Gerätekennung\nD1\nD2\nD3", 1],
+    ["\nBlocked in May 2026\nKunde\n0042\n0043\n0044", 2],
+    ["Blocked handsets\nD1\nD2\nD3\nD-BLOCKED\nD5", 1],
+    ["Absender\na@example.com\nb@example.com\nc@example.com", 1],
+    ["ISO\nDE\nFR\nIT", 1],
+    ["IPv4\n10.0.0.1\n10.0.0.2\n10.1.0.0/16", 1],
+    [`sha256${`\n${"ab12".repeat(16)}`.repeat(3)}`, 1],
+    ["封禁设备\nD1\nD2\nD3", 1],
+    ["Telefon\n+49 30 123456\n+49 30 123457\n030 123458", 1],
     ["", 1],
     ["\n \n", 1],
   ])("gets a warning where a heading or a failed export is likely: %j", (text, line) => {
@@ -178,10 +182,17 @@ describe("a list's file", () => {
     ]);
   });
 
-  it.each(["D1\nD2", "D-BLOCKED", "Ann Lee\nBo", "ID\nCN", "D1\nD2\nadmin", "# Nobody yet.\n"])(
-    "gets none otherwise: %j",
-    (text) => expect(load(naming("a.txt"), { "a.txt": text }).warnings).toEqual([]),
-  );
+  it.each([
+    "D-BLOCKED\nD1001\nD1002\nD1003",
+    "alice\nbob\ncarol\ndave99",
+    "credit_card\ndebit_card\npaypal\np2p",
+    "USDT\nBTC\nETH\nXMR",
+    "a3f9c2\n123456\n234567\n345678",
+    "Mailinator.COM\nyopmail.com\na.example\nb.example",
+    "ID\nCN\nDE\nFR",
+    "D1\nD2\nD3\nadmin",
+    "# Nobody yet.\n",
+  ])("gets none otherwise: %j", (text) => expect(load(naming("a.txt"), { "a.txt": text }).warnings).toEqual([]));
 
   it("loses its invisible marks also when it is inline", () => {
     expect(load("subgraphs: { a: { lists: { ids: [U1\u00a0, \u200bU2, 3] } } }").data.subgraphs.a.lists.ids).toEqual([

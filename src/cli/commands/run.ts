@@ -3,6 +3,7 @@ import { messageOf, TroikaError } from "../../core/errors.js";
 import { parseDuration } from "../../core/time.js";
 import type { LogLevel } from "../../harness/log.js";
 import type { Agent } from "../../loop/plan/agent.js";
+import { formatProblem, locateAll } from "../../project/errors.js";
 import type { Assembly } from "../../runtime/assemble.js";
 import { requireVariablesOf } from "../../runtime/unset-variables.js";
 import { LineWriter } from "../line-writer.js";
@@ -70,6 +71,9 @@ async function run(project: Assembly, file: string, options: Options): Promise<v
   const times = plan.subgraphs.flatMap(({ time = "" }) => /^input\.([\w.]+)$/.exec(time)?.[1] ?? []);
   const rows = await openRows(file, { ...options, schema: plan.input, sensitive: plan.sensitive, times });
   for (const notice of rows.notices) tell(notice);
+  // An empty or misread list changes decisions, and by default the log leaves warnings out.
+  const { source } = project.current();
+  for (const warning of locateAll(source, source.warnings)) tell(formatProblem(warning));
   // The first read starts the store's reader, which must not happen within a tool's timeout.
   if (plan.model.length > 0) await project.controls.writesEnabled();
 

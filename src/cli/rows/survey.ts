@@ -10,7 +10,7 @@ const MAX_LABEL_NAMES = 100;
 const LEFTOVERS: [pattern: RegExp, advice: string][] = [
   [/^(?:null|nan|none|n\/?a|\\N)$/i, "If it stands for no value, empty such cells: as an id, it joins all their rows."],
   [/^\d{3,}\.0$/, "If it is an id that was saved as a number, it does not match the id without its .0."],
-  [/^['`]\d+$/, "If its first character only guards the digits from a spreadsheet, remove it."],
+  [/^['`][^\s'`]+$/, "If its first character only guards the rest from a spreadsheet, remove it."],
 ];
 
 /**

@@ -122,7 +122,7 @@ it.each([
   ["NULL", "stands for no value"],
   ["\\N", "stands for no value"],
   ["22058.0", "saved as a number"],
-  ["'007", "guards the digits"],
+  ["'007", "guards the rest"],
 ])("keeps %j as text, and says once that an export may have left it", async (cell, advice) => {
   const { results, notices } = await read(`order_id\nA\n${cell}\n${cell}\n`);
   expect(results[1]).toEqual({ order_id: cell });

@@ -47,9 +47,9 @@ export async function loadList(store: GraphStore, ownValues: Set<string>, file: 
     if (heading !== undefined)
       throw badFile(
         `${file}: ${quote(heading)} looks like a column's name.`,
-        "Give it to --column, with no --columns.",
+        "If it is, give it to --column, with no --columns. If it is a value, move it to the end.",
       );
-    const doubt = mayHaveHeading && doubtAbout(values);
+    const doubt = mayHaveHeading && !remove && doubtAbout(values);
     if (doubt) tell(`${doubt} If it is a heading, take it off the list, and give it to --column next time.`);
     mayHaveHeading = false;
     const changed = await store.editList({ list, add: remove ? [] : values, remove: remove ? values : [], by });
