@@ -163,7 +163,8 @@ it.skipIf(!postgres || !redisServer || !nginx)(
 
     const rolling = await load.greedy(async () => {
       for (const index of [0, 1, 2]) {
-        expect((await replicas[index].stop()).code).toBe(0);
+        const { code, stderr } = await replicas[index].stop();
+        expect(code, `Replica ${index} ended by ${replicas[index].child.signalCode}.\n${stderr.slice(-3000)}`).toBe(0);
         replicas[index] = await start(index);
         await load.goesOn();
       }
