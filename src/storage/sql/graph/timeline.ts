@@ -10,7 +10,6 @@ export interface Track {
 }
 
 export const NO_LABEL = "";
-export const ON_TRACK = "entity = ? AND subgraph = ? AND label = ?";
 export const trackValues = ({ entity, subgraph, label }: Track) => [entity, subgraph, label];
 
 /** An event's place on a track. */
@@ -48,7 +47,7 @@ export async function addMarks(sql: Sql, marks: Mark[]): Promise<void> {
 export async function removeMarks(sql: Sql, marks: Mark[]): Promise<void> {
   for (const mark of marks) {
     await sql.post(
-      `DELETE FROM timeline WHERE ${ON_TRACK} AND time = ? AND arrival = ?`,
+      "DELETE FROM timeline WHERE entity = ? AND subgraph = ? AND label = ? AND time = ? AND arrival = ?",
       ...[...trackValues(mark), mark.time, mark.arrival],
     );
   }

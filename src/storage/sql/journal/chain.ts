@@ -10,11 +10,12 @@ import {
   OPERATORS_CHAIN,
   RECORD_VERSION,
 } from "../../../loop/journal/record.js";
+import { insertInto } from "../clauses.js";
 import type { Sql } from "../sql.js";
 
 export const RECORD_COLUMNS = "v, session_id, seq, run_id, type, at, digest, hash, salt, payload";
 
-const INSERT_RECORD = `INSERT INTO records (${RECORD_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`;
+const INSERT_RECORD = insertInto("records", RECORD_COLUMNS.split(", "));
 
 export interface Head {
   head_seq: number;
