@@ -47,7 +47,7 @@ function grow(file) {
       decided_by, decision, fired_rules, 1000000000 + i, ${start} + i * ${step}
     FROM n CROSS JOIN runs ON position = 1 + i % ${DECIDED};
     INSERT INTO timeline SELECT CASE WHEN position % ${Math.floor(copies / (HOT_RUNS - DECIDED))} = 0 THEN '${hot}' ELSE printf('%022d', position) END,
-      'risk', '', event_time, arrival, 1 FROM runs WHERE position > ${DECIDED};`);
+      'risk', '', event_time, arrival, 1, '{}' FROM runs WHERE position > ${DECIDED};`);
   db.close();
 }
 

@@ -46,6 +46,19 @@ describe.each(adapters)("$name graph store", ({ open }) => {
       await store.prepare(types({ user: "input.email" }));
       expect(await record(store, "a", 0, features, fields(1))).toEqual([191, 11]);
     });
+
+    it.each([
+      { change: "changes", user: () => "A", email: (n: number) => `e${n}`, users: 4 },
+      { change: "is found", user: () => null, email: (n: number) => `e${n}`, users: 4 },
+      { change: "is lost", user: (n: number) => `U${n}`, email: () => null, users: 0 },
+    ])("counts a quiet entity's users anew when their id $change", async ({ user, email, users }) => {
+      const { store } = await open();
+      const ask = (n: number) => record(store, `k${n}`, 0, [USERS], { user: user(n), email: email(n) });
+      await store.prepare(types({ user: "input.user" }));
+      await Promise.all(times(3, ask));
+      await store.prepare(types({ user: "input.email" }));
+      expect(await ask(3)).toEqual([users]);
+    });
   });
 
   describe("lists", () => {

@@ -150,6 +150,23 @@ describe.each(adapters)("$name graph store", ({ open, steps }) => {
       expect(await ask("c", 1)).toEqual([1]);
     });
 
+    it("reads stored events anew for a feature whose value or filter has changed", async () => {
+      const { store, ask } = await openFor([SUM]);
+      await ask("a", 1, { amount: 1, fee: 10 });
+      await ask("b", 2, { amount: 2, fee: 20 });
+      const changed = [{ of: "input.fee" }, { where: "input.fee > 10" }, { kind: "distinct" as const }];
+      for (const [n, expected] of [30, 2, 2].entries()) {
+        const asked = order("c", 3, [{ ...SUM, ...changed[n] }]);
+        expect((await store.readAsOf(asked, 1e6)).features).toEqual([[expected]]);
+      }
+    });
+
+    it("reads more features of an entity than its timeline keeps samples for", async () => {
+      const { ask } = await openFor(times(60, (n) => feature("sum", { of: `input.amount + ${n}` })));
+      await ask("a", 1, { amount: 1 });
+      expect(await ask("b", 2, { amount: 2 })).toEqual(times(60, (n) => 3 + 2 * n));
+    });
+
     it("reads a new feature as it would have been, and records nothing", async () => {
       const { store, ask } = await openFor([COUNT]);
       await ask("a", 1, { amount: 1 });

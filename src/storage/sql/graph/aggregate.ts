@@ -1,10 +1,5 @@
 import { divideExact, joinAmount, splitAmount } from "../../../core/decimal.js";
-import { canonicalJson, own } from "../../../core/json.js";
-import type { FeatureQuery, NewEvent } from "../../../graph/store.js";
-import { evaluate } from "./expressions.js";
-
-export type Measure = Pick<FeatureQuery, "kind" | "of" | "ofEntity" | "where">;
-export type Subject = Pick<NewEvent, "entities" | "input">;
+import type { Measure, Sample } from "./samples.js";
 
 export interface Totals {
   n: number;
@@ -12,16 +7,6 @@ export interface Totals {
   nanos: number;
   low: number | null;
   high: number | null;
-}
-
-/** What an event gives to a feature: text for distinct, else a number. Undefined when it does not count. */
-export function sampleOf({ kind, of, ofEntity, where }: Measure, event: Subject): string | number | undefined {
-  if (where !== undefined && evaluate(where, event.input) !== true) return undefined;
-  if (kind === "count") return 0;
-  if (kind === "distinct" && ofEntity !== undefined) return own(event.entities, ofEntity);
-  const value = of === undefined ? null : evaluate(of, event.input);
-  if (kind === "distinct") return value === null ? undefined : canonicalJson(value);
-  return typeof value === "number" ? value : undefined;
 }
 
 /** Larger terms are cut to this, so that no sum overflows. */
@@ -63,9 +48,9 @@ export function valueFrom(kind: Measure["kind"], { n, whole, nanos, low, high }:
   return n === 0 ? null : divideExact(sum, n);
 }
 
-export function aggregate(measure: Measure, events: Subject[]): number | null {
-  const samples = events.map((event) => sampleOf(measure, event)).filter((sample) => sample !== undefined);
-  if (measure.kind === "distinct") return new Set(samples).size;
-  if (measure.kind === "count") return samples.length;
-  return valueFrom(measure.kind, totalsOf(samples as number[]));
+export function aggregate(kind: Measure["kind"], all: (Sample | undefined)[]): number | null {
+  const samples = all.filter((sample) => sample !== null && sample !== undefined);
+  if (kind === "distinct") return new Set(samples).size;
+  if (kind === "count") return samples.length;
+  return valueFrom(kind, totalsOf(samples as number[]));
 }

@@ -2,8 +2,9 @@
 // cut by their number of points, not by the clock, so a burst within one millisecond is divided like any other.
 import assert from "node:assert";
 import type { Sql } from "../sql.js";
-import { addTotals, type Measure, noTotals, type Totals } from "./aggregate.js";
+import { addTotals, noTotals, type Totals } from "./aggregate.js";
 import { LATEST } from "./events.js";
+import type { Measure } from "./samples.js";
 
 /** A bucket at level L is made with FAN_OUT^L points, and is split when it has twice as many. */
 const FAN_OUT = 32;

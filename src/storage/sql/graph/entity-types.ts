@@ -68,8 +68,10 @@ export async function indexEvents(sql: Sql, subgraph: string): Promise<boolean> 
   for (const { before, after } of changes) {
     await sql.post("UPDATE events SET entities = ? WHERE id = ?", JSON.stringify(after.entities), after.id);
     const labels = await labelsOf(sql, after.key);
-    await removeMarks(sql, marksOf(onlyIdsNotIn(before, after), labels));
-    await addMarks(sql, marksOf(onlyIdsNotIn(after, before), labels));
+    // An id that has changed may be among the samples of any of the event's marks.
+    const hasOnlyGained = Object.keys(onlyIdsNotIn(before, after).entities).length === 0;
+    if (!hasOnlyGained) await removeMarks(sql, marksOf(before, labels));
+    await addMarks(sql, marksOf(hasOnlyGained ? onlyIdsNotIn(after, before) : after, labels));
   }
   const left = (rows[EVENTS_AT_ONCE - 1]?.id ?? 1) - 1;
   await sql.post(

@@ -1,8 +1,10 @@
 import { own } from "../../../core/json.js";
 import type { FeatureQuery, NewEvent } from "../../../graph/store.js";
 import type { Sql } from "../sql.js";
-import { aggregate, type Subject } from "./aggregate.js";
+import { together } from "../together.js";
+import { aggregate } from "./aggregate.js";
 import { entityKey, lockEntities } from "./events.js";
+import { sampleIn, sampleOf } from "./samples.js";
 import { buildSeries, definitionOf, noteUse, readSeries, type Series, seriesOn } from "./series.js";
 import { NO_LABEL, readTrack, type Track, type TrackRow, walkTrack } from "./timeline.js";
 
@@ -51,14 +53,16 @@ function fromRows(feature: FeatureQuery, rows: TrackRow[], { event, asOf }: Read
   const from = event.time - feature.windowMs;
   const countsItself = feature.label === undefined && !feature.excludeCurrent;
   const keepsOwnRow = feature.label !== undefined && !feature.excludeCurrent;
-  const counted: Subject[] = rows.filter(
-    (row) => row.time > from && row.arrival <= asOf && (keepsOwnRow || row.event !== event.id),
-  );
-  if (countsItself) counted.push(event);
-  return aggregate(feature, counted);
+  const samples = rows
+    .filter((row) => row.time > from && row.arrival <= asOf && (keepsOwnRow || row.event !== event.id))
+    .map((row) => sampleIn(row.samples, feature));
+  if (countsItself) samples.push(sampleOf(feature, event));
+  return aggregate(feature.kind, samples);
 }
 
-async function readOnTrack(sql: Sql, track: Track, features: FeatureQuery[], reading: Reading) {
+type Values = Map<FeatureQuery, number | null>;
+
+async function readOnTrack(sql: Sql, track: Track, features: FeatureQuery[], reading: Reading, values: Values) {
   const { time } = reading.event;
   const stored = await seriesOn(sql, track);
   const cold = features.filter((feature) => positionFor(feature, reading) === undefined || !find(stored, feature));
@@ -82,21 +86,22 @@ async function readOnTrack(sql: Sql, track: Track, features: FeatureQuery[], rea
     return readSeries(sql, series, feature, time, position);
   }
 
-  const values = new Map<FeatureQuery, number | null>();
   for (const feature of features) values.set(feature, await read(feature));
-  return values;
 }
 
 /** A feature of an entity whose id is missing is null. */
 export async function readFeatures(sql: Sql, features: FeatureQuery[], reading: Reading): Promise<(number | null)[]> {
   const { entities, subgraph } = reading.event;
-  const values = new Map<FeatureQuery, number | null>();
+  const values: Values = new Map();
+  const tracksRead = [];
   for (const feature of features) {
     const id = own(entities, feature.entity);
     if (id === undefined || values.has(feature)) continue;
     const track = { entity: entityKey(feature.entity, id), subgraph, label: feature.label ?? NO_LABEL };
     const onTrack = features.filter(({ entity, label }) => entity === feature.entity && label === feature.label);
-    for (const [each, value] of await readOnTrack(sql, track, onTrack, reading)) values.set(each, value);
+    for (const each of onTrack) values.set(each, null);
+    tracksRead.push(readOnTrack(sql, track, onTrack, reading, values));
   }
+  await together(tracksRead);
   return features.map((feature) => values.get(feature) ?? null);
 }

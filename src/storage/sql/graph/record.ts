@@ -1,8 +1,9 @@
-import type { GraphAnswer, GraphQuery, NewEvent, NewLabel } from "../../../graph/store.js";
+import type { FeatureQuery, GraphAnswer, GraphQuery, NewEvent, NewLabel } from "../../../graph/store.js";
 import { type LinkSource, linkEvent, sourcesOf } from "../links/declared.js";
 import { lockLinks } from "../links/nodes.js";
 import { traverseAll } from "../links/traverse.js";
 import type { Sql } from "../sql.js";
+import { together } from "../together.js";
 import { readCoverage } from "./edges.js";
 import { withDeclaredIds } from "./entity-types.js";
 import { entityKeysOf, findEvent, labelsOf, lockEntities, lockKeys, type StoredEvent } from "./events.js";
@@ -21,7 +22,7 @@ async function addEvent(
   sql: Sql,
   event: NewEvent,
   arrival: number,
-  sources: readonly LinkSource[],
+  { features, sources }: { features: FeatureQuery[]; sources: readonly LinkSource[] },
 ): Promise<StoredEvent> {
   const [id, labels] = await Promise.all([
     sql.insert(
@@ -33,9 +34,8 @@ async function addEvent(
   ]);
   const stored = { ...event, id, arrival };
   const marks = marksOf(stored, labels);
-  await addMarks(sql, marks);
-  await feedSeries(sql, marks);
-  await linkEvent(sql, stored, labels, sources);
+  await addMarks(sql, marks, features);
+  await together([feedSeries(sql, marks), linkEvent(sql, stored, labels, sources)]);
   return stored;
 }
 
@@ -46,6 +46,30 @@ async function addEvent(
 async function timedOnArrival(sql: Sql, event: NewEvent): Promise<NewEvent> {
   const time = await sql.now();
   return Math.abs(time - event.time) < MAX_RETIMING_MS ? { ...event, time } : event;
+}
+
+/** `readings` are those of the query's events. A pattern that fires is kept with `records`, and coverage with `renews`. */
+async function answerQuery(
+  sql: Sql,
+  query: GraphQuery,
+  readings: Reading[],
+  { asOf, records, renews }: { asOf: number; records: boolean; renews: boolean },
+): Promise<GraphAnswer> {
+  const events = readings.map(({ event }) => event);
+  const [features, hits, sequences, coverage, traversals, models] = await together([
+    together(readings.map((reading, at) => readFeatures(sql, query.events[at]?.features ?? [], reading))),
+    lookUpAsOf(sql, query.lookups, asOf),
+    query.sequences && readSequences(sql, query.sequences, { events, asOf, records }),
+    query.coverage === undefined ? undefined : readCoverage(sql, query.coverage, asOf, renews),
+    query.traversals && traverseAll(sql, query.traversals, events, asOf),
+    query.models && readModelRows(sql, query.models, events, asOf),
+  ]);
+  const answer: GraphAnswer = { asOf, features, hits };
+  if (sequences) answer.sequences = sequences;
+  if (coverage) answer.coverage = coverage;
+  if (traversals) answer.traversals = traversals;
+  if (models) answer.models = models;
+  return answer;
 }
 
 interface Recording {
@@ -77,20 +101,13 @@ export async function recordEvents(sql: Sql, { query, label, isLive, newKey }: R
   // Taken under the locks, so that each entity's rows, and all links, become visible in the order of their arrivals.
   const isRepeat = parts.length > 0 && parts.every(({ stored }) => stored);
   const asOf = isRepeat ? Math.max(...parts.map(({ stored }) => stored?.arrival ?? 0)) : await sql.nextArrival();
-  const features = [];
-  const events = [];
+  const readings: Reading[] = [];
   for (const part of parts) {
     const fresh = isLive && part.isUntimed ? await timedOnArrival(sql, part.event) : part.event;
-    const event = part.stored ?? (await addEvent(sql, fresh, asOf, part.sources));
-    events.push(event);
-    features.push(await readFeatures(sql, part.features, { event, asOf: event.arrival, ...asWriter(sql) }));
+    const event = part.stored ?? (await addEvent(sql, fresh, asOf, part));
+    readings.push({ event, asOf: event.arrival, ...asWriter(sql) });
   }
-  const hits = await lookUpAsOf(sql, query.lookups, asOf);
-  const answer: GraphAnswer = { asOf, features, hits };
-  if (query.sequences) answer.sequences = await readSequences(sql, query.sequences, { events, asOf, records: true });
-  if (query.coverage !== undefined) answer.coverage = await readCoverage(sql, query.coverage, asOf, !isRepeat);
-  if (query.traversals) answer.traversals = await traverseAll(sql, query.traversals, events, asOf);
-  if (query.models) answer.models = await readModelRows(sql, query.models, events, asOf);
+  const answer = await answerQuery(sql, query, readings, { asOf, records: true, renews: !isRepeat });
   if (label) await addLabels(sql, [label]);
   return answer;
 }
@@ -99,17 +116,11 @@ export async function recordEvents(sql: Sql, { query, label, isLive, newKey }: R
 export async function readAsOf(sql: Sql, { query, asOf }: { query: GraphQuery; asOf: number }) {
   const wanted: WantedSeries[] = [];
   const onHot: Reading["onHot"] = async (track, feature) => void wanted.push({ track, feature });
-  const features = [];
-  const events = [];
+  const readings: Reading[] = [];
   for (const part of query.events) {
     const event = (await findEvent(sql, part.event)) ?? (await withDeclaredIds(sql, part.event));
-    events.push(event);
-    features.push(await readFeatures(sql, part.features, { event, asOf, onHot }));
+    readings.push({ event, asOf, onHot });
   }
-  const answer: GraphAnswer = { asOf, features, hits: await lookUpAsOf(sql, query.lookups, asOf) };
-  if (query.sequences) answer.sequences = await readSequences(sql, query.sequences, { events, asOf, records: false });
-  if (query.coverage !== undefined) answer.coverage = await readCoverage(sql, query.coverage, asOf, false);
-  if (query.traversals) answer.traversals = await traverseAll(sql, query.traversals, events, asOf);
-  if (query.models) answer.models = await readModelRows(sql, query.models, events, asOf);
+  const answer = await answerQuery(sql, query, readings, { asOf, records: false, renews: false });
   return { answer: wanted.length === 0 ? answer : undefined, wanted };
 }

@@ -2,9 +2,10 @@
 import assert from "node:assert";
 import type { FeatureQuery } from "../../../graph/store.js";
 import type { Sql } from "../sql.js";
-import { type Measure, noTotals, type Subject, sampleOf, totalsOf, valueFrom } from "./aggregate.js";
+import { noTotals, totalsOf, valueFrom } from "./aggregate.js";
 import { addPoint, type Point, plant, type Tree, totalIn } from "./buckets.js";
-import { LATEST, lockEntities, shortHash } from "./events.js";
+import { LATEST, lockEntities } from "./events.js";
+import { type Measure, type Sample, sampleIn, sampleOf } from "./samples.js";
 import { type Mark, type Track, trackValues, walkTrack } from "./timeline.js";
 
 const HOUR_MS = 3_600_000;
@@ -63,13 +64,12 @@ function coverage(time: number, arrival: number, windowMs: number, { earlier, la
 /** Sightings must come in the order of their arrivals: then the points up to any arrival are right for that moment. */
 async function pointsFor(sql: Sql, id: number, { windowMs = 0 }: Definition, { time, arrival, sample }: Sighting) {
   if (typeof sample === "number") return [{ time, arrival, ...totalsOf([sample]) }];
-  const value = shortHash(sample);
   const neighbours = await sql.get<Neighbours>(
     `SELECT (SELECT MAX(time) FROM sightings WHERE series = ? AND value = ? AND time <= ?) AS earlier,
             (SELECT MIN(time) FROM sightings WHERE series = ? AND value = ? AND time > ?) AS later`,
-    ...[id, value, time, id, value, time],
+    ...[id, sample, time, id, sample, time],
   );
-  await sql.post("INSERT INTO sightings VALUES (?, ?, ?) ON CONFLICT DO NOTHING", id, value, time);
+  await sql.post("INSERT INTO sightings VALUES (?, ?, ?) ON CONFLICT DO NOTHING", id, sample, time);
   return coverage(time, arrival, windowMs, neighbours ?? {});
 }
 
@@ -79,10 +79,8 @@ interface Sighting {
   sample: string | number;
 }
 
-function sightingOf(definition: Definition, { time, arrival }: Omit<Sighting, "sample">, event: Subject) {
-  const sample = sampleOf(definition, event);
-  return sample === undefined ? undefined : { time, arrival, sample };
-}
+const sightingOf = ({ time, arrival }: Omit<Sighting, "sample">, sample: Sample = null): Sighting | undefined =>
+  sample === null ? undefined : { time, arrival, sample };
 
 /** Reads the whole track, so that the series serves late events and reads of the past too. The entity must be locked. */
 export async function buildSeries(sql: Sql, track: Track, feature: FeatureQuery): Promise<Series> {
@@ -97,7 +95,7 @@ export async function buildSeries(sql: Sql, track: Track, feature: FeatureQuery)
   const sightings: Sighting[] = [];
   for await (const page of walkTrack(sql, track, [feature], { from: -LATEST, to: LATEST })) {
     for (const row of page) {
-      const sighting = sightingOf(definition, row, row);
+      const sighting = sightingOf(row, sampleIn(row.samples, feature));
       if (sighting) sightings.push(sighting);
     }
   }
@@ -119,7 +117,7 @@ export async function feedSeries(sql: Sql, marks: Mark[]): Promise<void> {
         continue;
       }
       const definition = parseDefinition(series.definition);
-      const sighting = sightingOf(definition, mark, mark.event);
+      const sighting = sightingOf(mark, sampleOf(definition, mark.event));
       if (!sighting) continue;
       for (const point of await pointsFor(sql, series.id, definition, sighting)) await addPoint(sql, series, point);
     }

@@ -1,6 +1,9 @@
 import type { Dialect } from "../sql.js";
 
-/** `events`, `labels` and the lists are the truth. `timeline` indexes the first two by entity; series total it. */
+/**
+ * `events`, `labels` and the lists are the truth. `timeline` indexes the first two by entity; series total it.
+ * Its `samples` save a feature from reading each of an entity's events from a page of its own.
+ */
 export const graphTables = ({ serial, clustered }: Dialect): string => `
 CREATE TABLE events (
   id ${serial},
@@ -17,7 +20,7 @@ CREATE TABLE entity_types (
 ) ${clustered};
 CREATE TABLE timeline (
   entity TEXT NOT NULL, subgraph TEXT NOT NULL, label TEXT NOT NULL, time BIGINT NOT NULL, arrival BIGINT NOT NULL,
-  event BIGINT NOT NULL,
+  event BIGINT NOT NULL, samples TEXT NOT NULL,
   PRIMARY KEY (entity, subgraph, label, time, arrival)
 ) ${clustered};
 

@@ -1,6 +1,7 @@
+import type { FeatureQuery } from "../../../graph/store.js";
 import type { Sql } from "../sql.js";
-import type { Measure, Subject } from "./aggregate.js";
 import { entityKey, LATEST, type StoredEvent, type StoredLabel } from "./events.js";
+import { type Measure, type Samples, type Subject, sampleIn, samplesOf, storedSamples } from "./samples.js";
 
 /** One entity's events in one subgraph, or, with a label, the labellings of those events. */
 export interface Track {
@@ -14,6 +15,8 @@ export const trackValues = ({ entity, subgraph, label }: Track) => [entity, subg
 
 /** An event's place on a track. */
 export interface Mark extends Track {
+  /** The entity's. */
+  type: string;
   time: number;
   arrival: number;
   event: StoredEvent;
@@ -24,6 +27,7 @@ export const labelMarks = (event: StoredEvent, labels: StoredLabel[]): Mark[] =>
   labels.flatMap(({ label, time, arrival }) =>
     Object.entries(event.entities).map(([type, id]) => ({
       entity: entityKey(type, id),
+      type,
       subgraph: event.subgraph,
       label,
       time,
@@ -35,11 +39,13 @@ export const labelMarks = (event: StoredEvent, labels: StoredLabel[]): Mark[] =>
 export const marksOf = (event: StoredEvent, labels: StoredLabel[]): Mark[] =>
   labelMarks(event, [{ label: NO_LABEL, time: event.time, arrival: event.arrival }, ...labels]);
 
-export async function addMarks(sql: Sql, marks: Mark[]): Promise<void> {
+/** Each mark gets a sample for those of the features that read its track. */
+export async function addMarks(sql: Sql, marks: Mark[], features: FeatureQuery[] = []): Promise<void> {
   for (const mark of marks) {
+    const onTrack = features.filter(({ entity, label = NO_LABEL }) => entity === mark.type && label === mark.label);
     await sql.post(
-      "INSERT INTO timeline VALUES (?, ?, ?, ?, ?, ?)",
-      ...[...trackValues(mark), mark.time, mark.arrival, mark.event.id],
+      "INSERT INTO timeline VALUES (?, ?, ?, ?, ?, ?, ?)",
+      ...[...trackValues(mark), mark.time, mark.arrival, mark.event.id, storedSamples(onTrack, mark.event)],
     );
   }
 }
@@ -53,12 +59,13 @@ export async function removeMarks(sql: Sql, marks: Mark[]): Promise<void> {
   }
 }
 
-/** `entities` and `input` are empty unless a measure needs them. */
-export interface TrackRow extends Subject {
+export interface TrackRow {
   time: number;
   arrival: number;
   /** The event's id. */
   event: number;
+  /** For every measure that was asked for. */
+  samples: Samples;
 }
 
 /** Times in (from, to]. At `to` itself, only arrivals below `before`. */
@@ -72,33 +79,48 @@ interface Stretch {
  * All rows come as one JSON text, which costs a fraction of what the driver takes to make an object of each.
  * The limit is written in: SQLite compiles a statement again each time that its limit is bound.
  */
-const rowsText = (limit: number, withEntities: boolean, withInput: boolean) =>
+const rowsText = (limit: number, more: string, from: string) =>
   `SELECT string_agg(entry, ',') AS entries FROM (
-   SELECT '[' || t.time || ',' || t.arrival || ',' || event || ',' || ${withEntities ? "entities" : "'{}'"} || ','
-     || ${withInput ? "input" : "'{}'"} || ']' AS entry
-   FROM timeline t ${withEntities || withInput ? "JOIN events ON id = event" : ""}
+   SELECT '[' || t.time || ',' || t.arrival || ',' || event || ',' || ${more} || ']' AS entry FROM ${from}
    WHERE entity = ? AND t.subgraph = ? AND label = ? AND t.time > ? AND (t.time, t.arrival) < (?, ?)
    ORDER BY t.time DESC, t.arrival DESC LIMIT ${limit}) AS newest`;
 
-/** Kept, since a statement is found by its text, and a new string must be hashed first. */
-const statements: Record<number, string> = {};
+const WITH_EVENTS = "timeline t JOIN events ON id = event";
 
-type Entry = [time: number, arrival: number, event: number, entities: Subject["entities"], input: Subject["input"]];
+/** By limit. They are kept, since a statement is found by its text, and a new string must be hashed first. */
+const statements: Record<number, Record<"samples" | "entities" | "whole", string>> = {};
+
+const statementsFor = (limit: number) =>
+  (statements[limit] ??= {
+    samples: rowsText(limit, "samples", "timeline t"),
+    entities: rowsText(limit, "entities || ',{}'", WITH_EVENTS),
+    whole: rowsText(limit, "entities || ',' || input", WITH_EVENTS),
+  });
+
+type Entry<More extends unknown[]> = [time: number, arrival: number, event: number, ...More];
 
 /** Newest first, and whatever their arrival, so that the limit bounds the work. */
 export async function readTrack(sql: Sql, track: Track, measures: Measure[], stretch: Stretch, limit: number) {
-  const needsInput = measures.some(({ of, where }) => of !== undefined || where !== undefined);
-  const needsEntities = measures.some(({ ofEntity }) => ofEntity !== undefined);
-  const variant = 4 * limit + 2 * Number(needsEntities) + Number(needsInput);
-  statements[variant] ??= rowsText(limit, needsEntities, needsInput);
-  const found = await sql.get<{ entries: string | null }>(
-    statements[variant],
-    ...[...trackValues(track), stretch.from, stretch.to, stretch.before ?? LATEST],
-  );
-  const entries = JSON.parse(`[${found?.entries ?? ""}]`) as Entry[];
-  return entries
-    .map(([time, arrival, event, entities, input]): TrackRow => ({ time, arrival, event, entities, input }))
-    .sort((a, b) => b.time - a.time || b.arrival - a.arrival);
+  async function entriesBy<More extends unknown[]>(statement: string): Promise<Entry<More>[]> {
+    const values = [...trackValues(track), stretch.from, stretch.to, stretch.before ?? LATEST];
+    const found = await sql.get<{ entries: string | null }>(statement, ...values);
+    const entries: Entry<More>[] = found?.entries ? JSON.parse(`[${found.entries}]`) : [];
+    return entries.sort((a, b) => b[0] - a[0] || b[1] - a[1]);
+  }
+  const texts = statementsFor(limit);
+  let entries = await entriesBy<[Samples]>(texts.samples);
+  // An event that came before a feature did has no sample for it.
+  if (entries.some((entry) => measures.some((measure) => sampleIn(entry[3], measure) === undefined))) {
+    const needsInput = measures.some(({ of, where }) => of !== undefined || where !== undefined);
+    const found = await entriesBy<[Subject["entities"], Subject["input"]]>(needsInput ? texts.whole : texts.entities);
+    entries = found.map(([time, arrival, id, entities, input]) => [
+      time,
+      arrival,
+      id,
+      samplesOf(measures, { entities, input }),
+    ]);
+  }
+  return entries.map(([time, arrival, event, samples]): TrackRow => ({ time, arrival, event, samples }));
 }
 
 /** A page of the largest inputs must still fit in one string. */

@@ -6,6 +6,7 @@ import { nameOfEnd, type Search, type Traversal, type TraversalQuery } from "../
 import type { NewEvent } from "../../../graph/store.js";
 import { overIds } from "../clauses.js";
 import type { Sql } from "../sql.js";
+import { together } from "../together.js";
 import { adjacencyOf, endedRows, MAX_ROWS, ROW_WIDTH } from "./adjacency.js";
 import { endsOf, findNode } from "./nodes.js";
 import { type PatternRow, parsePattern } from "./pattern-rows.js";
@@ -44,9 +45,11 @@ export async function typesFollowed(sql: Sql, { linkTypes, followsImported }: Se
 
 async function terrainOf(sql: Sql, query: TraversalQuery, asOf: number): Promise<Terrain> {
   const { time } = query;
-  const types = await typesFollowed(sql, query);
-  const adjacency = await adjacencyOf(sql);
-  const [latest] = await sql.kept<{ removed: number | null }>("SELECT MAX(removed) AS removed FROM ended_links");
+  const [types, adjacency, [latest]] = await together([
+    typesFollowed(sql, query),
+    adjacencyOf(sql),
+    sql.kept<{ removed: number | null }>("SELECT MAX(removed) AS removed FROM ended_links"),
+  ]);
   const isPast = (latest?.removed ?? 0) > asOf;
   const marking = markValues(query, time, asOf);
   return {
@@ -88,9 +91,9 @@ async function terrainOf(sql: Sql, query: TraversalQuery, asOf: number): Promise
 }
 
 export async function traverse(sql: Sql, { query, asOf }: { query: TraversalQuery; asOf: number }): Promise<Traversal> {
-  const start = await findNode(sql, query.start);
+  const [start, terrain] = await together([findNode(sql, query.start), terrainOf(sql, query, asOf)]);
   if (start === undefined) return NOTHING_FOUND;
-  const { path, pattern, isCut } = await searchFrom(start, query, await terrainOf(sql, query, asOf));
+  const { path, pattern, isCut } = await searchFrom(start, query, terrain);
   const ends = await endsOf(sql, (path ?? pattern)?.nodes ?? []);
   return {
     found: path ? true : isCut ? null : false,
