@@ -1,4 +1,4 @@
-import { canonicalJson } from "../../dist/core/json.js";
+import { canonicalJson } from "../../dist/core/canonical-json.js";
 import { callsOf } from "./conversations.mjs";
 import { isSameCall, replay } from "./replay.mjs";
 import { callShop, isWrite, openShop } from "./shop.mjs";

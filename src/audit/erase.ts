@@ -1,5 +1,5 @@
+import { canonicalJson } from "../core/canonical-json.js";
 import { TroikaError } from "../core/errors.js";
-import { canonicalJson } from "../core/json.js";
 import { iso } from "../core/time.js";
 import type { Tombstone } from "./seal/statements.js";
 import { type IndexErasure, seal, type Vault } from "./seal.js";

@@ -1,5 +1,5 @@
+import { canonicalJson } from "../core/canonical-json.js";
 import { TroikaError } from "../core/errors.js";
-import { canonicalJson } from "../core/json.js";
 import type { Keyring } from "./seal/keyring.js";
 import { merkleTree } from "./seal/merkle.js";
 import { readSigned, type Signer } from "./seal/signature.js";

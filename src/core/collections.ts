@@ -24,3 +24,7 @@ export function dictionary<T>(entries: Iterable<readonly [string, T]>): Record<s
   for (const [key, value] of entries) byKey[key] = value;
   return byKey;
 }
+
+/** A `dictionary` with the same entries. */
+export const copyOf = <T>(byKey: Readonly<Record<string, T>> | undefined): Record<string, T> =>
+  Object.assign(Object.create(null), byKey);

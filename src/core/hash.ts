@@ -1,10 +1,10 @@
 import { hash } from "node:crypto";
-import { canonicalJson } from "./json.js";
+import { withCanonicalBytes } from "./canonical-json.js";
 
 export const sha256 = (data: string | Uint8Array): string => hash("sha256", data, "hex");
 
 /** The content address of a value. */
-export const hashOf = (value: unknown): string => `sha256:${sha256(canonicalJson(value))}`;
+export const hashOf = (value: unknown): string => `sha256:${withCanonicalBytes(value, sha256)}`;
 
 /** A version 8 UUID that depends on the parts alone, so that pure code can name things. */
 export function derivedUuid(...parts: (string | number)[]): string {

@@ -1,5 +1,6 @@
+import { canonicalJson } from "../core/canonical-json.js";
 import { derivedUuid } from "../core/hash.js";
-import { canonicalJson, own } from "../core/json.js";
+import { own } from "../core/json.js";
 import type { SubgraphSpec } from "../graph/spec.js";
 
 export interface ChangedRule {

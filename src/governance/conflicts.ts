@@ -1,5 +1,5 @@
 import { LRUCache } from "lru-cache";
-import { canonicalJson } from "../core/json.js";
+import { canonicalJson } from "../core/canonical-json.js";
 import { parseAction } from "../graph/actions.js";
 import { Unknown } from "../graph/cel/expression.js";
 import { Checker, preview } from "../graph/checker.js";

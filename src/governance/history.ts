@@ -1,5 +1,6 @@
+import { canonicalJson } from "../core/canonical-json.js";
 import { TroikaError } from "../core/errors.js";
-import { canonicalJson, own } from "../core/json.js";
+import { own } from "../core/json.js";
 import { linkNeedsOf } from "../graph/links/compile.js";
 import { definitionsOf } from "../graph/links/store.js";
 import { planReader } from "../loop/driver/plans.js";

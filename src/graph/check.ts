@@ -89,7 +89,10 @@ export function check(
   if (reasons.length > 0) {
     return { kind: "deny", code: "DENIED", reason: reasons.join(" "), evidence: [...grounding.evidence, ...evidence] };
   }
-  const all = [guardFrame(gate, undefined, scene, values), ...[...frames.values()].reverse()];
+  const variables = () => {
+    const all = [guardFrame(gate, undefined, scene, values), ...[...frames.values()].reverse()];
+    return Object.assign({}, ...all.map((frame) => frame.variables), shared);
+  };
   const passed =
     gate.guards.length > 0 ? [{ type: "guards", name: tool, passed: gate.guards.map(({ name }) => name) }] : [];
   const quiet = (explains ? gate.guards : []).map((rule) => ({
@@ -100,7 +103,7 @@ export function check(
   return {
     kind: "allow",
     grounded: grounding.refs,
-    variables: Object.assign({}, ...all.map((frame) => frame.variables), shared),
+    variables,
     evidence: [...grounding.evidence, ...passed, ...quiet],
   };
 }

@@ -1,5 +1,6 @@
+import { canonicalJson } from "../core/canonical-json.js";
 import { distinct, sortedEntries } from "../core/collections.js";
-import { canonicalJson, isObject, type Json, type JsonObject } from "../core/json.js";
+import { isObject, type Json, type JsonObject } from "../core/json.js";
 import { type Expression, Unknown } from "./cel/expression.js";
 import { typeOfSchema } from "./cel/schema-types.js";
 import { ANY } from "./cel/types.js";

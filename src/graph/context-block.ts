@@ -1,5 +1,6 @@
+import { canonicalJson } from "../core/canonical-json.js";
 import { append, sortedEntries } from "../core/collections.js";
-import { canonicalJson, type Json, own } from "../core/json.js";
+import { type Json, own } from "../core/json.js";
 import { clip } from "../core/printable.js";
 import { isShownTo } from "./fact-views.js";
 import { type Entity, isTrusted, type Support } from "./facts.js";

@@ -1,4 +1,5 @@
-import { canonicalJson, type Json, type JsonObject, own } from "../core/json.js";
+import { canonicalJson } from "../core/canonical-json.js";
+import { type Json, type JsonObject, own } from "../core/json.js";
 import { clip } from "../core/printable.js";
 import { Unknown, valueAtDotted } from "./cel/expression.js";
 import { toJson } from "./cel/values.js";

@@ -1,6 +1,7 @@
+import { canonicalJson } from "../core/canonical-json.js";
 import { sortedEntries } from "../core/collections.js";
 import { derivedUuid } from "../core/hash.js";
-import { canonicalJson, type Json, type JsonObject, own } from "../core/json.js";
+import { type Json, type JsonObject, own } from "../core/json.js";
 import { type Entity, type Fact, type Facts, isTrusted, type Source } from "./facts.js";
 
 const stands = (entity: Entity) => isTrusted(entity) && !entity.gone;

@@ -1,6 +1,7 @@
-import { dictionary, distinct, sortedEntries } from "../core/collections.js";
+import { canonicalJson } from "../core/canonical-json.js";
+import { copyOf, dictionary, distinct, sortedEntries } from "../core/collections.js";
 import { roundExact } from "../core/decimal.js";
-import { canonicalJson, type Json, type JsonObject, own } from "../core/json.js";
+import { type Json, type JsonObject, own } from "../core/json.js";
 
 export type Source = "harness" | "tool" | "model";
 
@@ -143,40 +144,47 @@ function mergeClaim(known: Entity | undefined, claim: Claim, seq: number, origin
 }
 
 /** Forgets what only a model said, and then what was heard of longest ago. */
-function forgetBeyondLimits(types: Map<string, Map<string, Entity>>): void {
-  const all = [...types.values()].flatMap((byId) => [...byId].map(([id, entity]) => ({ byId, id, entity })));
-  all.sort((a, b) => Number(isTrusted(b.entity)) - Number(isTrusted(a.entity)) || b.entity.seq - a.entity.seq);
-  let count = 0;
+function forgetBeyondLimits(entities: Facts["entities"]): Facts["entities"] {
+  const all = Object.values(entities).flatMap((byId) => Object.values(byId));
+  all.sort((a, b) => Number(isTrusted(b)) - Number(isTrusted(a)) || b.seq - a.seq);
+  const kept = new Set<Entity>();
   let size = 0;
-  for (const { byId, id, entity } of all) {
-    if (count < MAX_ENTITIES && size + entity.size <= MAX_SESSION_SIZE) {
-      count++;
-      size += entity.size;
-    } else byId.delete(id);
+  for (const entity of all) {
+    if (kept.size === MAX_ENTITIES || size + entity.size > MAX_SESSION_SIZE) continue;
+    kept.add(entity);
+    size += entity.size;
   }
+  const keptOf = (byId: Record<string, Entity>) =>
+    dictionary(Object.entries(byId).filter(([, each]) => kept.has(each)));
+  return Object.fromEntries(Object.entries(entities).map(([type, byId]) => [type, keptOf(byId)]));
 }
 
 /** Needs no graph, so a session loads whatever has become of the project. `origin` names the run and the call. */
 export function mergeClaims(facts: Facts, claims: readonly Claim[], origin: Origin): Facts {
   if (claims.length === 0) return facts;
-  const types = new Map(Object.entries(facts.entities).map(([type, byId]) => [type, new Map(Object.entries(byId))]));
-  let { seq } = facts;
+  let { seq, entities } = facts;
   for (const claim of claims) {
-    const byId = types.get(claim.entity) ?? new Map<string, Entity>();
-    const known = byId.get(claim.id);
-    if (!claim.gone) types.set(claim.entity, byId.set(claim.id, mergeClaim(known, claim, ++seq, origin)));
-    else if (known) byId.set(claim.id, { ...known, gone: true });
+    const { entity: type, id } = claim;
+    let byId = own(entities, type);
+    const known = own(byId, id);
+    const merged = claim.gone ? known && { ...known, gone: claim.gone } : mergeClaim(known, claim, ++seq, origin);
+    if (!merged) continue;
+    if (!byId || byId === own(facts.entities, type)) {
+      byId = copyOf(byId);
+      entities = { ...entities, [type]: byId };
+    }
+    byId[id] = merged;
   }
   let count = 0;
   let size = 0;
-  for (const [type, byId] of types) {
+  for (const [type, byId] of Object.entries(entities)) {
     const before = own(facts.entities, type);
-    for (const [id, entity] of byId) {
+    for (const id in byId) {
+      const entity = byId[id] as Entity;
       if (entity !== own(before, id)) entity.size = id.length + JSON.stringify(entity).length;
       size += entity.size;
+      count++;
     }
-    count += byId.size;
   }
-  if (count > MAX_ENTITIES || size > MAX_SESSION_SIZE) forgetBeyondLimits(types);
-  return { seq, entities: Object.fromEntries([...types].map(([type, byId]) => [type, dictionary(byId)])) };
+  return { seq, entities: count > MAX_ENTITIES || size > MAX_SESSION_SIZE ? forgetBeyondLimits(entities) : entities };
 }

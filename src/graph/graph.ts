@@ -105,7 +105,7 @@ export type Verdict =
       kind: "allow";
       grounded: EntityRef[];
       /** What a guard saw. An approval's condition and a cap see the same. */
-      variables: Record<string, unknown>;
+      variables(): Record<string, unknown>;
       evidence: Evidence[];
     }
   /** The model reads `reason`. */

@@ -23,6 +23,18 @@ function expand(root: JsonObject, schemas: (Json | undefined)[]): JsonObject[] {
   return [...found];
 }
 
+const expansions = new WeakMap<JsonObject, Map<JsonObject, JsonObject[]>>();
+
+/** Nearly every place has one schema, and every call of a tool asks for it again. */
+function expandOnce(root: JsonObject, schemas: (Json | undefined)[]): JsonObject[] {
+  const [only] = schemas;
+  if (schemas.length !== 1 || !isObject(only)) return expand(root, schemas);
+  const known = expansions.get(root) ?? new Map<JsonObject, JsonObject[]>();
+  const expanded = known.get(only) ?? expand(root, schemas);
+  expansions.set(root, known.set(only, expanded));
+  return expanded;
+}
+
 const propertiesOf = (schema: JsonObject): JsonObject => (isObject(schema.properties) ? schema.properties : {});
 
 const patterns = new LRUCache<string, ReturnType<typeof compilePattern>>({
@@ -130,7 +142,7 @@ export interface GroundedValue {
 /** The arguments' shape with each grounded value replaced, and all else left out. Null stands for no value. */
 export function mapGrounded(root: JsonObject, args: JsonObject, replace: (found: GroundedValue) => Json): Json {
   function visit(given: (Json | undefined)[], value: Json, path: Path, inherited?: string): Json | undefined {
-    const schemas = expand(root, given);
+    const schemas = expandOnce(root, given);
     const type = typesOf(schemas)[0] ?? inherited;
     if (value === null || (schemas.length === 0 && type === undefined)) return undefined;
     if (Array.isArray(value)) {

@@ -1,4 +1,5 @@
-import { canonicalJson, own } from "../core/json.js";
+import { canonicalJson } from "../core/canonical-json.js";
+import { own } from "../core/json.js";
 import type { Path } from "../core/pointer.js";
 import { witnessesOf } from "./evidence.js";
 import { isOpenTo, isShownTo, trustedEntity } from "./fact-views.js";

@@ -1,5 +1,6 @@
+import { canonicalJson } from "../core/canonical-json.js";
 import { addExact } from "../core/decimal.js";
-import { canonicalJson, type Json } from "../core/json.js";
+import type { Json } from "../core/json.js";
 import { Unknown } from "./cel/expression.js";
 import type { Rule } from "./rules.js";
 import { acrossInterval, onePerStretch } from "./thresholds.js";

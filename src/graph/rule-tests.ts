@@ -1,6 +1,7 @@
+import { canonicalJson } from "../core/canonical-json.js";
 import { TroikaError } from "../core/errors.js";
 import { derivedUuid } from "../core/hash.js";
-import { canonicalJson, type Json, own } from "../core/json.js";
+import { type Json, own } from "../core/json.js";
 import { nearestHint } from "../core/nearest.js";
 import { parseInstant } from "../core/time.js";
 import type { Path } from "../project/problem.js";

@@ -1,7 +1,8 @@
+import { canonicalJson } from "../core/canonical-json.js";
 import { distinct, sortedEntries } from "../core/collections.js";
 import { TroikaError } from "../core/errors.js";
 import { hashOf } from "../core/hash.js";
-import { canonicalJson, type JsonObject } from "../core/json.js";
+import type { JsonObject } from "../core/json.js";
 import type { SubgraphConfig, ToolFactsConfig } from "./config.js";
 import type { Citation } from "./evidence/citation.js";
 import { linkNeedsOf } from "./links/compile.js";

@@ -1,5 +1,5 @@
+import { canonicalJson } from "../core/canonical-json.js";
 import { messageOf, TroikaError } from "../core/errors.js";
-import { canonicalJson } from "../core/json.js";
 import { startsWith } from "../core/pointer.js";
 import { createModels } from "../loop/models/chain.js";
 import type { Models } from "../loop/models/model.js";

@@ -1,5 +1,5 @@
+import { canonicalJson } from "../core/canonical-json.js";
 import { messageOf } from "../core/errors.js";
-import { canonicalJson } from "../core/json.js";
 import { parseDuration } from "../core/time.js";
 import type { Log } from "../harness/log.js";
 import type { Deployment } from "../loop/driver/services.js";

@@ -1,4 +1,4 @@
-import { canonicalJson } from "../core/json.js";
+import { canonicalJson } from "../core/canonical-json.js";
 import { parseDuration } from "../core/time.js";
 import { traversalsOf } from "../graph/links/compile.js";
 import type { Search } from "../graph/links/store.js";

@@ -1,6 +1,6 @@
 import { own } from "../core/json.js";
 import type { GateWatcher } from "../harness/api.js";
-import { type Log, logObserver } from "../harness/log.js";
+import { logObserver, type RunLog } from "../harness/log.js";
 import type { HttpPlugin } from "../harness/protocols/http/route.js";
 import type { WatchCall } from "../loop/driver/attempt.js";
 import type { Services } from "../loop/driver/services.js";
@@ -24,7 +24,7 @@ interface Telemetry {
 export async function startTelemetry(
   current: () => Live,
   readings: Omit<Readings, "tools">,
-  log: Log,
+  log: RunLog,
 ): Promise<Telemetry> {
   const { config } = current();
   const tools = new ToolHealth(() => current().config.tool_health);

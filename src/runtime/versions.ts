@@ -1,5 +1,6 @@
+import { canonicalJson } from "../core/canonical-json.js";
 import { messageOf } from "../core/errors.js";
-import { canonicalJson, own } from "../core/json.js";
+import { own } from "../core/json.js";
 import { startsWith } from "../core/pointer.js";
 import { policyOf } from "../governance/config.js";
 import type { Canary } from "../governance/rollout/canary.js";

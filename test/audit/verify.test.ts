@@ -3,7 +3,7 @@ import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { signerFrom } from "../../src/audit/seal/signature.js";
 import type { AuditStore, PageRequest } from "../../src/audit/store.js";
 import { verify } from "../../src/audit/verify.js";
-import { canonicalJson } from "../../src/core/json.js";
+import { canonicalJson } from "../../src/core/canonical-json.js";
 import type { JournalRecord } from "../../src/loop/journal/record.js";
 import { PAGE } from "../../src/storage/sql/audit/scan.js";
 import { testRuntime, withStore } from "../support/runtime.js";

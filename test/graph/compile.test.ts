@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { z } from "zod";
-import { canonicalJson } from "../../src/core/json.js";
+import { canonicalJson } from "../../src/core/canonical-json.js";
 import { subschemas } from "../../src/core/schema/keywords.js";
 import { compileGraph, type GraphSource } from "../../src/graph/compile.js";
 import { confidenceConfig, subgraphConfig, toolFactsConfig } from "../../src/graph/config.js";

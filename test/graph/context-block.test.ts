@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { canonicalJson } from "../../src/core/json.js";
+import { canonicalJson } from "../../src/core/canonical-json.js";
 import { order, SHOP_RULES, shopSession } from "./shop.js";
 import { graphOf, Session, sceneOf } from "./support.js";
 

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { canonicalJson } from "../../src/core/json.js";
+import { canonicalJson } from "../../src/core/canonical-json.js";
 import { factNodes, factsView } from "../../src/graph/fact-views.js";
 import { type Claim, mergeClaims, NO_FACTS } from "../../src/graph/facts.js";
 import { order, shopSession } from "./shop.js";

@@ -45,7 +45,7 @@ describe("a shop's policy on exchanges", () => {
     const verdict = session.check("exchange", call);
     const source = 'order.status + grounded.new_item_ids[0].id + user.id + args.order_id + facts.order["O2"].status';
     const expression = compileExpression(source, session.graph.callScope("exchange"));
-    expect(verdict.kind === "allow" && expression.evaluate(verdict.variables)).toBe("deliveredblueannO1pending");
+    expect(verdict.kind === "allow" && expression.evaluate(verdict.variables())).toBe("deliveredblueannO1pending");
     expect(() => compileExpression("order.statsu", session.graph.callScope("exchange"))).toThrow("no field");
   });
 });

@@ -1,5 +1,6 @@
 import { afterEach, describe, expect, it, vi } from "vitest";
-import { canonicalJson, type JsonObject } from "../../src/core/json.js";
+import { canonicalJson } from "../../src/core/canonical-json.js";
+import type { JsonObject } from "../../src/core/json.js";
 import { graphNeeds } from "../../src/graph/spec.js";
 import { decide, graphOf, NOON, rulesIn, sceneOf, sourceOf } from "./support.js";
 

@@ -1,4 +1,5 @@
-import { canonicalJson, isObject, type Json, own } from "../../core/json.js";
+import { canonicalJson } from "../../core/canonical-json.js";
+import { isObject, type Json, own } from "../../core/json.js";
 import { toPointer } from "../../core/pointer.js";
 import { clip } from "../../core/printable.js";
 

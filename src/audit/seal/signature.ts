@@ -1,7 +1,7 @@
 import { createPrivateKey, createPublicKey, type KeyObject, sign, verify } from "node:crypto";
 import { LRUCache } from "lru-cache";
 import { z } from "zod";
-import { canonicalJson } from "../../core/json.js";
+import { canonicalJson } from "../../core/canonical-json.js";
 
 /** What RFC 8410 puts before the 32 bytes of an Ed25519 key. */
 const PKCS8_PREFIX = "302e020100300506032b657004220420";

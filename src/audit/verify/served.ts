@@ -1,5 +1,5 @@
+import { canonicalJson } from "../../core/canonical-json.js";
 import { messageOf } from "../../core/errors.js";
-import { canonicalJson } from "../../core/json.js";
 import { changesOf } from "../../loop/driver/changes.js";
 import { ENGINE_VERSION, type Entry, type RunStarted } from "../../loop/journal/events.js";
 import type { JournalRecord } from "../../loop/journal/record.js";

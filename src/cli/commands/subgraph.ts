@@ -1,9 +1,9 @@
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { type Command, Option } from "commander";
+import { canonicalJson } from "../../core/canonical-json.js";
 import { messageOf } from "../../core/errors.js";
 import { sha256 } from "../../core/hash.js";
-import { canonicalJson } from "../../core/json.js";
 import { MAX_TIMEOUT_MS } from "../../graph/deploy/protocol.js";
 import { EDGE_TYPES, type EdgeType } from "../../graph/listing.js";
 import { createLog, type LogLevel } from "../../harness/log.js";

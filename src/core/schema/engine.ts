@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 import { _, Ajv, type CodeKeywordDefinition, type Format, Name } from "ajv";
+import { canonicalJson } from "../canonical-json.js";
 import { remainderExact } from "../decimal.js";
-import { canonicalJson } from "../json.js";
 import type { Draft } from "./keywords.js";
 import { compilePattern } from "./pattern.js";
 import { STEP_KEYWORD } from "./prepare.js";

@@ -1,4 +1,4 @@
-import { canonicalJson } from "../../core/json.js";
+import { canonicalJson } from "../../core/canonical-json.js";
 import { iso } from "../../core/time.js";
 import type { Agent } from "../../loop/plan/agent.js";
 import type { ChangedRule } from "../changes.js";

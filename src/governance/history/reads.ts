@@ -1,6 +1,7 @@
+import { canonicalJson } from "../../core/canonical-json.js";
 import { sortedEntries } from "../../core/collections.js";
 import { TroikaError } from "../../core/errors.js";
-import { canonicalJson, own } from "../../core/json.js";
+import { own } from "../../core/json.js";
 import type { Graph, GraphReads } from "../../graph/graph.js";
 import type { ModelAnswer } from "../../graph/models/reads.js";
 import type { SubgraphSpec } from "../../graph/spec.js";

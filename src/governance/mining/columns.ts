@@ -1,4 +1,5 @@
-import { canonicalJson, type JsonObject, own } from "../../core/json.js";
+import { canonicalJson } from "../../core/canonical-json.js";
+import { type JsonObject, own } from "../../core/json.js";
 import { valueAt } from "../../core/pointer.js";
 import { preview } from "../../graph/checker.js";
 import type { FeatureConfig, SubgraphConfig } from "../../graph/config.js";

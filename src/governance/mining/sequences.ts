@@ -1,6 +1,7 @@
+import { canonicalJson } from "../../core/canonical-json.js";
 import { append } from "../../core/collections.js";
 import { sha256 } from "../../core/hash.js";
-import { canonicalJson, type JsonObject } from "../../core/json.js";
+import type { JsonObject } from "../../core/json.js";
 import { iso, parseDuration } from "../../core/time.js";
 import type { PatternConfig } from "../../graph/patterns/config.js";
 import { LOOK_BACK } from "../../graph/patterns/sequence.js";

@@ -1,4 +1,5 @@
-import { canonicalJson, type Json } from "../../core/json.js";
+import { canonicalJson } from "../../core/canonical-json.js";
+import type { Json } from "../../core/json.js";
 import { iso } from "../../core/time.js";
 import type { ValueType } from "./types.js";
 

@@ -1,7 +1,8 @@
 import { z } from "zod";
+import { canonicalJson } from "../../core/canonical-json.js";
 import { sortedEntries } from "../../core/collections.js";
 import { derivedUuid, hashOf } from "../../core/hash.js";
-import { canonicalJson, own } from "../../core/json.js";
+import { own } from "../../core/json.js";
 import { type SubgraphConfig, subgraphConfig } from "../config.js";
 import { listGraph } from "../edges.js";
 import { type EvidenceEdge, edgeShape, withCitations } from "../evidence/ledger.js";

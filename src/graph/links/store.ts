@@ -1,4 +1,4 @@
-import { canonicalJson } from "../../core/json.js";
+import { canonicalJson } from "../../core/canonical-json.js";
 
 /** An entity, as the end of a link. */
 export interface LinkEnd {

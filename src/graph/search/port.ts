@@ -1,4 +1,4 @@
-import { canonicalJson } from "../../core/json.js";
+import { canonicalJson } from "../../core/canonical-json.js";
 import type { Passage } from "../evidence/citation.js";
 import type { EvidenceEdge } from "../evidence/ledger.js";
 import type { LinkEnd } from "../links/store.js";

@@ -1,5 +1,6 @@
 import { LRUCache } from "lru-cache";
-import { canonicalJson, type Json } from "../../core/json.js";
+import { canonicalJson } from "../../core/canonical-json.js";
+import type { Json } from "../../core/json.js";
 
 const MAX_BYTES = 32 * 1024 * 1024;
 const MAX_OWNERS = 100_000;

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { canonicalJson } from "../../core/json.js";
+import { canonicalJson } from "../../core/canonical-json.js";
 import type { Observation } from "../journal/events.js";
 import type { Job } from "../machine/effects.js";
 import { lastSendAt } from "../machine/write-window.js";

@@ -1,5 +1,5 @@
+import { canonicalJson } from "../../core/canonical-json.js";
 import { sha256 } from "../../core/hash.js";
-import { canonicalJson } from "../../core/json.js";
 import type { Entry, JournalEvent } from "./events.js";
 
 /** The chain of operators' actions that concern no one session. */

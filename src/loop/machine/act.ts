@@ -91,7 +91,7 @@ function begin(moment: Moment, call: Call, index: number): Effect | Refusal | Al
 
   const { tool, args, evidence } = verdict;
   // An unknown condition asks a person, too.
-  const needsApproval = tool.approval !== undefined && tool.approval.evaluate(verdict.variables) !== false;
+  const needsApproval = tool.approval !== undefined && tool.approval.evaluate(verdict.variables()) !== false;
   if (needsApproval && !call.approval && !run.started.rollback) {
     const id = derivedUuid(callKey(run, index), hashOf(args));
     const expires_at = new Date(run.now + tool.plan.approval_ttl_ms).toISOString();

@@ -47,13 +47,14 @@ export function admitCall(
     return refuse("AUTH_REQUIRED", "This needs a signed-in user, and the request has no valid user token.");
   }
   // An operator ordered these calls, and their arguments come from the journal.
-  if (run.started.rollback) return { kind: "allow", tool, args, grounded: [], variables: { args }, evidence: [] };
+  if (run.started.rollback)
+    return { kind: "allow", tool, args, grounded: [], variables: () => ({ args }), evidence: [] };
 
   const refusal = limitRefusal(moment, call, index) ?? (tool.plan.kind === "write" && repeatRefusal(moment, call));
   if (refusal) return refusal;
   if (tool.plan.builtin) {
     const refused = tool.plan.name === "remember" && memoryRefusal(moment, args);
-    return refused || { kind: "allow", tool, args, grounded: [], variables: { args }, evidence: [] };
+    return refused || { kind: "allow", tool, args, grounded: [], variables: () => ({ args }), evidence: [] };
   }
   const verdict = agent.graph.check({ tool: call.tool, args }, sceneOf(session, run), call.reads);
   if (verdict.kind === "deny") return { ...verdict, kind: "refuse" };

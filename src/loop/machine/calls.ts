@@ -1,6 +1,6 @@
 import assert from "node:assert";
+import { canonicalJson } from "../../core/canonical-json.js";
 import { sha256 } from "../../core/hash.js";
-import { canonicalJson } from "../../core/json.js";
 import type { Claim } from "../../graph/facts.js";
 import type { Evidence } from "../../graph/graph.js";
 import type { Attempt, Conclusion, Observation } from "../journal/events.js";

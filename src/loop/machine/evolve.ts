@@ -1,5 +1,5 @@
 import assert from "node:assert";
-import { dictionary } from "../../core/collections.js";
+import { copyOf, dictionary } from "../../core/collections.js";
 import { derivedUuid } from "../../core/hash.js";
 import { type Claim, mergeClaims } from "../../graph/facts.js";
 import type { ToolCall } from "../../graph/graph.js";
@@ -77,7 +77,11 @@ function learn(session: Session, claims: Claim[] | undefined, id: string, at: nu
   return { ...session, facts, context: withEntities(session.context, claims) };
 }
 
-const runsWith = ({ runs }: Session, run: Run) => dictionary([...Object.entries(runs), [run.id, run]]);
+function runsWith(session: Session, run: Run): Session["runs"] {
+  const runs = copyOf(session.runs);
+  runs[run.id] = run;
+  return runs;
+}
 
 function start(session: Session, id: string, at: number, started: RunStarted): Session {
   const calls = (started.rollback?.calls ?? []).map(({ tool, args, undoes }) =>

@@ -1,5 +1,6 @@
+import { canonicalJson } from "../../core/canonical-json.js";
 import { sha256 } from "../../core/hash.js";
-import { canonicalJson, type JsonObject } from "../../core/json.js";
+import type { JsonObject } from "../../core/json.js";
 import type { Claim } from "../../graph/facts.js";
 import type { HistoryEntry, StateContext } from "../context.js";
 import { resultOf } from "./results.js";

@@ -1,4 +1,4 @@
-import { canonicalJson } from "../../core/json.js";
+import { canonicalJson } from "../../core/canonical-json.js";
 import type { Evaluation } from "../../graph/graph.js";
 import type { HistoryEntry } from "../context.js";
 import type { Prompt, PromptMessage } from "../models/model.js";

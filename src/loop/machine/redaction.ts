@@ -1,4 +1,5 @@
-import { canonicalJson, isObject, type JsonObject } from "../../core/json.js";
+import { canonicalJson } from "../../core/canonical-json.js";
+import { isObject, type JsonObject } from "../../core/json.js";
 import { jsonIn } from "../../core/json-in.js";
 import { REDACTED, Redactor } from "../../core/redact.js";
 import type { Entity, Facts } from "../../graph/facts.js";

@@ -1,5 +1,5 @@
+import { canonicalJson } from "../../core/canonical-json.js";
 import { sha256 } from "../../core/hash.js";
-import { canonicalJson } from "../../core/json.js";
 import { wallClockMs } from "../../core/time.js";
 import { Unknown } from "../../graph/cel/expression.js";
 import type { Reservation } from "../store.js";
@@ -27,7 +27,8 @@ export function reservationFor(moment: Moment, call: Call, index: number, allowe
   const { run } = moment;
   const caps: Reservation["caps"] = [];
   for (const cap of run.started.rollback ? [] : allowed.tool.caps) {
-    const values = [cap.sum, cap.max, ...cap.by].map((expression) => expression.evaluate(allowed.variables));
+    const variables = allowed.variables();
+    const values = [cap.sum, cap.max, ...cap.by].map((expression) => expression.evaluate(variables));
     const unknown = values.find((value) => value instanceof Unknown);
     if (unknown) return refuse("CAP_UNKNOWN", `The limit "${cap.name}" cannot be checked: ${unknown.reason}.`);
     const [amount, max, ...subject] = values as [number, number, ...unknown[]];

@@ -1,7 +1,8 @@
 import pLimit from "p-limit";
 import { z } from "zod";
+import { canonicalJson } from "../../core/canonical-json.js";
 import { TroikaError } from "../../core/errors.js";
-import { canonicalJson, type JsonObject } from "../../core/json.js";
+import type { JsonObject } from "../../core/json.js";
 import { openHttp } from "./http.js";
 import type { McpServer } from "./mcp.js";
 import { functionTransport, loadFunction } from "./module.js";

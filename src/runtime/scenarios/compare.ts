@@ -1,4 +1,5 @@
-import { canonicalJson, isObject, own } from "../../core/json.js";
+import { canonicalJson } from "../../core/canonical-json.js";
+import { isObject, own } from "../../core/json.js";
 import type { Graph } from "../../graph/graph.js";
 import { compareRules } from "../../graph/rule-tests.js";
 import type { Answer } from "../../loop/api.js";

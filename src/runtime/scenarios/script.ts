@@ -1,4 +1,5 @@
-import { canonicalJson, type JsonObject, own } from "../../core/json.js";
+import { canonicalJson } from "../../core/canonical-json.js";
+import { type JsonObject, own } from "../../core/json.js";
 import { markSeenWith } from "../../graph/claims.js";
 import type { Claim } from "../../graph/facts.js";
 import type { ToolCall } from "../../graph/graph.js";

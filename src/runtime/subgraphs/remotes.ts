@@ -1,5 +1,6 @@
+import { canonicalJson } from "../../core/canonical-json.js";
 import { TroikaError } from "../../core/errors.js";
-import { canonicalJson, own } from "../../core/json.js";
+import { own } from "../../core/json.js";
 import { nearestHint } from "../../core/nearest.js";
 import { startsWith } from "../../core/pointer.js";
 import { bundleOf, definitionShape } from "../../graph/deploy/bundle.js";

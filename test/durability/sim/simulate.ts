@@ -1,7 +1,7 @@
 import { setImmediate as breathe } from "node:timers/promises";
 import { replay } from "../../../src/audit/replay.js";
+import { canonicalJson } from "../../../src/core/canonical-json.js";
 import { sha256 } from "../../../src/core/hash.js";
-import { canonicalJson } from "../../../src/core/json.js";
 import { entryOf, type JournalRecord } from "../../../src/loop/journal/record.js";
 import type { Project } from "../../../src/runtime/project.js";
 import { auditStoreOn } from "../../../src/storage/sql/audit/audit-store.js";

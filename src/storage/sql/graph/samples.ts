@@ -1,4 +1,5 @@
-import { canonicalJson, own } from "../../../core/json.js";
+import { canonicalJson } from "../../../core/canonical-json.js";
+import { own } from "../../../core/json.js";
 import type { FeatureQuery, NewEvent } from "../../../graph/store.js";
 import { shortHash } from "./events.js";
 import { evaluate } from "./expressions.js";

@@ -1,4 +1,4 @@
-import { canonicalJson } from "../../../core/json.js";
+import { canonicalJson } from "../../../core/canonical-json.js";
 import type { LinkStore, RiskPattern } from "../../../graph/links/store.js";
 import { LATEST } from "../graph/events.js";
 import { journalAction } from "../journal/chain.js";

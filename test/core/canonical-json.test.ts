@@ -1,6 +1,8 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { canonicalJson, isObject } from "../../src/core/json.js";
+import { canonicalJson } from "../../src/core/canonical-json.js";
+import { hashOf, sha256 } from "../../src/core/hash.js";
+import { isObject } from "../../src/core/json.js";
 
 function plainly(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(plainly)}]`;
@@ -26,4 +28,24 @@ it("sorts the keys of small and large objects by their UTF-16 units", () => {
     fc.property(object, (value) => canonicalJson(value) === plainly(value)),
     { seed: 7, numRuns: 60 },
   );
+});
+
+it("writes a value that outgrows its buffer, and a small one after it", () => {
+  const large = { b: Array.from({ length: 5000 }, (_, n) => ({ n, text: "é😀 ".repeat(n % 40) })), a: "x".repeat(1e5) };
+
+  expect(canonicalJson(large)).toBe(plainly(large));
+  expect(hashOf(large)).toBe(`sha256:${sha256(plainly(large))}`);
+  expect(canonicalJson({ b: undefined, a: [undefined] })).toBe('{"a":[null]}');
+});
+
+it("is not upset by a getter that writes JSON itself, or that throws", () => {
+  const nested = {
+    get a() {
+      return canonicalJson({ z: "y".repeat(1e5) }).length;
+    },
+  };
+
+  expect(canonicalJson([1, nested])).toBe('[1,{"a":100008}]');
+  expect(() => canonicalJson([1, { a: 1n }])).toThrow(TypeError);
+  expect(canonicalJson([2])).toBe("[2]");
 });
