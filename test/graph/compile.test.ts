@@ -145,7 +145,9 @@ describe("a stored graph", () => {
     const [first, second] = [live, stored].map((graph) => {
       const session = new Session(graph, "ann");
       session.service = ({ args }) => order(String(args.order_id), "ann", String(args.order_id));
-      const verdicts = ["pending", "shipped"].map((id) => session.check("cancel", { order_id: id }));
+      const verdicts = ["pending", "shipped"]
+        .map((id) => session.check("cancel", { order_id: id }))
+        .map((verdict) => (verdict.kind === "allow" ? { ...verdict, variables: verdict.variables() } : verdict));
       return { version: graph.version, used: graph.toolsUsed, verdicts, block: session.block() };
     });
     expect(first).toMatchObject({ used: ["get_order"], verdicts: [{ kind: "allow" }, { kind: "deny" }] });

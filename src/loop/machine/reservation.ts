@@ -26,8 +26,8 @@ function targetsOf({ session, run }: Moment, { grounded, tool, args }: Allowed):
 export function reservationFor(moment: Moment, call: Call, index: number, allowed: Allowed): Reservation | Refusal {
   const { run } = moment;
   const caps: Reservation["caps"] = [];
+  const variables = allowed.variables();
   for (const cap of run.started.rollback ? [] : allowed.tool.caps) {
-    const variables = allowed.variables();
     const values = [cap.sum, cap.max, ...cap.by].map((expression) => expression.evaluate(variables));
     const unknown = values.find((value) => value instanceof Unknown);
     if (unknown) return refuse("CAP_UNKNOWN", `The limit "${cap.name}" cannot be checked: ${unknown.reason}.`);

@@ -93,15 +93,16 @@ async function readOnTrack(sql: Sql, track: Track, features: FeatureQuery[], rea
 export async function readFeatures(sql: Sql, features: FeatureQuery[], reading: Reading): Promise<(number | null)[]> {
   const { entities, subgraph } = reading.event;
   const values: Values = new Map();
-  const tracksRead = [];
+  const reads = [];
   for (const feature of features) {
     const id = own(entities, feature.entity);
     if (id === undefined || values.has(feature)) continue;
     const track = { entity: entityKey(feature.entity, id), subgraph, label: feature.label ?? NO_LABEL };
     const onTrack = features.filter(({ entity, label }) => entity === feature.entity && label === feature.label);
+    // So that the track is read once.
     for (const each of onTrack) values.set(each, null);
-    tracksRead.push(readOnTrack(sql, track, onTrack, reading, values));
+    reads.push(readOnTrack(sql, track, onTrack, reading, values));
   }
-  await together(tracksRead);
+  await together(reads);
   return features.map((feature) => values.get(feature) ?? null);
 }

@@ -14,7 +14,7 @@ export type Sample = string | number | null;
 export type Samples = Record<string, Sample>;
 
 const TAG_LENGTH = 8;
-/** Longer rows would make the timeline's tree deep. */
+/** Past this none are kept, since long rows would make the timeline's tree deep. */
 const MAX_STORED_LENGTH = 400;
 
 export function sampleOf({ kind, of, ofEntity, where }: Measure, event: Subject): Sample {
@@ -53,7 +53,7 @@ export function samplesOf(measures: Measure[], event: Subject): Samples {
 export const sampleIn = (samples: Samples, measure: Measure): Sample | undefined =>
   isPlainCount(measure) ? 0 : samples[tagOf(measure)];
 
-/** What is kept beside an event on an entity's track. A missing id gives none, since indexing may yet find one. */
+/** What is kept beside an event on an entity's track. Nothing is kept for a missing id, since indexing may yet find it. */
 export function storedSamples(measures: Measure[], event: Subject): string {
   const lasting = measures.filter(({ ofEntity }) => ofEntity === undefined || Object.hasOwn(event.entities, ofEntity));
   const text = JSON.stringify(samplesOf(lasting, event));

@@ -1,7 +1,15 @@
 import type { FeatureQuery } from "../../../graph/store.js";
 import type { Sql } from "../sql.js";
 import { entityKey, LATEST, type StoredEvent, type StoredLabel } from "./events.js";
-import { type Measure, type Samples, type Subject, sampleIn, samplesOf, storedSamples } from "./samples.js";
+import {
+  isPlainCount,
+  type Measure,
+  type Samples,
+  type Subject,
+  sampleIn,
+  samplesOf,
+  storedSamples,
+} from "./samples.js";
 
 /** One entity's events in one subgraph, or, with a label, the labellings of those events. */
 export interface Track {
@@ -39,10 +47,11 @@ export const labelMarks = (event: StoredEvent, labels: StoredLabel[]): Mark[] =>
 export const marksOf = (event: StoredEvent, labels: StoredLabel[]): Mark[] =>
   labelMarks(event, [{ label: NO_LABEL, time: event.time, arrival: event.arrival }, ...labels]);
 
-/** Each mark gets a sample for those of the features that read its track. */
+/** Each mark gets the samples of the features that read its track. */
 export async function addMarks(sql: Sql, marks: Mark[], features: FeatureQuery[] = []): Promise<void> {
   for (const mark of marks) {
-    const onTrack = features.filter(({ entity, label = NO_LABEL }) => entity === mark.type && label === mark.label);
+    const onTrack =
+      mark.label === NO_LABEL ? features.filter(({ entity, label }) => entity === mark.type && !label) : [];
     await sql.post(
       "INSERT INTO timeline VALUES (?, ?, ?, ?, ?, ?, ?)",
       ...[...trackValues(mark), mark.time, mark.arrival, mark.event.id, storedSamples(onTrack, mark.event)],
@@ -99,7 +108,9 @@ const statementsFor = (limit: number) =>
 
 type Entry<More extends unknown[]> = [time: number, arrival: number, event: number, ...More];
 
-/** Newest first, and whatever their arrival, so that the limit bounds the work. */
+const rowOf = ([time, arrival, event, samples]: Entry<[Samples]>): TrackRow => ({ time, arrival, event, samples });
+
+/** Newest first, and whatever their arrival, so that the limit bounds the work. If a sample is missing, it reads the events. */
 export async function readTrack(sql: Sql, track: Track, measures: Measure[], stretch: Stretch, limit: number) {
   async function entriesBy<More extends unknown[]>(statement: string): Promise<Entry<More>[]> {
     const values = [...trackValues(track), stretch.from, stretch.to, stretch.before ?? LATEST];
@@ -108,19 +119,16 @@ export async function readTrack(sql: Sql, track: Track, measures: Measure[], str
     return entries.sort((a, b) => b[0] - a[0] || b[1] - a[1]);
   }
   const texts = statementsFor(limit);
-  let entries = await entriesBy<[Samples]>(texts.samples);
-  // An event that came before a feature did has no sample for it.
-  if (entries.some((entry) => measures.some((measure) => sampleIn(entry[3], measure) === undefined))) {
-    const needsInput = measures.some(({ of, where }) => of !== undefined || where !== undefined);
-    const found = await entriesBy<[Subject["entities"], Subject["input"]]>(needsInput ? texts.whole : texts.entities);
-    entries = found.map(([time, arrival, id, entities, input]) => [
-      time,
-      arrival,
-      id,
-      samplesOf(measures, { entities, input }),
-    ]);
+  // A label is added with no features at hand.
+  if (track.label === NO_LABEL || measures.every(isPlainCount)) {
+    const rows = (await entriesBy<[Samples]>(texts.samples)).map(rowOf);
+    if (rows.every(({ samples }) => measures.every((measure) => sampleIn(samples, measure) !== undefined))) return rows;
   }
-  return entries.map(([time, arrival, event, samples]): TrackRow => ({ time, arrival, event, samples }));
+  const needsInput = measures.some(({ of, where }) => of !== undefined || where !== undefined);
+  const found = await entriesBy<[Subject["entities"], Subject["input"]]>(needsInput ? texts.whole : texts.entities);
+  return found.map(([time, arrival, event, entities, input]) =>
+    rowOf([time, arrival, event, samplesOf(measures, { entities, input })]),
+  );
 }
 
 /** A page of the largest inputs must still fit in one string. */
