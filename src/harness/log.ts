@@ -9,7 +9,7 @@ export type LogLevel = "debug" | "info" | "warn" | "error" | "silent";
 export type Log = Pick<Logger, "debug" | "info" | "warn" | "error">;
 
 export interface RunLog extends Log {
-  /** For a run's many lines, which hold only plain values. One call of JSON.stringify takes half of pino's time. */
+  /** For a run's many lines, which hold only plain values. One call of JSON.stringify allocates far less than pino. */
   state(level: "info" | "warn", line: { request_id: string; source_system: string }): void;
 }
 
