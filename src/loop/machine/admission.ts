@@ -26,6 +26,16 @@ export type Allowed = Extract<Verdict, { kind: "allow" }> & { tool: Tool; args: 
 
 export const refuse = (code: string, reason: string): Refusal => ({ kind: "refuse", code, reason });
 
+/** For a call that the Graph does not judge. */
+const unguarded = (tool: Tool, args: JsonObject): Allowed => ({
+  kind: "allow",
+  tool,
+  args,
+  grounded: [],
+  variables: () => ({ args }),
+  evidence: [],
+});
+
 /** Whether a call may start, as far as that is known without reading anything more. */
 export function admitCall(
   moment: Moment,
@@ -47,14 +57,13 @@ export function admitCall(
     return refuse("AUTH_REQUIRED", "This needs a signed-in user, and the request has no valid user token.");
   }
   // An operator ordered these calls, and their arguments come from the journal.
-  if (run.started.rollback)
-    return { kind: "allow", tool, args, grounded: [], variables: () => ({ args }), evidence: [] };
+  if (run.started.rollback) return unguarded(tool, args);
 
   const refusal = limitRefusal(moment, call, index) ?? (tool.plan.kind === "write" && repeatRefusal(moment, call));
   if (refusal) return refusal;
   if (tool.plan.builtin) {
     const refused = tool.plan.name === "remember" && memoryRefusal(moment, args);
-    return refused || { kind: "allow", tool, args, grounded: [], variables: () => ({ args }), evidence: [] };
+    return refused || unguarded(tool, args);
   }
   const verdict = agent.graph.check({ tool: call.tool, args }, sceneOf(session, run), call.reads);
   if (verdict.kind === "deny") return { ...verdict, kind: "refuse" };

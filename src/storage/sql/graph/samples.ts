@@ -35,7 +35,7 @@ export const isPlainCount = ({ kind, where }: Measure): boolean => kind === "cou
 const tags = new WeakMap<Measure, string>();
 
 /** Measures that take the same sample of every event share a tag. */
-export function tagOf(measure: Measure): string {
+function tagOf(measure: Measure): string {
   let tag = tags.get(measure);
   if (tag !== undefined) return tag;
   const { kind, of, ofEntity, where } = measure;
