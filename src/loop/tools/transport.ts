@@ -29,6 +29,8 @@ export interface ToolFailure {
     | "HTTP_ERROR"
     | "TOOL_ERROR"
     | "BAD_ARGUMENTS"
+    | "DECLINED"
+    | "UNCLEAR"
     | "RESULT_REJECTED";
   /** The model reads it. Holds no credential. */
   message: string;
@@ -38,18 +40,31 @@ export interface ToolFailure {
   transient: boolean;
   /** What the service said, if anything. */
   data?: Json;
+  /** The HTTP status of that answer. */
+  status?: number;
+  /** How long the service asked to be left alone. */
+  retry_after_ms?: number;
 }
 
 export interface ToolSuccess {
   data: Json;
   /** The tool succeeded, but its answer was cut off or too large, and `data` only says so. Not to be cached. */
   incomplete?: true;
+  /** The HTTP status of the answer. */
+  status?: number;
+  /** The write is accepted, and not yet done. */
+  pending?: true;
+  /** The service's own name for the write. */
+  ref?: string;
 }
 
 export type ToolOutcome = ({ ok: true } & ToolSuccess) | ({ ok: false } & ToolFailure);
 
 export interface Transport {
-  /** One attempt. Never rejects, and settles as soon as the signal aborts, whatever the tool does. */
-  call(args: JsonObject, context: ToolContext): Promise<ToolOutcome>;
+  /**
+   * One attempt. Never rejects, and settles as soon as the signal aborts, whatever the tool does. With `onLate`, a call
+   * that has left by then is followed to its end, and `onLate` gets that outcome's promise first. It never rejects.
+   */
+  call(args: JsonObject, context: ToolContext, onLate?: (late: Promise<ToolOutcome>) => void): Promise<ToolOutcome>;
   close(): Promise<void>;
 }
