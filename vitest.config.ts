@@ -6,7 +6,7 @@ const isOnPostgres = process.env.TEST_STORE === "postgres";
 const STAND_IN = "\0postgres-instead";
 const pathOf = (name: string) => resolve(import.meta.dirname, name);
 
-/** These lie beside their subjects, and run with the slow tests so that the rest stay quick on two cores. */
+/** These lie beside their subjects, and run apart from `npm test` so that it stays quick on two cores. */
 const LONG = [
   "cli/{chat,graph}",
   "cluster/{postgres,redis}",
@@ -17,9 +17,9 @@ const LONG = [
   "storage/graph/{catalogue,recount}",
   "storage/links/search",
 ].map((name) => `test/${name}.test.ts`);
-/** Its fixtures are SQLite's files. */
-const OF_SQLITE = ["test/storage/formats.test.ts"];
-const notFast = ["test/{slow,package}/**", ...(isOnPostgres ? OF_SQLITE : LONG)];
+/** Their fixtures are made for one kind of store, which nothing may replace. */
+const OF_FIXTURES = ["test/storage/{formats,upgrade}.test.ts"];
+const notFast = ["test/{slow,package}/**", ...LONG, ...(isOnPostgres ? OF_FIXTURES : [])];
 
 export default defineConfig({
   plugins: isOnPostgres
@@ -44,8 +44,9 @@ export default defineConfig({
     hookTimeout: 60_000,
     projects: [
       { extends: true, test: { name: "fast", include: ["test/**/*.test.ts"], exclude: notFast } },
+      { extends: true, test: { name: "long", include: LONG, testTimeout: 600_000 } },
       { extends: true, test: { name: "package", include: ["test/package/*.test.ts"], testTimeout: 600_000 } },
-      { extends: true, test: { name: "slow", include: ["test/slow/**/*.test.ts", ...LONG], testTimeout: 1_800_000 } },
+      { extends: true, test: { name: "slow", include: ["test/slow/**/*.test.ts"], testTimeout: 1_800_000 } },
     ],
   },
 });
