@@ -69,7 +69,7 @@ export function expectedAnswer(event: JournalEvent, job: Job, agent: Agent): obj
     case "reconcile": {
       if (event.type !== "reconcile_returned" || event.applied === undefined || isTruncated(event.data)) return event;
       const variables = { args: job.args, idempotency_key: job.key, result: event.data };
-      return { ...event, applied: agent.tools.get(job.tool)?.reconcile?.applied.evaluate(variables) };
+      return { ...event, applied: agent.tools.get(job.tool)?.reconcile?.applied?.evaluate(variables) };
     }
     case "read_graph":
       return event;

@@ -19,7 +19,7 @@ export async function reconcile(
   if (typeof call === "string" || !tool) return { data: `It could not be asked: ${call}.` };
   const { outcome } = await attempt(services, tool.plan, call.args, origin, signal);
   if (!outcome.ok) return { data: outcome.message };
-  const applied = declared?.applied.evaluate({ ...about, result: outcome.data });
+  const applied = declared?.applied?.evaluate({ ...about, result: outcome.data });
   return {
     ...(typeof applied === "boolean" && { applied }),
     data: boundResult(outcome.data, tool.plan.max_result_bytes),

@@ -8,6 +8,14 @@ export interface FollowUp {
   args?: Record<string, string>;
 }
 
+/** CEL that reads a service's answer about a write. */
+export interface OutcomePlan {
+  applied?: string;
+  pending?: string;
+  failed?: string;
+  ref?: string;
+}
+
 export interface CapPlan {
   name: string;
   sum: string;
@@ -27,13 +35,17 @@ export interface ToolPlan extends Omit<ToolShape, "index"> {
   timeout_ms: number;
   max_retries: number;
   max_result_bytes: number;
+  result_fields?: string[];
   auth_required: boolean;
   cache_ttl_ms?: number;
   idempotent: boolean;
+  outcome?: OutcomePlan;
+  pending_ttl_ms?: number;
+  repeatable?: true;
   approval?: string;
   approval_ttl_ms: number;
   caps: CapPlan[];
-  reconcile?: FollowUp & { applied: string };
+  reconcile?: FollowUp & OutcomePlan & { applied: string; wait_ms?: number };
   compensate?: FollowUp;
 }
 

@@ -2,7 +2,7 @@ import { isObject, type JsonObject } from "../../core/json.js";
 import { nearestHint } from "../../core/nearest.js";
 import { parseDuration } from "../../core/time.js";
 import type { Report } from "../../project/problem.js";
-import type { FollowUp, ToolPlan } from "./plan.js";
+import type { CapPlan, FollowUp, ToolPlan } from "./plan.js";
 import type { ToolConfig } from "./tool-config.js";
 
 const WAYS = ["http", "module", "mcp", "run", "model"] as const;
@@ -20,12 +20,37 @@ function schemaOf({ schema, parameters = {} }: ToolConfig): JsonObject {
   return { type: "object", properties: Object.fromEntries(properties), required, additionalProperties: false };
 }
 
-const inFull = <T extends FollowUp>(short: string | T | undefined) =>
-  typeof short === "string" ? ({ tool: short } as T) : short;
+const inFull = (short: string | FollowUp | undefined) => (typeof short === "string" ? { tool: short } : short);
+
+/** Not its position, so that adding a cap above it does not start its total again. */
+export const ownCapName = (tool: string, { sum, by }: Pick<CapPlan, "sum" | "by">): string =>
+  `${tool}: ${sum}${by.length > 0 ? ` by ${by.join(", ")}` : ""}`;
+
+function resolveCaps({ name: tool, caps }: ToolConfig): CapPlan[] {
+  const zones = new Map<string, string>();
+  return caps.map((cap) => {
+    const plan = { ...cap, max: String(cap.max), by: [cap.by].flat() };
+    if (cap.name !== undefined) return { ...plan, name: cap.name };
+    const name = ownCapName(tool, plan);
+    // Caps that are otherwise alike count the same writes, unless their days begin at different times.
+    const firstZone = zones.get(`${cap.per} ${name}`) ?? cap.timezone;
+    zones.set(`${cap.per} ${name}`, firstZone);
+    return { ...plan, name: firstZone === cap.timezone ? name : `${name} in ${cap.timezone}` };
+  });
+}
+
+function resolveReconcile({ reconcile }: ToolConfig): ToolPlan["reconcile"] {
+  if (reconcile === undefined) return undefined;
+  const {
+    wait = "",
+    applied = "result.applied",
+    ...rest
+  } = typeof reconcile === "string" ? { tool: reconcile } : reconcile;
+  return { ...rest, applied, wait_ms: parseDuration(wait) };
+}
 
 export function resolveTool(config: ToolConfig): Omit<ToolPlan, "offered"> {
   const { name, kind, description = "", approval, model } = config;
-  const reconcile = inFull(config.reconcile as string | (FollowUp & { applied?: string }) | undefined);
   return {
     name,
     kind,
@@ -38,19 +63,18 @@ export function resolveTool(config: ToolConfig): Omit<ToolPlan, "offered"> {
     timeout_ms: config.timeout_ms,
     max_retries: config.max_retries,
     max_result_bytes: config.max_result_bytes,
+    result_fields: config.result_fields,
     auth_required: config.auth_required,
     cache_ttl_ms: config.cache_ttl_ms,
     idempotent: config.idempotent,
+    outcome: config.outcome,
+    pending_ttl_ms: parseDuration(config.pending_ttl ?? ""),
+    repeatable: config.repeatable || undefined,
     approval: approval === undefined || approval === false ? undefined : String(approval),
     approval_ttl_ms: parseDuration(config.approval_ttl) ?? 0,
-    caps: config.caps.map((cap) => {
-      const by = [cap.by].flat();
-      // Not its position, so that adding a cap above it does not start its total again.
-      const own = `${name}: ${cap.sum}${by.length > 0 ? ` by ${by.join(", ")}` : ""}`;
-      return { ...cap, name: cap.name ?? own, max: String(cap.max), by };
-    }),
-    reconcile: reconcile && { ...reconcile, applied: reconcile.applied ?? "result.applied" },
-    compensate: inFull(config.compensate as string | FollowUp | undefined),
+    caps: resolveCaps(config),
+    reconcile: resolveReconcile(config),
+    compensate: inFull(config.compensate),
   };
 }
 
@@ -71,7 +95,14 @@ export function checkTool(tool: ToolConfig, all: readonly ToolConfig[], models: 
   }
 
   const onlyFor = {
-    write: { caps: tool.caps.length > 0, reconcile: tool.reconcile, compensate: tool.compensate },
+    write: {
+      caps: tool.caps.length > 0,
+      reconcile: tool.reconcile,
+      compensate: tool.compensate,
+      outcome: tool.outcome,
+      pending_ttl: tool.pending_ttl,
+      repeatable: tool.repeatable,
+    },
     query: { cache_ttl_ms: tool.cache_ttl_ms },
     decision: { model: tool.model, instructions: tool.instructions },
   };
@@ -91,7 +122,7 @@ export function checkTool(tool: ToolConfig, all: readonly ToolConfig[], models: 
     ["reconcile", "query"],
     ["compensate", "write"],
   ] as const) {
-    const name = inFull(tool[key] as string | FollowUp | undefined)?.tool;
+    const name = inFull(tool[key])?.tool;
     if (name === undefined || all.some((other) => other.name === name && other.kind === kind)) continue;
     const fitting = all.flatMap((other) => (other.kind === kind ? other.name : []));
     report([key], `No ${kind} tool is named "${name}".`, nearestHint(name, fitting));

@@ -57,6 +57,26 @@ const otherTool = {
   args: z.record(z.string(), z.string()).optional().describe("CEL for each argument. Default: those of equal name."),
 };
 
+const outcome = z.strictObject({
+  applied: z.string().optional().describe("When the write is done."),
+  pending: z.string().optional().describe("When it is accepted, and not yet done."),
+  failed: z.string().optional().describe("When it is certain that it was not done, and will not be."),
+  ref: z.string().optional().describe("The service's own name for the write. Default: result.id."),
+});
+
+const reconcile = z.strictObject({
+  ...otherTool,
+  applied: z.string().optional().describe("CEL over `result`: is the write there, and done? Default: result.applied."),
+  pending: z.string().optional().describe("CEL over `result`: is it there, and not yet done?"),
+  failed: z.string().optional().describe("CEL over `result`: is it there, and has it failed for good?"),
+  ref: z.string().optional().describe("CEL over `result` for the service's own name for the write."),
+  wait: duration
+    .optional()
+    .describe(
+      "How long the service may go on with a request that was cut off. Until then a no does not count. Default: 2m.",
+    ),
+});
+
 export const toolConfig = z.strictObject({
   name: z
     .string()
@@ -73,31 +93,44 @@ export const toolConfig = z.strictObject({
   instructions: z.string().optional().describe("For a decision: the model's instructions. Default: the description."),
   run: z.custom<ToolFunction>((value) => typeof value === "function", "Only code can give a function.").optional(),
   timeout_ms: z.int().positive().max(MAX_TIMEOUT_MS).default(3000).describe("The limit for one attempt."),
-  max_retries: z.int().min(0).max(1).default(1).describe("A write is retried only if it is `idempotent`."),
+  max_retries: z
+    .int()
+    .min(0)
+    .max(1)
+    .default(1)
+    .describe(
+      "With 0, no call is made again. With 1, a query is once, and an `idempotent` write until it has an answer.",
+    ),
   max_result_bytes: z
     .int()
     .min(256)
     .max(1_048_576)
     .default(16_384)
     .describe("A longer result is cut for the model and the journal. `facts` see all of it."),
+  result_fields: z
+    .array(z.string().min(1))
+    .min(1)
+    .optional()
+    .describe(
+      "The dotted paths of the result that the model and the journal get. `facts` and `outcome` see all of it.",
+    ),
   auth_required: z.boolean().default(false).describe("Needs the end user's token, and is sent their id."),
   cache_ttl_ms: z.int().positive().optional().describe("For a query: how long one user's result is used again."),
   facts: toolFactsConfig.optional(),
   identifies: z.string().optional().describe("CEL over `args` and `result` for the id of the session's user."),
-  idempotent: z.boolean().default(false).describe("For a write: the service honours the Idempotency-Key header."),
+  idempotent: z.boolean().default(false).describe("For a write: the service makes it once for one idempotency key."),
+  outcome: outcome.optional().describe("For a write: what an answer means, in CEL over `status`, `result` and `args`."),
+  pending_ttl: duration
+    .optional()
+    .describe("How long a write may be pending before it goes to the inbox. Default: 24h."),
+  repeatable: z.boolean().default(false).describe("For a write: it may be made again with the same arguments."),
   approval: z.union([z.boolean(), z.string()]).optional().describe("A person must approve: true, or a condition."),
   approval_ttl: duration.default("24h").describe("How long an approval may take before it counts as declined."),
   caps: z.array(cap).default([]).describe("For a write: limits on a sum."),
   reconcile: z
-    .union([
-      z.string(),
-      z.strictObject({
-        ...otherTool,
-        applied: z.string().optional().describe("CEL over `result`: did the write happen? Default: result.applied."),
-      }),
-    ])
+    .union([z.string(), reconcile])
     .optional()
-    .describe("For a write: the query that finds out whether it happened, when that is unknown."),
+    .describe("For a write: the query that finds out whether it happened, while that is unknown or pending."),
   compensate: z
     .union([z.string(), z.strictObject(otherTool)])
     .optional()

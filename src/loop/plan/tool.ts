@@ -5,27 +5,31 @@ import { subschemas } from "../../core/schema/keywords.js";
 import { compileSchema, SchemaError, type Validate } from "../../core/schema/validator.js";
 import { compileExpression, type Expression, ExpressionError, Unknown } from "../../graph/cel/expression.js";
 import { typeOfSchema } from "../../graph/cel/schema-types.js";
-import { ANY, STRING, type ValueType } from "../../graph/cel/types.js";
+import { ANY, NUMBER, STRING, type ValueType } from "../../graph/cel/types.js";
 import type { ToolCall } from "../../graph/graph.js";
 import type { Path, Report } from "../../project/problem.js";
-import type { CapPlan, FollowUp, ToolPlan } from "./plan.js";
+import type { CapPlan, FollowUp, OutcomePlan, ToolPlan } from "./plan.js";
 
 /** The write that a reconcile or a compensation is about. */
 interface About {
   args: JsonObject;
   idempotency_key: string;
+  ref?: string;
   result?: Json;
 }
 
 /** The call to make, or the reason why its arguments cannot be worked out. */
 type CallFor = (about: About) => ToolCall | string;
 
+export type OutcomeRules = { [Key in keyof OutcomePlan]?: Expression };
+
 export interface Tool {
   plan: ToolPlan;
   validate: Validate;
   approval?: Expression;
   caps: (Pick<CapPlan, "name" | "per" | "timezone"> & { sum: Expression; max: Expression; by: Expression[] })[];
-  reconcile?: { callFor: CallFor; applied: Expression };
+  outcome: OutcomeRules;
+  reconcile?: OutcomeRules & { callFor: CallFor };
   compensate?: { callFor: CallFor };
 }
 
@@ -72,7 +76,7 @@ export function compileTool(plan: ToolPlan, { tools, formats, scope }: Surroundi
       return compileExpression("null", {});
     }
   };
-  const about = { args: typeOfSchema(plan.schema), idempotency_key: STRING };
+  const about = { args: typeOfSchema(plan.schema), idempotency_key: STRING, ref: STRING };
 
   function followUp(key: string, { tool, args }: FollowUp, variables: Record<string, ValueType>): CallFor {
     const properties = tools.find(({ name }) => name === tool)?.schema.properties;
@@ -81,12 +85,23 @@ export function compileTool(plan: ToolPlan, { tools, formats, scope }: Surroundi
       ([name, source]) => [name, compile([key, "args", name], source, variables)] as const,
     );
     return (write) => {
-      const offered = { idempotency_key: write.idempotency_key, ...write.args };
+      const offered = { ...(write.ref && { ref: write.ref }), idempotency_key: write.idempotency_key, ...write.args };
       const values = args
         ? given.map(([name, expression]) => [name, expression.evaluate({ ...write })] as const)
         : taken.map((name) => [name, own<Json>(offered, name)] as const).filter(([, value]) => value !== undefined);
       const unknown = values.map(([, value]) => value).find((value) => value instanceof Unknown);
       return unknown ? unknown.reason : { tool, args: Object.fromEntries(values) as JsonObject };
+    };
+  }
+
+  function outcomeRules(key: string, rules: OutcomePlan = {}, variables: Record<string, ValueType>): OutcomeRules {
+    const rule = (name: keyof OutcomePlan, kind?: "bool") =>
+      rules[name] === undefined ? undefined : compile([key, name], rules[name], variables, kind);
+    return {
+      applied: rule("applied", "bool"),
+      pending: rule("pending", "bool"),
+      failed: rule("failed", "bool"),
+      ref: rule("ref"),
     };
   }
 
@@ -101,9 +116,10 @@ export function compileTool(plan: ToolPlan, { tools, formats, scope }: Surroundi
       max: compile(["caps", index, "max"], cap.max, scope, "number"),
       by: cap.by.map((source) => compile(["caps", index, "by"], source, scope)),
     })),
+    outcome: outcomeRules("outcome", plan.outcome, { args: about.args, status: NUMBER, result: ANY }),
     reconcile: reconcile && {
       callFor: followUp("reconcile", reconcile, about),
-      applied: compile(["reconcile", "applied"], reconcile.applied, { ...about, result: ANY }, "bool"),
+      ...outcomeRules("reconcile", reconcile, { ...about, result: ANY }),
     },
     compensate: compensate && { callFor: followUp("compensate", compensate, { ...about, result: ANY }) },
   };

@@ -19,6 +19,8 @@ const FAILURE_CODES = [
   "CONNECTION_LOST",
   "BAD_ARGUMENTS",
   "RESULT_REJECTED",
+  "DECLINED",
+  "UNCLEAR",
 ] satisfies ToolFailure["code"][];
 
 const askedCall = z.strictObject({
