@@ -1,21 +1,21 @@
 import type { z } from "zod";
 import { type Json, type JsonObject, own } from "../../core/json.js";
 import { basicAuthorization, type HttpRequest } from "./exchange.js";
+import { BadArgument, formPairs, formRoot, percentEncode, queryPairs, scalarText, withFields } from "./http-fields.js";
+import { KEY, PLACEHOLDER, placeholdersOf, USER } from "./placeholders.js";
 import type { ToolContext } from "./transport.js";
-import { type httpConfig, PART } from "./transport-config.js";
+import type { httpConfig } from "./transport-config.js";
 
 const QUERY_METHODS = new Set(["GET", "HEAD", "DELETE"]);
+const CONTENT_TYPES = { json: "application/json", form: "application/x-www-form-urlencoded" };
 
-class BadArgument extends Error {
-  constructor(name: string, fault: string) {
-    super(`The argument ${JSON.stringify(name)} ${fault}.`);
-  }
-}
+/** A user id keeps its visible ASCII, so `auth0|42` arrives as it is. */
+const userHeader = (userId: string): string => userId.replace(/[^!-$&-~]+/g, encodeURIComponent);
 
-/** What every call tells its service. A user id keeps its visible ASCII, so `auth0|42` arrives as it is. */
+/** What every call tells its service. */
 export function contextHeaders({ idempotencyKey, traceparent, userId }: ToolContext): Record<string, string> {
   const headers: Record<string, string> = { "idempotency-key": idempotencyKey, traceparent };
-  if (userId !== undefined) headers["x-user-id"] = userId.replace(/[^!-$&-~]+/g, encodeURIComponent);
+  if (userId !== undefined) headers["x-user-id"] = userHeader(userId);
   return headers;
 }
 
@@ -25,73 +25,90 @@ export const lowerCaseNames = (headers: Record<string, string> = {}): Record<str
 /** Reads the configuration once. The function that it returns throws if an argument cannot be sent. */
 export function requestBuilder(
   config: z.output<typeof httpConfig>,
+  isQuery: boolean,
 ): (args: JsonObject, context: ToolContext) => HttpRequest {
-  const { method } = config;
+  const { method, fields = {} } = config;
   const url = new URL(config.url);
   const { origin } = url;
   const [, pathText = "", queryText = ""] = /^[^/]*\/\/[^/?#]*([^?#]*)\??([^#]*)/.exec(config.url.trim()) ?? [];
   const path = splitUrlText(pathText || "/");
   const query = splitUrlText(queryText);
-  const inUrl = new Set([...namesIn(path), ...namesIn(query)]);
-  const fixedQueryKeys = new Set(url.searchParams.keys());
+  const placeholders = placeholdersOf(config);
+  const needsUser = placeholders.some(({ name }) => name === USER);
+  // An argument that a header takes is sent under its own name too. One that poses as the key or the user never is.
+  const taken = new Set(
+    placeholders
+      .filter(({ name, path }) => path[0] !== "headers" || name === USER || (name === KEY && !isQuery))
+      .map(({ name }) => name),
+  );
   const hasBody = !QUERY_METHODS.has(method);
+  const encode = fieldEncoder(config, url, hasBody);
   const fixedHeaders = {
     accept: "application/json, */*;q=0.8",
     "accept-encoding": "gzip",
     "user-agent": "troika",
-    ...(hasBody && { "content-type": "application/json" }),
+    ...(hasBody && { "content-type": CONTENT_TYPES[config.body] }),
     ...basicAuthorization(url),
   };
   const ownHeaders = Object.entries(lowerCaseNames(config.headers)).map(
-    ([name, value]) => [name, value.split(PART)] as const,
+    ([name, value]) => [name, value.split(PLACEHOLDER)] as const,
   );
 
   return (args, context) => {
-    const rest = Object.entries(args).filter(([name]) => !inUrl.has(name));
-    const pairs = hasBody ? [] : rest.flatMap(([name, value]) => queryPairs(name, value, fixedQueryKeys));
-    const search = [fill(query, args, "query"), ...pairs].filter(Boolean).join("&");
+    if (needsUser && context.userId === undefined) throw new Error("This needs a signed-in user.");
+    // A query may ask about a write by that write's key.
+    const key = (isQuery ? own(args, KEY) : undefined) ?? context.idempotencyKey;
+    const values = { ...args, [KEY]: key, [USER]: context.userId ?? null };
+    const rest = Object.fromEntries(Object.entries(args).filter(([name]) => !taken.has(name)));
+    const encoded = encode(withFields(rest, fields, values));
+    const search = [fill(query, values, "query"), hasBody ? "" : encoded].filter(Boolean).join("&");
     const headers: Record<string, string> = { ...fixedHeaders };
-    for (const [name, template] of ownHeaders) headers[name] = fill(template, args, "header");
+    for (const [name, template] of ownHeaders) headers[name] = fill(template, values, "header");
     return {
       origin,
       method,
-      path: fill(path, args, "path") + (search && `?${search}`),
+      path: fill(path, values, "path") + (search && `?${search}`),
       headers: Object.assign(headers, contextHeaders(context)),
-      body: hasBody ? JSON.stringify(Object.fromEntries(rest)) : undefined,
+      body: hasBody ? encoded : undefined,
     };
   };
 }
 
-/** Fixed text at the even places, and arguments' names at the odd ones. */
-type Template = string[];
+/** Gives the text of the body, or of the query when there is no body. */
+function fieldEncoder({ body, fields = {} }: z.output<typeof httpConfig>, url: URL, hasBody: boolean) {
+  if (hasBody && body === "json") return (all: JsonObject) => JSON.stringify(all);
+  const [pairsOf, rootOf] = body === "form" ? [formPairs, formRoot] : [queryPairs, (key: string) => key];
+  // Many servers read the query and a form as one set of fields.
+  const fixed = new Set([...[...url.searchParams.keys()].map(rootOf), ...Object.keys(fields).map(formRoot)]);
+  return (all: JsonObject) =>
+    Object.entries(all)
+      .flatMap(([name, value]) => {
+        const replaces = !Object.hasOwn(fields, name) && fixed.has(rootOf(name));
+        if (replaces) throw new BadArgument(name, "is already set by the tool");
+        return value === null && !hasBody ? [] : pairsOf(name, value);
+      })
+      .join("&");
+}
 
-const namesIn = (template: Template): string[] => template.filter((_, index) => index % 2 === 1);
+/** Fixed text at the even places, and placeholders' names at the odd ones. */
+type Template = string[];
+type Place = "path" | "query" | "header";
 
 const splitUrlText = (text: string): Template =>
-  text.split(PART).map((piece, index) => (index % 2 === 1 ? piece : piece.replace(/[^!-~]+|["<>\\^`{}]/g, encodeURI)));
+  text
+    .split(PLACEHOLDER)
+    .map((piece, index) => (index % 2 === 1 ? piece : piece.replace(/[^!-~]+|["<>\\^`{}]/g, encodeURI)));
 
-function fill(template: Template, args: JsonObject, place: "path" | "query" | "header"): string {
-  return template.map((piece, index) => (index % 2 === 1 ? partText(piece, own(args, piece), place) : piece)).join("");
-}
+const fill = (template: Template, values: JsonObject, place: Place): string =>
+  template.map((piece, index) => (index % 2 === 1 ? textFor(piece, own(values, piece), place) : piece)).join("");
 
-function partText(name: string, value: Json | undefined, place: "path" | "query" | "header"): string {
-  if (value === undefined || value === null) throw new BadArgument(name, "is missing");
-  if (typeof value === "object") throw new BadArgument(name, "must be a string, a number or a boolean");
-  const text = String(value);
+function textFor(name: string, value: Json | undefined, place: Place): string {
+  const text = scalarText(name, value);
   // No encoding keeps these from naming another resource: servers read %2E%2E as two dots.
   if (place === "path" && /^\.{0,2}$/.test(text)) throw new BadArgument(name, 'cannot be empty, "." or ".."');
-  if (place === "header" && /\p{Cc}/u.test(text)) throw new BadArgument(name, "cannot hold a control character");
-  return encode(name, text);
-}
-
-function queryPairs(name: string, value: Json, fixedKeys: Set<string>): string[] {
-  if (fixedKeys.has(name)) throw new BadArgument(name, "is already set by the tool's URL");
-  return (Array.isArray(value) ? value : [value])
-    .filter((item) => item !== null)
-    .map((item) => `${encode(name, name)}=${encode(name, typeof item === "string" ? item : JSON.stringify(item))}`);
-}
-
-function encode(name: string, text: string): string {
-  if (/\p{Cs}/u.test(text)) throw new BadArgument(name, "is not valid Unicode");
-  return encodeURIComponent(text);
+  if (place !== "header") return percentEncode(name, text);
+  if (name === USER) return userHeader(text);
+  if (/\p{Cc}/u.test(text)) throw new BadArgument(name, "cannot hold a control character");
+  // The service must see the same key here as in Idempotency-Key, a path or a field.
+  return name === KEY && /^[ -~]*$/.test(text) ? text : percentEncode(name, text);
 }

@@ -15,7 +15,7 @@ const inflate = promisify(gunzip);
 
 export async function openHttp(config: z.output<typeof httpConfig>, isQuery: boolean): Promise<Transport> {
   const pool = await sharedPool();
-  const build = requestBuilder(config);
+  const build = requestBuilder(config, isQuery);
   return {
     async call(args, context) {
       let request: ReturnType<typeof build>;

@@ -7,7 +7,7 @@ import { openHttp } from "./http.js";
 import type { McpServer } from "./mcp.js";
 import { functionTransport, loadFunction } from "./module.js";
 import type { ToolFunction, Transport } from "./transport.js";
-import { type HttpConfig, httpConfig, type McpConfig, mcpConfig } from "./transport-config.js";
+import { callableHttpConfig, type HttpConfig, type McpConfig, mcpConfig } from "./transport-config.js";
 
 export interface Transports {
   /** Loads a module at once, and connects to nothing. A `run` function takes the place of any other way. */
@@ -38,7 +38,7 @@ export function createTransports(projectDir: string): Transports {
     async open(toolName, { kind, http, module, mcp, run }) {
       if (run) return functionTransport(run);
       if (module !== undefined) return functionTransport(await inTurn(loadFunction, projectDir, toolName, module));
-      if (http) return openHttp(checked(httpConfig, http, toolName), kind === "query");
+      if (http) return openHttp(checked(callableHttpConfig, http, toolName), kind === "query");
       if (mcp) {
         const { server, name } = await mcpTool(toolName, mcp);
         // Other tools share the server, so it closes with them all.

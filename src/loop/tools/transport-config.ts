@@ -1,28 +1,30 @@
 import { z } from "zod";
-
-/** A `{name}` in a URL or a header value. */
-export const PART = /\{([\p{L}_][\p{L}\p{N}_-]*)\}/gu;
+import { KEY, PLACEHOLDER, USER } from "./placeholders.js";
 
 const TOKEN = /^[!#$%&'*+.^_`|~0-9A-Za-z-]+$/;
 const AUTHORITY = /^https?:\/\/[^/\\?#\t\r\n][^/\\?#]*/i;
 /** These say who is calling, and whom: no argument may choose them. */
 const FIXED_HEADERS = new Set(["idempotency-key", "traceparent", "x-user-id", "host"]);
 const FRAMING_HEADERS = new Set(["content-length", "transfer-encoding", "keep-alive", "upgrade", "expect"]);
-
-const hasPart = (text: string): boolean => text.search(PART) >= 0;
+/** What these hold in any case, so it does no harm to write it. */
+const USUAL_VALUES = new Set([`idempotency-key: {${KEY}}`, `x-user-id: {${USER}}`]);
+/** The loader leaves a variable that is not set as it was written. */
+const UNSET_VARIABLE = /\$\{\w+\}/;
 
 export const httpUrl = z
   .string()
   .refine((url) => AUTHORITY.test(url) && URL.canParse(url), "Give a whole URL that starts with http:// or https://.")
-  .refine((url) => !/[{}]/.test(AUTHORITY.exec(url)?.[0] ?? ""), "A {part} cannot stand before the URL's path.");
+  .refine((url) => !/[{}]/.test(AUTHORITY.exec(url)?.[0] ?? ""), "A {placeholder} cannot stand before the URL's path.");
 
 function headerFault(name: string, value: string): string | undefined {
   if (!TOKEN.test(name)) return "This is not a valid header name.";
-  if (/[^\t -~]/.test(value.replace(PART, ""))) return "A header value must be printable ASCII, on one line.";
+  if (/[^\t -~]/.test(value.replace(PLACEHOLDER, ""))) return "A header value must be printable ASCII, on one line.";
   if (FRAMING_HEADERS.has(name.toLowerCase())) return "The HTTP client sets this header itself. Remove it.";
   // Many servers read X_User_Id as X-User-Id.
   const isFixed = FIXED_HEADERS.has(name.toLowerCase().replaceAll("_", "-"));
-  return isFixed && hasPart(value) ? "An argument cannot set this header. Remove the {part}." : undefined;
+  if (!isFixed || value.search(PLACEHOLDER) < 0 || USUAL_VALUES.has(`${name.toLowerCase()}: ${value}`))
+    return undefined;
+  return "An argument cannot set this header. Remove the {placeholder}.";
 }
 
 const headers = z.record(z.string(), z.string()).superRefine((record, context) => {
@@ -32,17 +34,33 @@ const headers = z.record(z.string(), z.string()).superRefine((record, context) =
   }
 });
 
+/** A URL whose variable is unset is kept as it is, so that its placeholders can be checked. It cannot be opened. */
+const toolUrl = z.string().superRefine((url, context) => {
+  if (UNSET_VARIABLE.test(url)) return;
+  for (const { message } of httpUrl.safeParse(url).error?.issues ?? []) context.addIssue({ code: "custom", message });
+});
+
 export const httpConfig = z.strictObject({
-  url: httpUrl.describe("Where to call. A {name} in the path or query takes that argument, percent-encoded."),
+  url: toolUrl.describe("Where to call. Its path and query may hold {an_argument}, {idempotency_key} and {user.id}."),
   method: z
     .string()
     .regex(TOKEN, "Give an HTTP method, such as GET or POST.")
     .toUpperCase()
     .refine((method) => method !== "CONNECT", "CONNECT opens a tunnel, and cannot call a tool.")
     .default("POST")
-    .describe("Arguments that the URL does not take go in the query for GET, HEAD and DELETE, else as a JSON body."),
-  headers: headers.optional().describe("Headers to send. A {name} in a value takes that argument, percent-encoded."),
+    .describe("Arguments that the URL does not take go in the query for GET, HEAD and DELETE, else in the body."),
+  body: z
+    .enum(["json", "form"])
+    .default("json")
+    .describe("How the body is written. A form gives nested values as a[b]=c, also in a query."),
+  fields: z
+    .record(z.string(), z.json())
+    .optional()
+    .describe("Further fields of the body or the query, which no argument can replace. Texts may hold placeholders."),
+  headers: headers.optional().describe("Headers to send. Their values may hold placeholders."),
 });
+
+export const callableHttpConfig = httpConfig.extend({ url: httpUrl });
 
 export const moduleConfig = z
   .string()
