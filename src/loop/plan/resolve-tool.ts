@@ -2,6 +2,7 @@ import { isObject, type JsonObject } from "../../core/json.js";
 import { nearestHint } from "../../core/nearest.js";
 import { parseDuration } from "../../core/time.js";
 import type { Report } from "../../project/problem.js";
+import { checkPlaceholders, usesUserId } from "../tools/placeholders.js";
 import type { CapPlan, FollowUp, ToolPlan } from "./plan.js";
 import type { ToolConfig } from "./tool-config.js";
 
@@ -64,7 +65,7 @@ export function resolveTool(config: ToolConfig): Omit<ToolPlan, "offered"> {
     max_retries: config.max_retries,
     max_result_bytes: config.max_result_bytes,
     result_fields: config.result_fields,
-    auth_required: config.auth_required,
+    auth_required: config.auth_required || usesUserId(config),
     cache_ttl_ms: config.cache_ttl_ms,
     idempotent: config.idempotent,
     outcome: config.outcome,
@@ -93,6 +94,7 @@ export function checkTool(tool: ToolConfig, all: readonly ToolConfig[], models: 
   if (tool.schema !== undefined && !(isObject(tool.schema) && (tool.schema.type ?? "object") === "object")) {
     report(["schema"], "A tool's arguments are an object.", 'Give a schema whose type is "object".');
   }
+  checkPlaceholders(tool, all, report);
 
   const onlyFor = {
     write: {
