@@ -1,4 +1,5 @@
 import { createParser, type EventSourceMessage } from "eventsource-parser";
+import { retryAfterMs as askedWaitMs } from "./core/retry-after.js";
 import type { Problem } from "./harness/problem.js";
 import type { Answer, RunView, StreamEvent, Transcript } from "./loop/api.js";
 
@@ -187,9 +188,7 @@ async function refusalIn(response: Response): Promise<ClientError> {
   const { status, headers } = response;
   const text = await response.text();
   if (headers.get("content-type")?.startsWith("application/problem+json")) return refusalOf(JSON.parse(text));
-  const after = headers.get("retry-after") ?? "";
-  const askedMs = /^\d+$/.test(after) ? Number(after) * 1000 : Date.parse(after) - Date.now();
-  const retryAfterMs = askedMs > 0 ? askedMs : undefined;
+  const retryAfterMs = askedWaitMs((name) => headers.get(name)) || undefined;
   return new ClientError(`The server, or a proxy before it, answered ${status}.`, { status, retryAfterMs });
 }
 

@@ -67,6 +67,7 @@ export function exchange(
   request: HttpRequest,
   signal: AbortSignal,
   maxBytes: number,
+  onSent?: () => void,
 ): Promise<Exchange> {
   return new Promise((resolve) => {
     const seen: Omit<Exchange, "end"> = { sent: false, chunks: [] };
@@ -93,8 +94,9 @@ export function exchange(
       onRequestStart(controller) {
         running = controller;
         // A connection that opens after the abort must stay unused: the caller was told that nothing left.
-        if (settled) abandon("aborted");
-        else seen.sent = true;
+        if (settled) return abandon("aborted");
+        seen.sent = true;
+        onSent?.();
       },
       onResponseStart(_controller, status, headers) {
         if (status < 200) return;

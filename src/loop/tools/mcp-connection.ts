@@ -2,6 +2,8 @@ import {
   Client,
   type FetchLike,
   isJSONRPCRequest,
+  SdkErrorCode,
+  SdkHttpError,
   StreamableHTTPClientTransport,
   type Transport,
 } from "@modelcontextprotocol/client";
@@ -101,5 +103,10 @@ const boundedFetch: FetchLike = async (url, init) => {
       controller.enqueue(chunk);
     },
   });
-  return new Response(response.body?.pipeThrough(limit), { status: response.status, headers: [...response.headers] });
+  const { status, statusText } = response;
+  const bounded = new Response(response.body?.pipeThrough(limit), { status, headers: [...response.headers] });
+  if (init?.method !== "POST" || status < 408) return bounded;
+  // The client makes no use of these statuses, and its own error for them would lose Retry-After.
+  const data = { status, statusText, headers: bounded.headers, text: await bounded.text().catch(() => "") };
+  throw new SdkHttpError(SdkErrorCode.ClientHttpNotImplemented, `HTTP ${status}`, data);
 };

@@ -6,8 +6,9 @@ import { jsonIn } from "../../core/json-in.js";
 import { nearestHint } from "../../core/nearest.js";
 import { MAX_TIMER_MS } from "../timeout.js";
 import { failedToConnect } from "./exchange.js";
-import { failed, faultName, networkFault, safeMessage, statusFailure, untilAborted } from "./failures.js";
+import { failed, faultName, networkFault, type OnLate, safeMessage, statusFailure, untilAborted } from "./failures.js";
 import { contextHeaders } from "./http-request.js";
+import { LateCalls } from "./late-calls.js";
 import { McpConnection, STREAM_ENDED } from "./mcp-connection.js";
 import { plainJson } from "./plain-json.js";
 import { dataFromText } from "./result.js";
@@ -21,6 +22,7 @@ export class McpServer {
   readonly #config: McpConfig;
   readonly #projectDir: string;
   readonly #open = new Set<McpConnection>();
+  readonly #lateCalls = new LateCalls();
   #current?: McpConnection;
   #closed = false;
 
@@ -29,20 +31,25 @@ export class McpServer {
     this.#projectDir = projectDir;
   }
 
-  call(name: string, args: JsonObject, context: ToolContext): Promise<ToolOutcome> {
+  call(name: string, args: JsonObject, context: ToolContext, onLate?: OnLate): Promise<ToolOutcome> {
     let sent = false;
-    const attempt = async () => {
+    const attempt = async (signal: AbortSignal) => {
       let connection: McpConnection;
       try {
         connection = await this.#connect();
       } catch (error) {
-        return networkFault(connectFault(error), false);
+        const fault = networkFault(connectFault(error), false);
+        if (!(error instanceof SdkHttpError)) return fault;
+        const { status, retry_after_ms } = statusFailure(error.status, null, error.data.headers);
+        return { ...fault, status, retry_after_ms };
       }
       if (!connection.usable) return networkFault("the server has stopped", false);
       sent = true;
-      return connection.use(() => callTool(connection, name, args, context));
+      return connection.use(() => callTool(connection, name, args, { ...context, signal }));
     };
-    return untilAborted(context.signal, () => sent, attempt);
+    const wasSent = () => sent;
+    const work = (signal: AbortSignal) => untilAborted(signal, wasSent, () => attempt(signal));
+    return this.#lateCalls.run(context.signal, wasSent, work, onLate);
   }
 
   async describe(name: string): Promise<{ description?: string; schema: JsonObject }> {
@@ -64,6 +71,7 @@ export class McpServer {
 
   async close(): Promise<void> {
     this.#closed = true;
+    this.#lateCalls.close();
     await Promise.all([...this.#open].map((connection) => connection.close()));
   }
 
@@ -147,7 +155,7 @@ function errorOutcome(error: unknown, connection: McpConnection): ToolOutcome {
       connection.retired = true;
       return networkFault(`HTTP ${error.status} for its MCP session`, false);
     }
-    return statusFailure(error.status, dataFromText(String(error.data.text ?? "")));
+    return statusFailure(error.status, dataFromText(String(error.data.text ?? "")), error.data.headers);
   }
   if (error instanceof ProtocolError && error.message.includes(STREAM_ENDED)) {
     return networkFault("its stream ended, or was too large", true);

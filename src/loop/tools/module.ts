@@ -1,44 +1,70 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { types } from "node:util";
 import { cacheFolder } from "../../core/cache-folder.js";
 import { messageOf, TroikaError } from "../../core/errors.js";
 import type { JsonObject } from "../../core/json.js";
-import { failed, safeMessage, untilAborted } from "./failures.js";
-import { plainJson } from "./plain-json.js";
-import { isToolError } from "./tool-error.js";
+import { untilAborted } from "./failures.js";
+import { returnedOutcome, thrownOutcome, unexpected } from "./module-outcome.js";
 import type { ToolContext, ToolFunction, ToolOutcome, Transport } from "./transport.js";
 
-export function functionTransport(run: ToolFunction): Transport {
+const MAX_YIELDS = 10_000;
+const YIELDS_PER_TURN = 100;
+
+export function functionTransport(run: ToolFunction, isQuery: boolean): Transport {
   return {
-    call: (args, context) =>
+    call: (args, context, onLate) =>
       untilAborted(
         context.signal,
         () => true,
-        () => attempt(run, args, context),
+        () => attempt(run, args, context, isQuery),
+        onLate,
       ),
     async close() {},
   };
 }
 
-async function attempt(run: ToolFunction, args: JsonObject, context: ToolContext): Promise<ToolOutcome> {
+async function attempt(
+  run: ToolFunction,
+  args: JsonObject,
+  context: ToolContext,
+  isQuery: boolean,
+): Promise<ToolOutcome> {
   try {
-    return { ok: true, data: plainJson(await run(structuredClone(args), context)) };
+    const returned = await run(structuredClone(args), context);
+    const iterator = iteratorOf(returned);
+    // A write that has begun is never left half done because its time ran out.
+    const last = iterator ? await lastOf(iterator, isQuery ? context.signal : undefined) : { value: returned };
+    if (last) return await returnedOutcome(last.value, isQuery, context.signal);
+    return unexpected(`The tool was stopped before its end. It may yield ${MAX_YIELDS} values at most.`);
   } catch (thrown) {
     return thrownOutcome(thrown);
   }
 }
 
-function thrownOutcome(thrown: unknown): ToolOutcome {
-  const unexpected = (message: string) => failed({ code: "TOOL_ERROR", message, ambiguous: true, transient: true });
-  try {
-    const said = plainJson(typeof thrown === "object" && thrown && "message" in thrown ? thrown.message : thrown);
-    const message = safeMessage(typeof said === "string" ? said : JSON.stringify(said)) || "The tool gave no reason.";
-    if (!isToolError(thrown)) return unexpected(message);
-    const data = thrown.data === undefined ? {} : { data: plainJson(thrown.data) };
-    return failed({ code: "TOOL_ERROR", message, ambiguous: false, transient: false, ...data });
-  } catch {
-    return unexpected("The tool threw a value that cannot be read.");
+type AnyIterator = AsyncIterator<unknown, unknown> | Iterator<unknown, unknown>;
+
+/** A generator's body has not run when it is returned. Lists, Maps and Sets are plain results. */
+function iteratorOf(value: unknown): AnyIterator | undefined {
+  if (typeof value !== "object" || value === null) return undefined;
+  if (Symbol.asyncIterator in value) return (value as AsyncIterable<unknown>)[Symbol.asyncIterator]();
+  return types.isGeneratorObject(value) ? value : undefined;
+}
+
+/** What it returns, else what it last yielded. Undefined if it had to be stopped. */
+async function lastOf(iterator: AnyIterator, signal?: AbortSignal): Promise<{ value: unknown } | undefined> {
+  let last: unknown;
+  for (let count = 0; count <= MAX_YIELDS && !signal?.aborted; count++) {
+    const step = await iterator.next();
+    const value = await step.value;
+    if (step.done) return { value: value === undefined ? last : value };
+    last = value;
+    // A generator that waits for nothing would keep every timer from firing.
+    if ((count + 1) % YIELDS_PER_TURN === 0) await nextTurn();
   }
+  await iterator.return?.();
+  return undefined;
 }
 
 /** Loads the function that a `module:` setting names. */

@@ -36,13 +36,15 @@ export function createTransports(projectDir: string): Transports {
 
   return {
     async open(toolName, { kind, http, module, mcp, run }) {
-      if (run) return functionTransport(run);
-      if (module !== undefined) return functionTransport(await inTurn(loadFunction, projectDir, toolName, module));
-      if (http) return openHttp(checked(callableHttpConfig, http, toolName), kind === "query");
+      const isQuery = kind === "query";
+      if (run) return functionTransport(run, isQuery);
+      if (module !== undefined)
+        return functionTransport(await inTurn(loadFunction, projectDir, toolName, module), isQuery);
+      if (http) return openHttp(checked(callableHttpConfig, http, toolName), isQuery);
       if (mcp) {
         const { server, name } = await mcpTool(toolName, mcp);
         // Other tools share the server, so it closes with them all.
-        return { call: (args, context) => server.call(name, args, context), async close() {} };
+        return { call: (args, context, onLate) => server.call(name, args, context, onLate), async close() {} };
       }
       throw new TroikaError("BAD_PROJECT", {
         message: `Tool "${toolName}" does not say how it is reached.`,

@@ -1,7 +1,8 @@
 import { types } from "node:util";
 import type { Json } from "../../core/json.js";
 import { MAX_DEPTH } from "../../core/parse-json.js";
-import { MAX_RESPONSE_BYTES, startOf } from "./result.js";
+import { MAX_RESPONSE_BYTES } from "./result.js";
+import { startOf } from "./shorten-json.js";
 
 const MAX_VALUES = 2_000_000;
 const TOO_LARGE = "[too large]";

@@ -1,34 +1,50 @@
-import type { Json } from "../../core/json.js";
+import { isObject, type Json } from "../../core/json.js";
 import { parseJson } from "../../core/parse-json.js";
+import { jsonBytes, shortenJson, startWithin } from "./shorten-json.js";
 
 /** The most that is read of any tool's answer. */
 export const MAX_RESPONSE_BYTES = 16 * 1024 * 1024;
 
-const jsonBytes = (value: Json): number => Buffer.byteLength(JSON.stringify(value));
+const MAX_NOTES_BYTES = 400;
 
-/** The start of a text, with no surrogate pair split. */
-export function startOf(text: string, length: number): string {
-  const splitsPair = (text.codePointAt(length - 1) ?? 0) > 0xffff;
-  return text.slice(0, splitsPair ? length - 1 : length);
+/**
+ * The data if its JSON fits. Else a marker whose `preview` is as much of it as fits, and whose `omitted` says what
+ * was left out. A text gives its start. The marker alone takes about 60 bytes.
+ */
+export function boundResult(data: Json, maxBytes: number): Json {
+  const bytes = jsonBytes(data);
+  if (bytes <= maxBytes) return data;
+  const marker = { truncated: true, bytes, preview: "" };
+  if (typeof data === "string") return { ...marker, preview: startWithin(data, maxBytes - jsonBytes(marker) + 2) };
+
+  const omitted: string[] = [];
+  const room = maxBytes - jsonBytes({ ...marker, omitted }) + 2;
+  const { value: preview, notes } = shortenJson(data, room - Math.min(Math.floor(room / 3), MAX_NOTES_BYTES));
+  let left = room - jsonBytes(preview) - jsonBytes("and more");
+  for (const note of notes) {
+    left -= jsonBytes(note) + 1;
+    omitted.push(left < 0 ? "and more" : note);
+    if (left < 0) break;
+  }
+  return { truncated: true, bytes, omitted, preview };
 }
 
-/** The data if its JSON fits, else a note with as much of its start as fits. The note alone takes about 50 bytes. */
-export function boundResult(data: Json, maxBytes: number): Json {
-  const json = JSON.stringify(data);
-  const bytes = Buffer.byteLength(json);
-  if (bytes <= maxBytes) return data;
+/** Only these fields, given as dotted paths that pass through lists. A result with no fields, such as a text, is kept. */
+export function trimResult(data: Json, fields: readonly string[]): Json {
+  const paths = fields.map((field) => field.split("."));
+  return pick(data, paths) ?? data;
+}
 
-  const text = typeof data === "string" ? data : json;
-  const note = (length: number) => ({ truncated: true, bytes, preview: startOf(text, length) });
-  // Escapes make a character take from one to six bytes, so the longest start that fits is searched for.
-  let fits = 0;
-  let tooLong = Math.min(text.length, maxBytes) + 1;
-  while (tooLong - fits > 1) {
-    const middle = Math.floor((fits + tooLong) / 2);
-    if (jsonBytes(note(middle)) <= maxBytes) fits = middle;
-    else tooLong = middle;
-  }
-  return note(fits);
+function pick(value: Json, paths: string[][]): Json | undefined {
+  if (value === null || paths.some((path) => path.length === 0)) return value;
+  if (Array.isArray(value)) return value.map((item) => pick(item, paths)).filter((item) => item !== undefined);
+  if (!isObject(value)) return undefined;
+  const picked = Object.entries(value).flatMap(([key, field]) => {
+    const below = paths.filter(([first]) => first === key).map((path) => path.slice(1));
+    const kept = below.length > 0 ? pick(field, below) : undefined;
+    return kept === undefined ? [] : [[key, kept] as const];
+  });
+  return Object.fromEntries(picked);
 }
 
 /** What a service wrote: its JSON, else the text itself, else null. */

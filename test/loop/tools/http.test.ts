@@ -16,7 +16,11 @@ describe("the request", () => {
   it("posts the arguments that the URL does not take, with the key and the trace", async () => {
     const { url, calls } = await mockService(() => ({ done: true }));
     const args = JSON.parse('{"id":"A/1","amount":5,"__proto__":1}');
-    expect(await call({ url: `${url}/订单/{id}/refund` }, args)).toEqual({ ok: true, data: { done: true } });
+    expect(await call({ url: `${url}/订单/{id}/refund` }, args)).toEqual({
+      ok: true,
+      status: 200,
+      data: { done: true },
+    });
     expect(calls).toMatchObject([
       {
         method: "POST",
@@ -116,6 +120,8 @@ describe("the settings", () => {
 });
 
 describe("the answer", () => {
+  const inCharset = (charset, bytes) =>
+    reply(200, Buffer.from(bytes), { "content-type": `text/plain; charset=${charset}` });
   it.each([
     ["long ids", reply(200, '{"id":1234567890123456789}'), { id: "1234567890123456789" }],
     ["HTML", reply(200, "<p>好</p>"), "<p>好</p>"],
@@ -123,8 +129,12 @@ describe("the answer", () => {
     ["nothing", reply(204), null],
     ["a byte order mark", reply(200, '\uFEFF{"a":1}'), { a: 1 }],
     ["gzip", reply(200, gzipSync('{"a":1}'), { "content-encoding": "gzip" }), { a: 1 }],
+    ["GBK", inCharset("GBK", [0x22, 0xba, 0xc3, 0x22]), "好"],
+    ["windows-1252", inCharset('"windows-1252"', [0x80, 0xe9]), "€é"],
+    ["UTF-16 by its byte order mark", inCharset("utf-16", [0xfe, 0xff, 0, 0x31]), 1],
+    ["an unknown charset as UTF-8", inCharset("utf8mb4", Buffer.from("好")), "好"],
   ])("reads %s", async (_name, answer, data) => {
-    expect(await answered(answer)).toEqual({ ok: true, data });
+    expect(await answered(answer)).toEqual({ ok: true, status: answer.status, data });
   });
 
   it.each([
@@ -133,7 +143,7 @@ describe("the answer", () => {
     [422, false, false],
     [429, false, true],
     [408, true, true],
-    [409, true, false],
+    [409, true, true],
     [499, true, false],
     [500, true, true],
     [503, true, true],
@@ -141,8 +151,38 @@ describe("the answer", () => {
     [307, true, false],
   ])("makes one attempt at a %i: ambiguous %s, transient %s", async (status, ambiguous, transient) => {
     const { url, calls } = await mockService(() => reply(status, { why: "no" }, { location: "/next" }));
-    expect(await call({ url })).toMatchObject({ code: "HTTP_ERROR", ambiguous, transient, data: { why: "no" } });
+    expect(await call({ url })).toMatchObject({
+      code: "HTTP_ERROR",
+      status,
+      ambiguous,
+      transient,
+      data: { why: "no" },
+    });
     expect(calls).toHaveLength(1);
+  });
+
+  const date = "Sun, 06 Nov 1994 08:49:37 GMT";
+  it.each([
+    ["7", 7000],
+    ["0", 0],
+    ["Sun, 06 Nov 1994 08:49:40 GMT", 3000],
+    ["Sunday, 06-Nov-94 08:49:40 GMT", 3000],
+    ["Sun Nov  6 08:49:40 1994", 3000],
+    ["Sun, 06 Nov 1994 08:00:00 GMT", 0],
+    ["-1", undefined],
+    ["in 5", undefined],
+  ])("reads Retry-After: %s by the service's own clock", async (after, ms) => {
+    expect((await answered(reply(503, "", { "retry-after": after, date }))).retry_after_ms).toBe(ms);
+  });
+
+  it.each([
+    [500, { "Stripe-Should-Retry": "false" }, {}, true, false],
+    [400, { "Stripe-Should-Retry": "true" }, {}, false, true],
+    [409, { "transient-error": "false" }, {}, true, false],
+    [422, { "transient-error": "true" }, {}, true, true],
+    [422, {}, { errorCode: "704" }, true, true],
+  ])("takes the service's advice on a %i with %j and %j", async (status, headers, body, ambiguous, transient) => {
+    expect(await answered(reply(status, body, headers))).toMatchObject({ ambiguous, transient });
   });
 
   it("stops reading an endless answer, and still reports the success", async () => {
@@ -152,7 +192,7 @@ describe("the answer", () => {
       pour();
     });
     const data = { truncated: true, reason: "The answer is larger than 16 MB.", preview: "x".repeat(2048) };
-    expect(await call({ url })).toEqual({ ok: true, incomplete: true, data });
+    expect(await call({ url })).toEqual({ ok: true, status: 200, incomplete: true, data });
   });
 
   it("does not inflate past the limit", async () => {

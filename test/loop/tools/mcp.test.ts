@@ -190,3 +190,30 @@ it("opens a new session after the server has forgotten its own", async () => {
   expect(await call("say", { texts: ["hi"] })).toEqual({ ok: true, data: "hi" });
   expect(log()).toBe("started\nstarted\n");
 });
+
+describe("a server over HTTP that is busy", () => {
+  const onCalls = (answer) =>
+    overHttp((factory) => {
+      const handle = createMcpHandler(factory).fetch;
+      return async (request) =>
+        (await request.clone().text()).includes("tools/call") ? answer(() => handle(request)) : handle(request);
+    });
+
+  it("says how long to wait", async () => {
+    const { call } = await onCalls(() => new Response("Slow down.", { status: 429, headers: { "retry-after": "3" } }));
+    const failure = { status: 429, retry_after_ms: 3000, ambiguous: false, transient: true, data: "Slow down." };
+    expect(await call("say", { texts: [] })).toMatchObject(failure);
+  });
+
+  it("is followed past the timeout", async () => {
+    const { signal, strike } = manualTimeout();
+    const { transports, mcp } = await onCalls((proceed) => {
+      strike();
+      return proceed();
+    });
+    const onLate = vi.fn();
+    const transport = await transports.open("say", { mcp });
+    expect(await transport.call({ texts: ["paid"] }, context({ signal }), onLate)).toMatchObject({ code: "TIMEOUT" });
+    expect(await onLate.mock.calls[0][0]).toEqual({ ok: true, data: "paid" });
+  });
+});
