@@ -1,7 +1,7 @@
 import { createParser, type EventSourceMessage } from "eventsource-parser";
 import { retryAfterMs as askedWaitMs } from "./core/retry-after.js";
 import type { Problem } from "./harness/problem.js";
-import type { Answer, RunView, StreamEvent, Transcript } from "./loop/api.js";
+import type { Answer, RunView, Settled, Settlement, StreamEvent, Transcript } from "./loop/api.js";
 
 export type { Answer, Problem, RunView, StreamEvent, Transcript };
 
@@ -64,6 +64,8 @@ export interface Client {
   getRun(runId: string, options?: CallOptions): Promise<RunView>;
   cancel(runId: string, options?: CallOptions): Promise<Answer>;
   transcript(sessionId: string, options?: CallOptions): Promise<Transcript>;
+  /** Passes on a service's word on a write, as from its webhook. */
+  settle(settlement: Settlement, options?: CallOptions): Promise<Settled>;
   listMemory(options: CallOptions & { userToken: string }): Promise<Record<string, string>>;
   /** Erases one entry or, with no `key`, all. Gives how many there were. */
   eraseMemory(options: CallOptions & { userToken: string; key?: string }): Promise<number>;
@@ -157,6 +159,8 @@ export function createClient(options: ClientOptions): Client {
     events: (runId, options) => follow(eventsCall(runId, options)),
     getRun: (runId, options) => json({ ...options, method: "GET", path: ["runs", runId] }),
     cancel: (runId, options) => json({ ...options, method: "POST", path: ["runs", runId, "cancel"] }),
+    settle: (settlement, options) =>
+      json({ ...options, method: "POST", path: ["writes", "settle"], body: JSON.stringify(settlement) }),
     transcript: (sessionId, options) => json({ ...options, method: "GET", path: ["sessions", sessionId] }),
     async listMemory(options) {
       return (await json<{ memory: Record<string, string> }>({ ...options, method: "GET", path: ["memory"] })).memory;

@@ -4,7 +4,7 @@ import type { SubgraphConfig } from "./graph/config.js";
 import type { Call } from "./harness/api.js";
 import type { LogLevel } from "./harness/log.js";
 import { invokeStreaming } from "./harness/stream.js";
-import type { Answer, Controls, RunView, StreamEvent } from "./loop/api.js";
+import type { Answer, Controls, RunView, Settled, Settlement, StreamEvent } from "./loop/api.js";
 import type { ModelConfig } from "./loop/models/config.js";
 import type { SdkModel } from "./loop/models/endpoint.js";
 import type { ToolFunction } from "./loop/tools/transport.js";
@@ -58,6 +58,8 @@ export interface Runtime {
   stream(request: InvokeRequest): AsyncIterable<StreamEvent>;
   getRun(runId: string): Promise<RunView>;
   cancel(runId: string): Promise<Answer>;
+  /** Takes a service's word on a write: settles a pending or unknown one, or reverses an applied one. */
+  settle(settlement: Settlement): Promise<Settled>;
   listMemory(userId: string): Promise<Record<string, string>>;
   /** Without a key, all of it. Gives the number of entries erased. */
   eraseMemory(userId: string, key?: string): Promise<number>;
@@ -101,6 +103,7 @@ export async function createRuntime(project: string | ProjectConfig, options: Ru
     },
     getRun: (runId) => runs.get(runId),
     cancel: (runId) => runs.cancel(runId, undefined, LOCAL),
+    settle: (settlement) => runs.settle(settlement, { by: LOCAL }),
     listMemory: (userId) => runs.listMemory(userId),
     eraseMemory: (userId, key) => runs.eraseMemory({ userId, key, by: LOCAL }),
     operator: controls,

@@ -7,7 +7,13 @@ import type { Controls } from "../loop/api.js";
 import type { Task, TaskKind } from "../loop/store.js";
 import { NEXT, note, page, RECORDED, recorded } from "./shapes.js";
 
-export const TASK_KINDS = ["approval", "unknown_write", "hand_over", "conflict"] as const satisfies TaskKind[];
+export const TASK_KINDS = [
+  "approval",
+  "unknown_write",
+  "pending_write",
+  "hand_over",
+  "conflict",
+] as const satisfies TaskKind[];
 
 const TASK = objectOf({
   id: TEXT,
@@ -19,6 +25,21 @@ const TASK = objectOf({
   created_at: TIME,
   due_at: orNull(TIME),
 });
+
+const WRITE = objectOf(
+  {
+    id: TEXT,
+    key: TEXT,
+    agent: TEXT,
+    session_id: TEXT,
+    run_id: TEXT,
+    status: oneOfTexts("pending", "unknown"),
+    tool: TEXT,
+    args: ANY_OBJECT,
+    began_at: TIME,
+  },
+  { ref: TEXT },
+);
 
 export const taskView = ({ outcome: _, created_at, due_at, ...task }: Task) => ({
   ...task,
@@ -51,11 +72,24 @@ export const inboxRoutes = (controls: Controls): Route[] => [
     handle: ({ params, body, operator }) => recorded(controls.approve(params.id, { ...body, by: operator.name })),
   }),
   route({
+    method: "GET",
+    path: "/v1/admin/writes",
+    access: ROLES,
+    id: "listOpenWrites",
+    summary: "The writes that are pending or unknown, oldest first.",
+    query: z.strictObject(page),
+    returns: objectOf({ writes: listOf(WRITE), next: NEXT }),
+    async handle({ query }) {
+      const writes = await controls.openWrites(query);
+      return { writes, next: writes[query.limit - 1]?.id ?? null };
+    },
+  }),
+  route({
     method: "POST",
     path: "/v1/admin/writes/{id}",
     access: ["approver"],
     id: "resolveWrite",
-    summary: "Say whether a write with an unknown outcome took effect.",
+    summary: "Say whether a pending or unknown write took effect.",
     body: z.strictObject({ applied: z.boolean(), note: note.optional() }),
     returns: RECORDED,
     handle: ({ params, body, operator }) => recorded(controls.resolveWrite(params.id, { ...body, by: operator.name })),

@@ -5,7 +5,7 @@ import { ERASED, FLAG, listOf, MEMORY, objectOf, oneOfTexts, TEXT } from "../har
 import type { Controls, Runs } from "../loop/api.js";
 import { note } from "./shapes.js";
 
-const SWITCH = objectOf({ enabled: FLAG });
+const SWITCH = objectOf({ enabled: FLAG }, { reason: TEXT });
 
 export const systemRoutes = (runs: Runs, controls: Controls): Route[] => [
   route({
@@ -22,9 +22,9 @@ export const systemRoutes = (runs: Runs, controls: Controls): Route[] => [
     path: "/v1/admin/write-switch",
     access: ROLES,
     id: "getWriteSwitch",
-    summary: "Whether agents may write.",
+    summary: "Whether agents may write and, if not, why.",
     returns: SWITCH,
-    handle: async () => ({ enabled: await controls.writesEnabled() }),
+    handle: () => controls.writeSwitch(),
   }),
   route({
     method: "PUT",

@@ -1,6 +1,7 @@
 import { TroikaError } from "../core/errors.js";
 import { iso } from "../core/time.js";
 import { planReader } from "../loop/driver/plans.js";
+import { isSettlement } from "../loop/journal/events.js";
 import { type JournalRecord, TOMBSTONE } from "../loop/journal/record.js";
 import type { Agent } from "../loop/plan/agent.js";
 import { pagesOf, sessionOfRun } from "./journal.js";
@@ -30,7 +31,7 @@ export async function dossierOf(store: AuditStore, runId: string): Promise<Dossi
 
 /** The run's own records, and those of its session that it built on. A verdict on a write may come much later. */
 export function recordsBehind({ runId, records }: Omit<Dossier, "agentOf">): JournalRecord[] {
-  const end = records.findLastIndex(({ run_id, type }) => run_id === runId && type !== "write_resolved");
+  const end = records.findLastIndex(({ run_id, type }) => run_id === runId && !isSettlement(type));
   return records.filter(({ run_id }, index) => index <= end || run_id === runId);
 }
 

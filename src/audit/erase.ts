@@ -128,10 +128,13 @@ export async function scrub(vault: Vault): Promise<Pick<ErasureReport, "search_i
 }
 
 /** Erases the sessions that have been idle for so long. One that waits for a person or a webhook stays. */
-export async function applyRetention(vault: Vault, request: { ageMs: number; by: string; signal?: AbortSignal }) {
+export async function applyRetention(
+  vault: Vault,
+  request: { ageMs: number; by: string; now?: number; signal?: AbortSignal },
+) {
   const { store } = vault;
-  const { ageMs, by, signal } = request;
-  const idleBefore = Date.now() - ageMs;
+  const { ageMs, by, now = Date.now(), signal } = request;
+  const idleBefore = now - ageMs;
   const total = nothing();
   let tombstoneOf: Awaited<ReturnType<typeof tombstoneMaker>> | undefined;
   for (let after: string | undefined = ""; after !== undefined && !signal?.aborted; ) {

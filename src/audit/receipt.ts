@@ -2,7 +2,7 @@ import { z } from "zod";
 import { messageOf, TroikaError } from "../core/errors.js";
 import { own } from "../core/json.js";
 import { planReader } from "../loop/driver/plans.js";
-import type { RunStarted } from "../loop/journal/events.js";
+import { livePlanIn, type RunStarted } from "../loop/journal/events.js";
 import { entryOf } from "../loop/journal/record.js";
 import { type Dossier, damaged, dossierOf, recordsBehind } from "./dossier.js";
 import { placeOf } from "./journal.js";
@@ -100,8 +100,14 @@ export async function makeReceipt(vault: Vault, runId: string, by: string): Prom
   if (headSeq > dossier.records.length) dossier = await dossierOf(store, runId);
   const records = dossier.records.filter(({ seq }) => seq <= headSeq);
   const started = firstChainFault(records) ? undefined : await startOf({ ...dossier, records });
-  const plan = started && (await store.readPlan(started.plan));
-  if (!started || !plan) throw notWhole();
+  if (!started) throw notWhole();
+  const events = records.flatMap((record) => (record.run_id === runId && entryOf(record)?.event) || []);
+  const plans: Receipt["plans"] = {};
+  for (const hash of [started.plan, ...events.flatMap((event) => livePlanIn(event) ?? [])]) {
+    const plan = await store.readPlan(hash);
+    if (!plan) throw notWhole();
+    plans[hash] = plan;
+  }
 
   const shown = new Set(recordsBehind({ runId, records }));
   await store.journalAction({ action: "receipt_made", by, detail: { run_id: runId } });
@@ -109,7 +115,7 @@ export async function makeReceipt(vault: Vault, runId: string, by: string): Prom
     format: "troika.receipt.v1",
     run_id: runId,
     records: records.map((record) => (shown.has(record) ? record : { ...record, salt: null, payload: null })),
-    plans: { [started.plan]: plan },
+    plans,
     checkpoint: JSON.parse(checkpoint),
     proof: { leaf, path: merkleTree(leaves, leaf).path },
     rotations: rotations.map((text) => JSON.parse(text)),

@@ -9,7 +9,7 @@ export interface ReplayReport {
   /** All runs, those counted below too. */
   runs: number;
   diverged: number;
-  /** Recorded by another version of the engine. Their differences are listed, and are no divergence. */
+  /** Recorded by another version of the engine, which concluded otherwise. That is listed, and is no divergence. */
   other_engine: number;
   erased: number;
   /** Under way, waiting, or left by a crash. They agree as far as they go. */

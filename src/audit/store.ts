@@ -165,6 +165,8 @@ export interface AuditStore {
     request: Subject & { by: string; detail: JsonObject },
   ): Promise<{ memories: number; list_entries: number; held: number }>;
 
+  /** The latest time that has surely come, whatever the clock says. */
+  readSafeTime(): Promise<number>;
   listHolds(): Promise<Hold[]>;
   placeHold(hold: { subject?: Subject; reason: string; by: string }): Promise<Hold>;
   /** Rejects with NOT_FOUND. */

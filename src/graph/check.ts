@@ -5,8 +5,9 @@ import { derivedValues } from "./derived-values.js";
 import { ruleEvidence } from "./evidence.js";
 import { entityView, trustedEntity } from "./fact-views.js";
 import { addEntity, addLists, type Frame, openFrame } from "./frame.js";
+import { freshFacts } from "./fresh-facts.js";
 import { type Gate, namedTypes } from "./gates.js";
-import type { CheckReads, Evidence, Scene, ToolCall, Verdict } from "./graph.js";
+import type { CheckOptions, CheckReads, Evidence, Scene, ToolCall, Verdict } from "./graph.js";
 import { type GroundedValue, mapGrounded } from "./grounded-arguments.js";
 import { ground } from "./grounding.js";
 import { idOf } from "./ids.js";
@@ -14,6 +15,7 @@ import type { Program } from "./program.js";
 import { lookupKey } from "./reads.js";
 import type { Refreshes } from "./refresh.js";
 import type { Rule } from "./rules.js";
+import type { ToolShape } from "./spec.js";
 import type { Lookup } from "./store.js";
 import { entityIds, type Subgraph } from "./subgraph.js";
 
@@ -47,12 +49,19 @@ function runGuards(guards: Rule[], frames: Map<Subgraph, Frame>): { reasons: str
   return { reasons: distinct(fired.length > 0 ? fired : doubted), evidence };
 }
 
+interface Compiled {
+  program: Program;
+  gates: Map<string, Gate>;
+  refreshes: Refreshes;
+  tools: ToolShape[];
+}
+
 export function check(
-  { program, gates, refreshes }: { program: Program; gates: Map<string, Gate>; refreshes: Refreshes },
+  { program, gates, refreshes, tools }: Compiled,
   { tool, args }: ToolCall,
-  scene: Scene,
+  given: Scene,
   reads: CheckReads,
-  explains = false,
+  { alsoReads = [], explains }: CheckOptions = {},
 ): Verdict {
   const gate = gates.get(tool);
   if (!gate?.registered) {
@@ -63,11 +72,15 @@ export function check(
   const grounded = mapGrounded(gate.tool.schema, args, (found) => {
     values.push(found);
     const id = idOf(found.value);
-    return id === undefined ? null : entityView(id, trustedEntity(scene.facts, found.type, id));
+    return id === undefined ? null : entityView(id, trustedEntity(given.facts, found.type, id));
   });
   const { readsUser, linkedTypes } = gate;
-  const grounding = ground({ tool, values, readsUser, linkedTypes }, refreshes, scene, reads);
+  const grounding = ground({ tool, values, readsUser, linkedTypes }, refreshes, given, reads);
   if (grounding.kind !== "grounded") return grounding;
+  const paths = [...gate.guards.flatMap((guard) => guard.paths), ...alsoReads];
+  const fresh = freshFacts({ tool, args, paths, grounded: grounding.refs }, { program, tools }, given, reads);
+  if (fresh.kind !== "fresh") return fresh;
+  const { scene } = fresh;
 
   const shared = { ...derivedValues(program, scene, grounding.refs), args, grounded };
   const hits = new Map(reads.hits.map((lookup) => [lookupKey(lookup), lookup.hit]));
@@ -104,6 +117,7 @@ export function check(
     kind: "allow",
     grounded: grounding.refs,
     variables,
+    restsOn: fresh.restsOn ?? (reads.fetched.length > 0 ? "entities" : undefined),
     evidence: [...grounding.evidence, ...passed, ...quiet],
   };
 }

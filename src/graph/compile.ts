@@ -141,7 +141,7 @@ export function compileGraph(source: GraphSource, report: Report): Graph {
     evaluate: (scene, without) => evaluate(program, scene, without),
     quietRules: (scene) => quietRules(program, scene),
     entitiesIn: (input) => subgraphs.flatMap((subgraph) => Object.entries(entityIds(subgraph, input))),
-    check: (call, scene, reads, explains) => check({ program, gates, refreshes }, call, scene, reads, explains),
+    check: (call, scene, reads, options) => check({ program, gates, refreshes, tools }, call, scene, reads, options),
     callScope: (tool) => gates.get(tool)?.scope ?? {},
     contextBlock: (scene, evaluation, budgetTokens) => contextBlock(shown, scene, evaluation, budgetTokens),
   };

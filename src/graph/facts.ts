@@ -52,6 +52,8 @@ export type Entity = Support & {
   deprecated?: Record<string, Fact[]>;
   /** By entity type, oldest first. */
   links?: Record<string, (Support & { id: string })[]>;
+  /** By tool: the latest query that gave it, and its `seq` then. A result from the cache has 0. */
+  queries?: Record<string, { args: JsonObject; seq: number }>;
 };
 
 /** A session's facts: immutable, plain JSON. Only the Graph looks inside. */
@@ -89,7 +91,8 @@ function deprecate(entity: Entity, name: string, fact: Fact): void {
   entity.deprecated = { ...entity.deprecated, [name]: [...others, fact].slice(-MAX_DEPRECATED) };
 }
 
-type Origin = { id: string; at: number };
+/** `query` is set for the result of a query, which can be asked again. */
+export type Origin = { id: string; at: number; query?: { args: JsonObject; isCached?: boolean } };
 
 function mergeAttribute(entity: Entity, name: string, value: Json, claim: Claim, origin: Origin): void {
   const known = own(entity.attributes, name);
@@ -137,6 +140,10 @@ function mergeClaim(known: Entity | undefined, claim: Claim, seq: number, origin
     } else delete entity.seen_with;
     if (claim.owner !== undefined) entity.owner = claim.owner;
     else if (claim.owner_missing) entity.owner ??= null;
+  }
+  if (origin.query && claim.source === "tool" && claim.by !== undefined) {
+    const { args, isCached } = origin.query;
+    entity.queries = { ...entity.queries, [claim.by]: { args, seq: isCached ? 0 : seq } };
   }
   for (const [name, value] of sortedEntries(claim.attributes)) mergeAttribute(entity, name, value, claim, origin);
   for (const [type, ids] of sortedEntries(claim.links)) mergeLinks(entity, type, ids, claim);

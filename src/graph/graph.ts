@@ -46,6 +46,8 @@ export interface Scene {
   /** Absent when `query` asked for nothing. */
   reads?: GraphReads;
   facts: Facts;
+  /** What queries gave up to this `seq` of the facts is too old for a guard. */
+  agedSeq?: number;
   /** The session's patterns that end at this request, by key. */
   patterns?: Record<string, Match>;
   /** While a call is checked: by type, the id that it acts on. */
@@ -91,6 +93,13 @@ export interface CheckReads {
   hits: (Lookup & { hit: boolean })[];
 }
 
+export interface CheckOptions {
+  /** What the caller will read of an allowed call's variables, so that those facts are fresh too. */
+  alsoReads?: string[];
+  /** An allowed call's evidence also has each guard, with the values that it saw. */
+  explains?: boolean;
+}
+
 export interface EntityRef {
   entity: string;
   id: string;
@@ -107,6 +116,8 @@ export type Verdict =
       /** What a guard saw. An approval's condition and a cap see the same. */
       variables(): Record<string, unknown>;
       evidence: Evidence[];
+      /** Whether it rests on what queries gave: of the user, or only of other entities. */
+      restsOn?: "user" | "entities";
     }
   /** The model reads `reason`. */
   | { kind: "deny"; code: "NOT_REGISTERED" | "NOT_GROUNDED" | "DENIED"; reason: string; evidence: Evidence[] };
@@ -139,11 +150,8 @@ export interface Graph {
   quietRules(scene: Scene): Evidence[];
   /** The type and id of each entity that a request names. */
   entitiesIn(input: JsonObject): [type: string, id: string][];
-  /**
-   * Registration, grounding, then guards. The arguments already fit the tool's schema. With `explains`, an allowed
-   * call's evidence also has each guard, with the values that it saw.
-   */
-  check(call: ToolCall, scene: Scene, reads: CheckReads, explains?: boolean): Verdict;
+  /** Registration, grounding, then guards. The arguments already fit the tool's schema. */
+  check(call: ToolCall, scene: Scene, reads: CheckReads, options?: CheckOptions): Verdict;
   /** The types of an `allow` verdict's variables. */
   callScope(tool: string): Record<string, ValueType>;
   /** The [GRAPH CONTEXT] block, or "" when there is nothing to say. */

@@ -9,14 +9,14 @@ import type { GroundedValue } from "./grounded-arguments.js";
 import { idOf } from "./ids.js";
 import { type Refresh, type Refreshes, refreshCall } from "./refresh.js";
 
-const MAX_FETCHES = 50;
+export const MAX_FETCHES = 50;
 
 type Grounding = Verdict | { kind: "grounded"; refs: EntityRef[]; evidence: Evidence[] };
 
 const nameOf = (path: Path) =>
   path.map((step, at) => (typeof step === "number" ? `[${step}]` : at ? `.${step}` : step)).join("");
 
-const keyOf = ({ tool, args }: ToolCall) => canonicalJson([tool, args]);
+export const callKeyOf = ({ tool, args }: ToolCall) => canonicalJson([tool, args]);
 
 const isUser = (scene: Scene, type: string, id: string) => type === "user" && id === scene.user?.id;
 
@@ -67,14 +67,14 @@ class Freshness {
 
   constructor(scene: Scene, reads: CheckReads) {
     this.#scene = scene;
-    this.#fetched = new Map(reads.fetched.map((call) => [keyOf(call), call.ok]));
+    this.#fetched = new Map(reads.fetched.map((call) => [callKeyOf(call), call.ok]));
   }
 
   isFresh(refresh: Refresh | undefined, id: string): boolean {
     if (!refresh) return true;
     const call = refreshCall(refresh, id, this.#scene);
-    if (call && !this.#fetched.has(keyOf(call))) this.pending.set(keyOf(call), call);
-    return call !== undefined && this.#fetched.get(keyOf(call)) === true;
+    if (call && !this.#fetched.has(callKeyOf(call))) this.pending.set(callKeyOf(call), call);
+    return call !== undefined && this.#fetched.get(callKeyOf(call)) === true;
   }
 }
 
@@ -89,9 +89,14 @@ function alsoRead({ readsUser, linkedTypes }: Wanted, grounded: { type: string; 
   return readsUser && scene.user ? [{ type: "user", id: scene.user.id }, ...linked] : linked;
 }
 
-function notRefreshed(type: string): Verdict {
+export function notRefreshed(type: string): Verdict {
   const reason = `The current state of the ${type} could not be fetched, so the call was not made. Try again later.`;
   return { kind: "deny", code: "DENIED", reason, evidence: [{ type: "refresh", name: type, result: "failed" }] };
+}
+
+export function tooManyFetches(tool: string): Verdict {
+  const reason = `One call may involve at most ${MAX_FETCHES} entities that must be looked up.`;
+  return { kind: "deny", code: "DENIED", reason, evidence: [{ type: "refresh", name: tool, result: "too_many" }] };
 }
 
 /** Refreshes, then checks each value's type, source and owner. */
@@ -113,15 +118,7 @@ export function ground(wanted: Wanted, refreshes: Refreshes, scene: Scene, reads
   const sound = judged.filter(({ fault, fresh }) => fresh && !fault);
   const others = alsoRead(wanted, sound, scene).filter(({ type, id }) => !freshness.isFresh(refreshes.get(type), id));
   const calls = [...freshness.pending.values()];
-  if (calls.length > 0 && calls.length + reads.fetched.length > MAX_FETCHES) {
-    const reason = `One call may involve at most ${MAX_FETCHES} entities that must be looked up.`;
-    return {
-      kind: "deny",
-      code: "DENIED",
-      reason,
-      evidence: [{ type: "refresh", name: wanted.tool, result: "too_many" }],
-    };
-  }
+  if (calls.length > 0 && calls.length + reads.fetched.length > MAX_FETCHES) return tooManyFetches(wanted.tool);
   if (calls.length > 0) return { kind: "fetch", calls };
 
   // Fetching a stranger's order makes its items known. Were they judged first, the reason would show that it exists.

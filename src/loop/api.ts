@@ -5,6 +5,7 @@ import type { StateContext } from "./context.js";
 import type { Entry, Outcome } from "./journal/events.js";
 import type { Agent } from "./plan/agent.js";
 import type { Bookmark, Task, TaskKind } from "./store.js";
+import type { WriteState, WriteSwitch } from "./writes/ledger.js";
 
 /** An admitted request. Only the Harness makes one. */
 export interface AgentRequest {
@@ -88,6 +89,35 @@ export interface ObservedRun {
   duration_ms: number;
 }
 
+/** A service's word on a write. `ref` is its own name for the write, or the write's idempotency key. */
+export interface Settlement {
+  tool: string;
+  ref: string;
+  status: "applied" | "failed";
+}
+
+export interface Settled {
+  /** `kept`: no write goes by that name yet, or its answer is still to come. It is settled when that does. */
+  result: "settled" | "unchanged" | "kept";
+  id?: string;
+  status?: WriteState;
+}
+
+export interface WriteView {
+  id: string;
+  /** What the service got as its idempotency key. */
+  key: string;
+  agent: string;
+  session_id: string;
+  run_id: string;
+  status: WriteState;
+  tool: string;
+  args: JsonObject;
+  ref?: string;
+  /** ISO 8601. */
+  began_at: string;
+}
+
 /** What callers may do. Each method rejects with a TroikaError. */
 export interface Runs {
   /** Resolves once the answer is durable. `onRun` gets the id as soon as the run, or the one that it joins, exists. */
@@ -106,6 +136,8 @@ export interface Runs {
   events(runId: string, caller: Caller | undefined, options: StreamOptions): Promise<AsyncIterable<StreamEvent>>;
   /** What the customer and the agent, or a person in its place, said. Summarised turns are left out. */
   transcript(sessionId: string, caller?: Caller): Promise<Transcript>;
+  /** Settles a pending or unknown write of one of `agents`, or reverses an applied one. */
+  settle(settlement: Settlement, from: { by: string; agents?: string[] }): Promise<Settled>;
   listMemory(userId: string): Promise<Record<string, string>>;
   eraseMemory(request: { userId: string; key?: string; by: string }): Promise<number>;
 }
@@ -126,6 +158,8 @@ export interface Controls {
   inbox(page?: { kind?: TaskKind; after?: string; limit?: number }): Promise<Task[]>;
   /** Resolves once recorded. The run resumes when all of its step's approvals are answered. */
   approve(id: string, answer: { approved: boolean; by: string; note?: string }): Promise<void>;
+  /** Those that are pending or unknown, oldest first. */
+  openWrites(page?: { after?: string; limit?: number }): Promise<WriteView[]>;
   resolveWrite(id: string, verdict: { applied: boolean; by: string; note?: string }): Promise<void>;
   dismissConflict(id: string, answer: { by: string; note?: string }): Promise<void>;
   session(sessionId: string): Promise<SessionView>;
@@ -136,4 +170,6 @@ export interface Controls {
   handBack(sessionId: string, request: { by: string }): Promise<void>;
   switchWrites(request: { enabled: boolean; by: string; reason?: string }): Promise<void>;
   writesEnabled(): Promise<boolean>;
+  /** The same, with the reason for a stop. */
+  writeSwitch(): Promise<WriteSwitch>;
 }

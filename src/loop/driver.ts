@@ -1,3 +1,4 @@
+import { type SteadyClock, steadyClock } from "./clock.js";
 import { isLost } from "./driver/errors.js";
 import type { JobContext, Perform } from "./driver/jobs.js";
 import type { Services } from "./driver/services.js";
@@ -14,6 +15,8 @@ export interface RunSetup {
   perform: Perform;
   writer: SessionWriter;
   agent: Agent;
+  /** By hash, the plans that have judged the run's calls beside its own. */
+  livePlans: Map<string, Agent>;
   runId: string;
   tokens?: TokenLog;
 }
@@ -23,6 +26,7 @@ export class Driver {
   /** The outcome is the writer's latest entry by then, but is not yet durable. */
   readonly done: Promise<void>;
   readonly #setup: RunSetup;
+  readonly #clock: SteadyClock;
   readonly #jobs = new Map<string, AbortController>();
   #settle!: { resolve(): void; reject(error: unknown): void };
   #deadline: NodeJS.Timeout | undefined;
@@ -30,6 +34,7 @@ export class Driver {
 
   constructor(setup: RunSetup) {
     this.#setup = setup;
+    this.#clock = setup.services.clock ?? steadyClock();
     this.done = new Promise((resolve, reject) => {
       this.#settle = { resolve, reject };
     });
@@ -54,9 +59,9 @@ export class Driver {
   }
 
   #record(event: Entry["event"], signalId?: number): Effect[] {
-    const { writer, agent, runId } = this.#setup;
-    const entry = { run_id: runId, at: Date.now(), event };
-    const [session, effects] = transition(writer.session, entry, agent);
+    const { writer, agent, runId, livePlans } = this.#setup;
+    const entry = { run_id: runId, at: this.#clock.now(), event };
+    const [session, effects] = transition(writer.session, entry, agent, livePlans);
     writer.append(entry, session, signalId);
     return effects;
   }
@@ -77,13 +82,14 @@ export class Driver {
   }
 
   #keepGoing(jobs: Job[]): void {
-    const { writer, runId, perform } = this.#setup;
+    const { writer, runId, perform, livePlans } = this.#setup;
     const run = writer.session.runs[runId];
     if (!run) return;
     this.#deadline ??= setTimeout(
       () => this.tell({ type: "run_interrupted", cause: "deadline" }),
-      run.deadline_at - Date.now(),
+      run.deadline_at - this.#clock.now(),
     );
+    const live = run.live && livePlans.get(run.live.plan);
     const wanted = new Map(jobs.map((job) => [nameOf(job), job]));
     for (const [name, controller] of this.#jobs) {
       if (wanted.has(name)) continue;
@@ -94,7 +100,7 @@ export class Driver {
       if (this.#jobs.has(name)) continue;
       const controller = new AbortController();
       this.#jobs.set(name, controller);
-      const context: JobContext = { ...this.#setup, run, signal: controller.signal };
+      const context: JobContext = { ...this.#setup, run, live, clock: this.#clock, signal: controller.signal };
       perform(job, context).then(
         (observation) => {
           if (controller.signal.aborted) return;

@@ -11,6 +11,7 @@ import { streamRun } from "./driver/stream.js";
 import { startSweeper } from "./driver/sweeper.js";
 import { TokenLog } from "./driver/tokens.js";
 import { Worker } from "./driver/worker.js";
+import { settle } from "./writes/settle.js";
 
 /** For how long, and for how many runs, a stream that resumes gets the tokens that it missed. */
 const TOKENS_KEPT = { ttl: 300_000, max: 10_000, updateAgeOnGet: true };
@@ -69,6 +70,7 @@ export function createLoop(services: Services, { background }: { background: boo
       const { context, hand_over } = sessionFrom(sessionId, await store.loadSession(sessionId));
       return { session_id: sessionId, handed_over: hand_over !== undefined, messages: context.history.flatMap(spoken) };
     },
+    settle: (settlement, from) => settle(worker, settlement, from),
     listMemory: (userId) => store.readMemory(userId),
     eraseMemory: (request) => store.eraseMemory(request),
   };

@@ -1,7 +1,9 @@
 import type { JsonObject } from "../core/json.js";
 import type { GraphAnswer, GraphQuery, NewLabel } from "../graph/store.js";
+import type { TrustedTime } from "./clock.js";
 import type { Entry, Outcome } from "./journal/events.js";
 import type { Draft, JournalRecord } from "./journal/record.js";
+import type { Ledger, Reserved, ReserveRequest, WriteChange, WriteEntry } from "./writes/ledger.js";
 
 /** The right to append to a session. It is void once anyone else has acquired the session. */
 export interface Lease {
@@ -40,7 +42,7 @@ export interface Acquired extends StoredSession {
   signals: Signal[];
 }
 
-export type TaskKind = "approval" | "unknown_write" | "hand_over" | "conflict";
+export type TaskKind = "approval" | "unknown_write" | "pending_write" | "hand_over" | "conflict";
 
 /** Something that needs a person. */
 export interface Task {
@@ -51,7 +53,7 @@ export interface Task {
   run_id: string | null;
   detail: JsonObject;
   created_at: number;
-  /** When the runtime next acts on it by itself: an approval expires, a write is reconciled. */
+  /** When the runtime next acts on it by itself: an approval expires, a conflict is explained. */
   due_at: number | null;
   /** Null while it is open. */
   outcome: JsonObject | null;
@@ -72,7 +74,9 @@ export type Change =
       tokens?: number;
       cost_usd?: number;
     }
-  | { kind: "write"; key: string; state: "started" | "applied" | "failed" | "unknown" }
+  | WriteChange
+  /** The run waits for writes to be started, or no longer does. */
+  | { kind: "run_held"; isHeld: boolean }
   | { kind: "task_opened"; task: Omit<Task, "outcome"> }
   | { kind: "task_closed"; id: string; outcome: JsonObject }
   /** A null value forgets the key. */
@@ -111,24 +115,6 @@ export interface Commit {
   release?: boolean;
 }
 
-export interface Reservation {
-  key: string;
-  tool: string;
-  /** Hashes of what it acts on: its grounded entities or, with none, the tool and its arguments. */
-  targets: string[];
-  /** When the facts that its guards saw began to be fetched. */
-  checkedAt?: number;
-  /** `key` is a hash of the cap's name, subject and period. */
-  caps: { key: string; name: string; amount: number; max: number }[];
-}
-
-export type Reserved =
-  | { kind: "granted" | "stopped" }
-  /** Another write to a target is in flight, or has ended since `checkedAt`. */
-  | { kind: "busy" | "stale" }
-  | { kind: "unknown" }
-  | { kind: "capped"; name: string; left: number };
-
 /** An event from outside that waits for whoever holds its session to journal it. */
 export interface Signal extends Omit<Entry, "at"> {
   id: number;
@@ -141,19 +127,19 @@ export interface Notice {
 }
 
 /** Every write resolves only once it is durable. One that is given a void lease rejects with CONFLICT. */
-export interface LoopStore {
+export interface LoopStore extends Ledger {
   savePlan(plan: { hash: string; text: string }): Promise<void>;
   readPlan(hash: string): Promise<string | undefined>;
 
   /** A worker holds its sessions until this time. */
   heartbeat(beat: { worker: string; expiresAt: number }): Promise<void>;
-  /** Undefined while a live worker holds the session. Rejects with NOT_FOUND when it is gone. */
-  acquire(request: { sessionId: string; worker: string }): Promise<Acquired | undefined>;
+  /** Undefined while a live worker holds the session or, with `onlyIfFree`, any other does. Rejects with NOT_FOUND when it is gone. */
+  acquire(request: { sessionId: string; worker: string; onlyIfFree?: boolean }): Promise<Acquired | undefined>;
   /** Atomically claims the idempotency key, opens the run, and records and reads for the graph. */
   begin(begin: Begin): Promise<{ taken: Claimed } | { lease: Lease; answer?: GraphAnswer }>;
   commit(commit: Commit): Promise<void>;
-  /** Asking again with the same key reserves nothing more. */
-  reserve(request: { lease: Lease; runId: string; reservation: Reservation }): Promise<Reserved>;
+  /** Asking again for the same call reserves nothing more. With `isMade`, the write is a fact, and nothing refuses it. */
+  reserve(request: ReserveRequest & { lease: Lease; isMade?: boolean }): Promise<Reserved>;
 
   readClaim(key: string): Promise<Claimed | undefined>;
   /** `key` is a hash that covers the caller too. It takes the place of an earlier one with that key. */
@@ -167,26 +153,29 @@ export interface LoopStore {
 
   signal(signal: { sessionId: string } & Omit<Signal, "id">): Promise<void>;
   readSignals(sessionId: string): Promise<Signal[]>;
-  /** Sessions that have signals, and those whose worker has died. */
+  /** Sessions that have signals, those whose worker has died, and those whose held writes may now go. */
   sessionsNeedingWork(limit: number): Promise<string[]>;
 
   readTask(id: string): Promise<Task | undefined>;
   openTasks(page: { kind?: TaskKind; after?: string; limit: number }): Promise<Task[]>;
   /** Atomically closes an open task and posts the signal. False when it was closed already. */
   closeTask(request: { id: string; outcome: JsonObject; signal?: Omit<Signal, "id"> }): Promise<boolean>;
-  /** Takes the tasks and notices that are due, and hides them from other workers until `holdUntil`. */
-  takeDue(request: { holdUntil: number; limit: number }): Promise<{ tasks: Task[]; notices: Notice[] }>;
-  hasDue(now: number): Promise<boolean>;
+  /** Takes the tasks, writes and notices that are due, and hides them from other workers until `holdUntil`. */
+  takeDue(request: {
+    holdUntil: number;
+    limit: number;
+  }): Promise<{ tasks: Task[]; writes: WriteEntry[]; notices: Notice[] }>;
+  hasDue(): Promise<boolean>;
   updateTask(update: { id: string; dueAt: number | null; detail?: JsonObject; notice?: string }): Promise<void>;
   /** Without `retryAt`, the notice is done with. */
   settleNotice(result: { id: string; retryAt?: number }): Promise<void>;
-  /** Drops expired idempotency keys and bookmarks, and dead workers' rows. */
-  expire(now: number): Promise<void>;
+  /** Drops what has expired by the safe time, such as idempotency keys, and dead workers' rows. */
+  expire(): Promise<void>;
+  /** Moves the trusted time on, and gives it as the store now has it. */
+  advanceClock(proposal: TrustedTime & { isForced?: boolean }): Promise<TrustedTime>;
+  readClock(): Promise<TrustedTime | undefined>;
 
   readMemory(userId: string): Promise<Record<string, string>>;
   /** Journals it in the operators' chain, and gives the number of entries erased. */
   eraseMemory(request: { userId: string; key?: string; by: string }): Promise<number>;
-  /** Journals it in the operators' chain. */
-  switchWrites(request: { enabled: boolean; by: string; reason?: string }): Promise<void>;
-  writesEnabled(): Promise<boolean>;
 }

@@ -11,12 +11,20 @@ import type { Agent } from "./plan/agent.js";
 /**
  * The session after an entry, and all that the entry's run then needs: one conclusion to record, or the jobs that
  * should be under way. Since effects follow from the state alone, a run that is read back after a crash asks for
- * just what it still lacks.
+ * just what it still lacks. `livePlans` has, by hash, each plan that the run's entries name as live.
  */
-export function transition(before: Session, entry: Entry, agent: Agent): [Session, Effect[]] {
+export function transition(
+  before: Session,
+  entry: Entry,
+  agent: Agent,
+  livePlans?: ReadonlyMap<string, Agent>,
+): [Session, Effect[]] {
   const session = evolve(before, entry);
   const run = session.runs[entry.run_id ?? ""];
-  return [session, run ? effectsOf({ session, run, agent }) : []];
+  if (!run) return [session, []];
+  const live = run.live && livePlans?.get(run.live.plan);
+  assert(live || !run.live, "the run's live plan was not loaded");
+  return [session, effectsOf({ session, run, agent, live })];
 }
 
 function effectsOf(moment: Moment): Effect[] {

@@ -76,7 +76,7 @@ export async function assemble(read: () => ProjectSource, options: AssemblyOptio
   const shared = await openSharedState(project.store, () => current().config, log);
   const store = { ...project.store, links: shared.links };
   const isStoreUp = () =>
-    store.loop.writesEnabled().then(
+    store.loop.readWriteSwitch().then(
       () => true,
       () => false,
     );

@@ -20,7 +20,7 @@ export function startUpkeep(
   const closing = new AbortController();
   let timer: NodeJS.Timeout | undefined;
   let working: Promise<unknown> | undefined;
-  let retainedAt = 0;
+  let retainedAt = Number.NEGATIVE_INFINITY;
   let unsealedRuns = 0;
   let sealingEarly: Promise<unknown> | undefined;
 
@@ -32,11 +32,12 @@ export function startUpkeep(
   async function work(): Promise<void> {
     await sealNow();
     const ageMs = parseDuration(config().retention ?? "");
-    if (ageMs && Date.now() - retainedAt >= Math.min(ageMs, RETENTION_EVERY_MS)) {
-      retainedAt = Date.now();
-      await applyRetention(vault, { ageMs, by: "audit.retention", signal: closing.signal }).catch((error) =>
-        onError(error, "erasing old sessions"),
-      );
+    if (ageMs && performance.now() - retainedAt >= Math.min(ageMs, RETENTION_EVERY_MS)) {
+      retainedAt = performance.now();
+      await vault.store
+        .readSafeTime()
+        .then((now) => applyRetention(vault, { ageMs, now, by: "audit.retention", signal: closing.signal }))
+        .catch((error) => onError(error, "erasing old sessions"));
     }
     if (!closing.signal.aborted) schedule();
   }

@@ -6,13 +6,14 @@ import type { Models } from "../loop/models/model.js";
 import type { ToolConfig } from "../loop/plan/tool-config.js";
 import { createTransports, type Transports } from "../loop/tools/open-transport.js";
 import type { Transport } from "../loop/tools/transport.js";
+import { destinationOf, type Endpoint, type Endpoints } from "../loop/writes/destination.js";
 import type { Settings } from "./project.js";
 import { reporting } from "./reporting.js";
 
 /** The ways to a project's models and tools. */
 interface Connections {
   models: Models;
-  transports: ReadonlyMap<string, Transport>;
+  transports: Endpoints;
   /** The settings, with the schemas and descriptions that MCP servers gave for the tools that declare none. */
   settings: Settings;
 }
@@ -29,14 +30,20 @@ export class Connector {
 
   async connect(settings: Settings): Promise<Connections> {
     const { source, config, sdkModels } = settings;
-    const transports = new Map<string, Transport>();
+    const transports = new Map<string, Endpoint>();
     const tools = [...config.tools];
     await reporting(source, async (report) => {
       for (const [index, tool] of config.tools.entries()) {
         const way = (["run", "module", "http", "mcp"] as const).find((key) => tool[key] !== undefined);
         if (!way || source.unset.some(({ path }) => startsWith(path, ["tools", index, way]))) continue;
         try {
-          transports.set(tool.name, await this.#transportOf(tool));
+          const transport = await this.#transportOf(tool);
+          const variables = source.substitutions?.filter(({ path }) => startsWith(path, ["tools", index])) ?? [];
+          transports.set(tool.name, {
+            ...transport,
+            destination: destinationOf(tool, variables),
+            idempotent: tool.idempotent,
+          });
           tools[index] = await this.#described(tool);
         } catch (error) {
           report(["tools", index, way], messageOf(error), error instanceof TroikaError ? error.hint : "Mend the tool.");

@@ -77,7 +77,7 @@ export function openEarly(dir: string, address: string): Promise<Store> | undefi
   if (isPostgres(address) || !existsSync(storeFile(dir, address))) return undefined;
   const opening = openStore(dir, address);
   // The first read starts the reader.
-  opening.then((store) => store.loop.writesEnabled()).catch(() => {});
+  opening.then((store) => store.loop.readWriteSwitch()).catch(() => {});
   return opening;
 }
 

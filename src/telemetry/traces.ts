@@ -24,6 +24,7 @@ import type { Log } from "../harness/log.js";
 import type { ObservedRun, Observer } from "../loop/api.js";
 import type { WatchCall } from "../loop/driver/attempt.js";
 import type { Entry, Usage } from "../loop/journal/events.js";
+import { isSettlement } from "../loop/journal/events.js";
 import type { TracesConfig } from "./config.js";
 import { MAX_OPEN_RUNS } from "./run-metrics.js";
 
@@ -120,7 +121,7 @@ export function startTracing(config: TracesConfig, describeModel: DescribeModel,
   return {
     observe(entry, { agent, session_id, run }) {
       const { run_id, event, at } = entry;
-      if (!run || run_id === null || event.type === "approval_answered" || event.type === "write_resolved") return;
+      if (!run || run_id === null || event.type === "approval_answered" || isSettlement(event.type)) return;
       const span = open.get(run_id) ?? startRun(entry, agent, session_id, run);
       open.set(run_id, span);
       addChat(span, entry, session_id, run);

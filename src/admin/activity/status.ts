@@ -4,6 +4,7 @@ import { type Route, route } from "../../harness/protocols/http/route.js";
 import { COUNT, FLAG, listOf, objectOf, oneOfTexts, TEXT, TIME } from "../../harness/protocols/http/shapes.js";
 import type { Controls } from "../../loop/api.js";
 import type { TaskKind } from "../../loop/store.js";
+import type { WriteSwitch } from "../../loop/writes/ledger.js";
 import { TASK_KINDS } from "../inbox.js";
 import { COUNTS } from "../shapes.js";
 import type { GateWatch } from "./gate-watch.js";
@@ -12,9 +13,11 @@ import type { ActivityStore } from "./store.js";
 const eachKind = <T>(value: T) =>
   Object.fromEntries([...TASK_KINDS, "case"].map((kind) => [kind, value])) as Record<TaskKind | "case", T>;
 
+const switchView = ({ enabled, reason }: WriteSwitch) => ({ writes_enabled: enabled, writes_stopped_because: reason });
+
 export const statusOf = async (store: ActivityStore, controls: Controls, gate: GateWatch) => ({
   open: { ...eachKind(0), ...(await store.countOpenWork()) },
-  writes_enabled: await controls.writesEnabled(),
+  ...switchView(await controls.writeSwitch()),
   started_at: iso(gate.since),
   refusals: Object.fromEntries(gate.refusals),
   breakers: [...gate.breakers].map(([agent, state]) => ({ agent, state })),
@@ -27,13 +30,16 @@ export const statusRoutes = (store: ActivityStore, controls: Controls, gate: Gat
     access: ROLES,
     id: "getStatus",
     summary: "What waits for a person, and the refusals and breakers that this process has seen since it started.",
-    returns: objectOf({
-      open: objectOf(eachKind(COUNT)),
-      writes_enabled: FLAG,
-      started_at: TIME,
-      refusals: { ...COUNTS, description: "By code." },
-      breakers: listOf(objectOf({ agent: TEXT, state: oneOfTexts("closed", "probe", "open") })),
-    }),
+    returns: objectOf(
+      {
+        open: objectOf(eachKind(COUNT)),
+        writes_enabled: FLAG,
+        started_at: TIME,
+        refusals: { ...COUNTS, description: "By code." },
+        breakers: listOf(objectOf({ agent: TEXT, state: oneOfTexts("closed", "probe", "open") })),
+      },
+      { writes_stopped_because: TEXT },
+    ),
     handle: () => statusOf(store, controls, gate),
   }),
 ];

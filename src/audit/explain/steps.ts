@@ -15,7 +15,7 @@ export interface Before {
 /** The journal only names the guards that let a call pass, so their values are worked out again. */
 function passedGuardLines({ graph }: Agent, { session, run }: Before, index: number, args: JsonObject): string[] {
   const call = run.calls[index];
-  const verdict = call && graph.check({ tool: call.tool, args }, sceneOf(session, run), call.reads, true);
+  const verdict = call && graph.check({ tool: call.tool, args }, sceneOf(session, run), call.reads, { explains: true });
   if (verdict?.kind !== "allow") return [];
   return verdict.evidence
     .filter(({ result }) => result === "not_fired")

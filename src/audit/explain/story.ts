@@ -1,5 +1,5 @@
 import type { Evidence } from "../../graph/graph.js";
-import type { Attempt, JournalEvent } from "../../loop/journal/events.js";
+import type { Attempt, Finding, JournalEvent } from "../../loop/journal/events.js";
 import type { ModelFailure } from "../../loop/models/model.js";
 import { groundLines } from "./grounds.js";
 import {
@@ -46,7 +46,8 @@ function checkLines(evidence: Evidence[] = []): string[] {
         ...seenLines(each),
         ...groundLines(each),
       ];
-    if (each.passed) return `It passed the guards ${listed(texts(each.passed))}.`;
+    if (each.passed)
+      return `It passed the guards ${listed(texts(each.passed))}${each.live ? ", as they were by then" : ""}.`;
     if (type !== "grounding") return `The check ${type} of ${name} gave ${quoted(result)}.`;
     if (result !== "grounded")
       return `Its ${name} could not be accepted as a known ${each.entity}: ${NOT_GROUNDED[String(result)] ?? result}.`;
@@ -61,10 +62,18 @@ const failureLines = (failures: ModelFailure[]) =>
 function returned(tool: string, attempt: Attempt): Telling {
   if (attempt.ok) {
     const how = attempt.cached ? "from the cache" : `in ${attempt.duration_ms} ms`;
-    return { text: `${tool} succeeded, ${how}.`, details: fieldLines(attempt.data) };
+    return {
+      text: `${tool} ${attempt.pending ? "was accepted, and not yet complete" : "succeeded"}, ${how}.`,
+      details: fieldLines(attempt.data),
+    };
   }
   const text = `${tool} ${attempt.ambiguous ? "gave no clear answer" : "failed"} (${attempt.code}): ${quoted(attempt.message)}`;
   return { text, details: attempt.data === undefined ? [] : fieldLines(attempt.data) };
+}
+
+function findingWords({ applied, state }: Finding): string {
+  if (state) return state === "pending" ? "said that it was not yet complete" : "said that it had failed";
+  return applied === undefined ? "could not tell" : `said that it did${applied ? "" : " not"}`;
 }
 
 /** Undefined for an event that is only bookkeeping. `toolAt` names the tool of a call, by its index or its approval's id. */
@@ -117,6 +126,10 @@ export function tell(event: JournalEvent, toolAt: (call: number | string) => str
       return said(
         `${event.tool} needed a person's approval.`,
         ...fieldLines(event.args),
+        ...(event.repeat_of ? [`They were told that the same had been done at ${timeWords(event.repeat_of.at)}.`] : []),
+        ...(event.restore === undefined
+          ? []
+          : ["They were told that the store had been restored, and that it may have been done."]),
         `They had until ${timeWords(event.expires_at)} to answer.`,
       );
     case "approval_answered":
@@ -130,26 +143,36 @@ export function tell(event: JournalEvent, toolAt: (call: number | string) => str
       const key = `Its key, by which the service can tell a repeat, is ${event.key}.`;
       return { text, details: [...fieldLines(event.args), key, ...checkLines(event.evidence)] };
     }
-    case "write_deferred":
-      return said(`Another run changed the same thing meanwhile, so ${toolAt(event.call)} was checked again.`);
-    case "reconcile_returned": {
-      const verdict = event.applied === undefined ? "could not tell" : `said that it did${event.applied ? "" : " not"}`;
-      return {
-        text: `Asked whether ${toolAt(event.call)} took effect, the service ${verdict}.`,
-        details: fieldLines(event.data),
-      };
+    case "write_deferred": {
+      const cause = event.live ? "The agent was changed" : "Another run changed the same thing";
+      return said(`${cause} meanwhile, so ${toolAt(event.call)} was checked again.`);
     }
+    case "write_held":
+      return said(`Writes were stopped, so ${toolAt(event.call)} waited until they were started.`);
+    case "write_found":
+      return said(
+        `The store had been restored, and the service had ${event.tool} already, so it was not sent.`,
+        ...fieldLines(event.data),
+      );
+    case "reconcile_returned":
+      return said(
+        `Asked whether ${toolAt(event.call)} took effect, the service ${findingWords(event)}.`,
+        ...fieldLines(event.data),
+      );
+    case "write_accepted":
+      return said(`${event.tool} was accepted and not yet complete, according to ${quoted(event.by)}.`);
     case "write_failed":
       return said(`It is certain that ${toolAt(event.call)} did not take effect.`);
     case "write_unknown":
       return said(`It was not known whether ${event.tool} took effect, so it was put up for checking.`);
     case "write_resolved":
       return said(
-        `${event.tool} did ${event.applied ? "" : "not "}take effect, according to ${quoted(event.by)}.`,
+        `${event.tool} ${event.state === "reversed" ? "failed after all" : `did ${event.applied ? "" : "not "}take effect`}, according to ${quoted(event.by)}.`,
         ...noted(event.note),
       );
     case "run_resumed":
-      return event.cause === "recovery" ? said("The process had stopped, and another took the run up.") : undefined;
+      if (event.cause === "recovery") return said("The process had stopped, and another took the run up.");
+      return event.live && said("The agent had been changed meanwhile, so its new guards judged too.");
     case "run_interrupted":
       return said(INTERRUPTIONS[event.cause], ...(event.by === undefined ? [] : [`By ${quoted(event.by)}.`]));
     case "run_failed":

@@ -12,6 +12,9 @@ const TURNING_POINTS = new Set<JournalEvent["type"]>([
   "write_failed",
   "write_unknown",
   "write_resolved",
+  "write_accepted",
+  "write_found",
+  "write_held",
   "reconcile_returned",
 ]);
 

@@ -2,10 +2,12 @@ import { hashOf } from "../../core/hash.js";
 import { isObject, type Json } from "../../core/json.js";
 import { builtin } from "../../loop/driver/call-jobs.js";
 import { isWithheld } from "../../loop/driver/screen.js";
-import type { JournalEvent, RunStarted } from "../../loop/journal/events.js";
+import type { Attempt, JournalEvent, RunStarted } from "../../loop/journal/events.js";
 import type { Job } from "../../loop/machine/effects.js";
 import { hiddenFields } from "../../loop/machine/redaction.js";
-import type { Agent } from "../../loop/plan/agent.js";
+import type { Write } from "../../loop/machine/state.js";
+import { type Agent, claimsIn, type Plans, toolIn } from "../../loop/plan/agent.js";
+import { judgeAnswer, judgeFinding } from "../../loop/writes/outcome.js";
 
 /** The observations that can end each kind of job. */
 const ENDINGS: Record<Job["kind"], JournalEvent["type"][]> = {
@@ -15,7 +17,9 @@ const ENDINGS: Record<Job["kind"], JournalEvent["type"][]> = {
   fetch_facts: ["facts_fetched"],
   read_lists: ["lists_read"],
   call_query: ["call_returned"],
-  start_write: ["write_started", "write_refused", "write_deferred"],
+  read_precedents: ["precedents_read"],
+  start_write: ["write_started", "write_refused", "write_deferred", "write_held", "write_found", "precedents_read"],
+  restart_write: ["write_started", "write_refused"],
   send_write: ["call_returned"],
   reconcile: ["reconcile_returned"],
 };
@@ -24,6 +28,10 @@ export const answers = (event: JournalEvent, job: Job): boolean =>
   ENDINGS[job.kind].includes(event.type) && (!("call" in job) || ("call" in event && event.call === job.call));
 
 const isTruncated = (data: Json) => isObject(data) && data.truncated === true && "preview" in data;
+
+/** Whether the journal has all of the answer that the run drew its conclusions from. */
+const isWhole = (attempt: Attempt) =>
+  !isWithheld(attempt) && !(attempt.ok && (attempt.trimmed || isTruncated(attempt.data)));
 
 /** The start of a run, with all that follows from its input and its plan derived again. */
 export function expectedStart(started: RunStarted, { plan, graph }: Agent): RunStarted {
@@ -40,7 +48,8 @@ export function expectedStart(started: RunStarted, { plan, graph }: Agent): RunS
 }
 
 /** An observation, with all that follows from its job and from the world's own answer derived again. */
-export function expectedAnswer(event: JournalEvent, job: Job, agent: Agent): object {
+export function expectedAnswer(event: JournalEvent, job: Job, plans: Plans, write?: Write): object {
+  const { agent } = plans;
   switch (job.kind) {
     case "summarise":
       return { ...event, entries: job.entries, hidden: hiddenFields(agent.plan) };
@@ -53,25 +62,40 @@ export function expectedAnswer(event: JournalEvent, job: Job, agent: Agent): obj
       return { ...event, hits: job.lookups.map((lookup, index) => ({ ...lookup, hit: hits[index]?.hit })) };
     }
     case "start_write": {
-      const { attempt, tool, args, evidence, reservation } = job;
-      return event.type === "write_started" ? { ...event, attempt, tool, args, evidence, key: reservation.key } : event;
+      const { tool, args, evidence } = job;
+      if (event.type === "write_found") return { ...event, tool, args, evidence };
+      return event.type === "write_started" ? { ...event, attempt: 1, tool, args, evidence } : event;
+    }
+    case "restart_write": {
+      const { attempt, tool, args } = job;
+      return event.type === "write_started" ? { ...event, attempt, tool, args, evidence: [], key: write?.key } : event;
     }
     case "call_query":
     case "send_write": {
       if (job.kind === "call_query" && agent.tools.get(job.tool)?.plan.builtin) return builtin(job);
-      if (event.type !== "call_returned" || (event.attempt.ok && isTruncated(event.attempt.data))) return event;
-      if (isWithheld(event.attempt)) return event;
+      if (event.type !== "call_returned" || !isWhole(event.attempt)) return event;
       const { tool, args } = job;
-      const read = event.attempt.ok ? agent.graph.claimsFromResult({ tool, args }, event.attempt.data) : undefined;
+      const read = event.attempt.ok ? claimsIn(plans, { tool, args }, event.attempt.data) : undefined;
       const claims = read?.claims.length ? read.claims : undefined;
-      return { ...event, claims, user_id: read?.userId, remembered: undefined, hand_over: undefined };
+      // Engine 1 recorded no destinations, and judged no answer.
+      const judging = write?.destinations && event.attempt.ok && toolIn(plans, tool);
+      const attempt = judging ? { ...event.attempt, ...judgeAnswer(judging, args, event.attempt) } : event.attempt;
+      return { ...event, attempt, claims, user_id: read?.userId, remembered: undefined, hand_over: undefined };
     }
     case "reconcile": {
-      if (event.type !== "reconcile_returned" || event.applied === undefined || isTruncated(event.data)) return event;
-      const variables = { args: job.args, idempotency_key: job.key, result: event.data };
-      return { ...event, applied: agent.tools.get(job.tool)?.reconcile?.applied?.evaluate(variables) };
+      const tool = toolIn(plans, job.tool);
+      if (event.type !== "reconcile_returned" || !tool) return event;
+      const asked = { ...event, final: (write?.destinations && job.isFinal) || undefined };
+      if ((event.applied ?? event.state) === undefined || isTruncated(event.data)) return asked;
+      const { applied, state, ref } = judgeFinding(
+        tool,
+        { args: job.args, idempotency_key: write?.key ?? "" },
+        event.data,
+      );
+      return { ...asked, applied, state, ref };
     }
     case "read_graph":
+    case "read_precedents":
       return event;
   }
 }

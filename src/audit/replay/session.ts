@@ -1,5 +1,5 @@
 import { messageOf, TroikaError } from "../../core/errors.js";
-import { ENGINE_VERSION, type Entry, type JournalEvent } from "../../loop/journal/events.js";
+import { ENGINE_VERSION, type Entry, isSettlement, type JournalEvent, livePlanIn } from "../../loop/journal/events.js";
 import { entryOf, type JournalRecord } from "../../loop/journal/record.js";
 import { type Effect, type Job, nameOf } from "../../loop/machine/effects.js";
 import { evolve } from "../../loop/machine/evolve.js";
@@ -36,6 +36,7 @@ interface Setup {
 interface OpenRun {
   engine: number;
   agent?: Agent;
+  livePlans: Map<string, Agent>;
   effects: Effect[];
   /** By name, each as it was when it began: a job goes on unchanged while other calls return. */
   jobs: Map<string, Job>;
@@ -43,7 +44,7 @@ interface OpenRun {
 }
 
 /** They come from outside, whatever the machine wants. */
-const UNPROMPTED = new Set<string>(["run_resumed", "run_interrupted", "write_resolved"]);
+const UNPROMPTED = new Set<string>(["run_resumed", "run_interrupted"]);
 
 /** Follows one session's records as the driver did, and holds each against what the machine wanted. */
 export class SessionReplay {
@@ -64,7 +65,7 @@ export class SessionReplay {
   async read(record: JournalRecord): Promise<void> {
     const { run_id, session_id, seq, type } = record;
     // The verdict on a write may come long after its run has ended.
-    const run = !this.#judges(run_id) || type === "write_resolved" ? undefined : this.#runOf(run_id);
+    const run = !this.#judges(run_id) || isSettlement(type) ? undefined : this.#runOf(run_id);
     let fault = this.#lost;
     try {
       fault ??= await this.#follow(record, run);
@@ -97,16 +98,16 @@ export class SessionReplay {
   }
 
   #runOf(runId: string): OpenRun {
-    const run = this.#open.get(runId) ?? { engine: ENGINE_VERSION, effects: [], jobs: new Map() };
+    const run = this.#open.get(runId) ?? { engine: ENGINE_VERSION, livePlans: new Map(), effects: [], jobs: new Map() };
     this.#open.set(runId, run);
     return run;
   }
 
   #close(run_id: string, { engine, difference }: OpenRun, otherwise: Ending["result"]): void {
     this.#open.delete(run_id);
-    if (engine === ENGINE_VERSION)
+    if (engine === ENGINE_VERSION || !difference)
       this.#setup.onEnd({ run_id, result: difference ? "diverged" : otherwise, difference });
-    else this.#setup.onEnd({ run_id, result: "other_engine", difference: difference && { ...difference, engine } });
+    else this.#setup.onEnd({ run_id, result: "other_engine", difference: { ...difference, engine } });
   }
 
   /** Moves the session on, and says how the record differs from what was wanted. */
@@ -122,6 +123,8 @@ export class SessionReplay {
       this.#session = evolve(this.#session, entry);
       return undefined;
     }
+    const live = livePlanIn(event);
+    if (live !== undefined) run.livePlans.set(live, await this.#setup.agentOf(live));
     const fault = this.#faultIn(entry, run, run.agent);
     this.#step(entry, run, run.agent);
     return fault;
@@ -130,26 +133,29 @@ export class SessionReplay {
   #faultIn({ event, run_id }: Entry, run: OpenRun, agent: Agent): string | undefined {
     if (event.type === "run_started") return differs(event, expectedStart(event, agent));
     if (UNPROMPTED.has(event.type)) return undefined;
+    const { calls = [], live } = this.#session.runs[run_id ?? ""] ?? {};
     if (event.type === "approval_answered") {
-      const calls = this.#session.runs[run_id ?? ""]?.calls ?? [];
       const isAwaited = calls.some((call) => awaitsApproval(call) && call.approval.id === event.id);
       return isAwaited ? undefined : "No call waited for this approval.";
     }
     const [first] = run.effects;
     if (first?.kind === "record") {
-      return first.event.type === event.type ? differs(event, first.event) : unwanted(event, first.event.type);
+      return first.event.type === event.type
+        ? differs(event, asOfEngine(run.engine, first.event, event))
+        : unwanted(event, first.event.type);
     }
     for (const [name, job] of run.jobs) {
       if (!answers(event, job)) continue;
       run.jobs.delete(name);
-      return differs(event, expectedAnswer(event, job, agent));
+      const plans = { agent, live: live && run.livePlans.get(live.plan) };
+      return differs(event, expectedAnswer(event, job, plans, "call" in job ? calls[job.call]?.write : undefined));
     }
     return unwanted(event, [...run.jobs.values()].map((job) => `the answer to ${job.kind}`).join(" or ") || "nothing");
   }
 
   #step(entry: Entry, run: OpenRun, agent: Agent): void {
     try {
-      [this.#session, run.effects] = transition(this.#session, entry, agent);
+      [this.#session, run.effects] = transition(this.#session, entry, agent, run.livePlans);
     } catch {
       // The driver met this fault too, so only the interruption that it then journaled may follow.
       [this.#session, run.effects] = [evolve(this.#session, entry), []];
@@ -159,6 +165,14 @@ export class SessionReplay {
     const wanted = (run.effects as Job[]).map((job) => [nameOf(job), run.jobs.get(nameOf(job)) ?? job] as const);
     run.jobs = new Map(wanted);
   }
+}
+
+/** Engine 1's answers had no `actions`. */
+function asOfEngine(engine: number, derived: JournalEvent, recorded: JournalEvent): JournalEvent {
+  const lacksActions = engine < 2 && "outcome" in recorded && recorded.outcome.actions === undefined;
+  return lacksActions && "outcome" in derived
+    ? { ...derived, outcome: { ...derived.outcome, actions: undefined } }
+    : derived;
 }
 
 const unwanted = ({ type }: JournalEvent, wanted: string) => `The journal has ${type} where replay expects ${wanted}.`;

@@ -1,5 +1,6 @@
 import { sha256 } from "../../core/hash.js";
 import type { Entry } from "../../loop/journal/events.js";
+import { livePlanIn } from "../../loop/journal/events.js";
 import { entryOf, type JournalRecord, TOMBSTONE } from "../../loop/journal/record.js";
 import { pagesOf } from "../journal.js";
 import { readSigned } from "../seal/signature.js";
@@ -67,8 +68,8 @@ export async function checkJournal(store: AuditStore, report: ReportFault) {
       if (!walk.fault && !isErased) {
         const entry = readEntry(record);
         walk.fault = entry ? walk.served.read(record, entry, rows) : faultAt(record, "record", "holds no JSON");
-        if (entry?.event.type === "run_started" && !plans.has(entry.event.plan))
-          await checkPlan(entry.event.plan, record);
+        const plan = entry && (entry.event.type === "run_started" ? entry.event.plan : livePlanIn(entry.event));
+        if (plan !== undefined && !plans.has(plan)) await checkPlan(plan, record);
       }
       found.records++;
       if (record.seq > (rows.sealedTo.get(session_id) ?? 0)) found.unsealed_records++;

@@ -1,5 +1,6 @@
 import { canonicalJson } from "../../core/canonical-json.js";
 import { messageOf } from "../../core/errors.js";
+import { jsonIn } from "../../core/json-in.js";
 import { changesOf } from "../../loop/driver/changes.js";
 import { ENGINE_VERSION, type Entry, type RunStarted } from "../../loop/journal/events.js";
 import type { JournalRecord } from "../../loop/journal/record.js";
@@ -115,7 +116,9 @@ export class ServedCheck {
     const awaited = Object.values(this.#session.runs).flatMap(({ calls }) => calls.filter(awaitsApproval));
     for (const { id, detail } of rows.approvals.get(this.#id) ?? []) {
       const approval = awaited.find((call) => call.approval.id === id)?.approval;
-      if (approval && isSameJson(detail, { ...approval, id: undefined })) continue;
+      // A restore marks the approvals that are open, and the operators' chain has that.
+      const restore = (jsonIn(detail) as { restore?: number } | undefined)?.restore ?? approval?.restore;
+      if (approval && isSameJson(detail, { ...approval, id: undefined, restore })) continue;
       return this.#fault(`The inbox shows approval ${id} of session ${this.#id} otherwise than the journal has it.`);
     }
     return undefined;

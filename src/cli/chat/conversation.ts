@@ -89,13 +89,14 @@ export class Conversation {
   }
 
   #show(answer: Answer, streamed: string): void {
-    const { run_id, status, output, approvals = [], unknown_writes = [] } = answer;
+    const { run_id, status, output, approvals = [], unknown_writes = [], actions = [] } = answer;
     this.sessionId = answer.session_id;
     const text = typeof output.message === "string" ? output.message : JSON.stringify(output);
     if (text.trim() !== streamed.trim()) print(text);
     if (status === "degraded") tell(`[This is the fallback: ${answer.reason}]`);
     if (answer.handed_over) tell("[A person has this session.]");
     for (const { tool } of unknown_writes) tell(`[It is not known whether ${tool} happened. See \`troika inbox\`.]`);
+    for (const { tool } of actions.filter((action) => action.status === "pending")) tell(`[${tool} is pending.]`);
     for (const { id, tool, args } of approvals) {
       tell(`[Waiting for approval: ${tool} ${JSON.stringify(args)}]\n  troika approve ${shellWord(this.#dir)} ${id}`);
     }

@@ -52,6 +52,8 @@ async function approve(project: Assembly, id: string, options: Options): Promise
 
 async function isAtRest({ store }: Assembly, run: RunView): Promise<boolean> {
   if (run.status !== "waiting") return run.status !== "running";
+  // It is approved, and waits for writes to be started.
+  if (run.approvals?.length === 0) return true;
   const tasks = await Promise.all((run.approvals ?? []).map(({ id }) => store.loop.readTask(id)));
   return tasks.some((task) => task?.outcome === null);
 }

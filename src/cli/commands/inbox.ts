@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
 import { TASK_KINDS, taskView } from "../../admin/inbox.js";
+import type { Approval } from "../../loop/journal/events.js";
 import type { Task, TaskKind } from "../../loop/store.js";
 import { withStore } from "../open-store.js";
 import { dirArgument, jsonOption, wholeNumber } from "../options.js";
@@ -32,13 +33,24 @@ export function define(command: Command): void {
     });
 }
 
+const warningsIn = ({ repeat_of, restore }: Pick<Approval, "repeat_of" | "restore">): string[] => [
+  ...(repeat_of ? [`The very same was done at ${repeat_of.at}. A yes does it a second time.`] : []),
+  ...(restore === undefined ? [] : ["The store was restored. Check that this was not done since its backup."]),
+];
+
 function wordsFor(task: Task, dir: string): string {
   const { id, kind, agent, detail, session_id, created_at } = taskView(task);
   const call = `${detail.tool} ${JSON.stringify(detail.args)}`;
   const where = `${shellWord(dir)} ${shellWord(id)}`;
+  const resolve = `troika resolve ${where} applied|not-applied`;
   const lines = {
-    approval: [`${call}, until ${detail.expires_at}`, `troika approve ${where} [--reject]`],
-    unknown_write: [`${call} may or may not have happened`, `troika resolve ${where} applied|not-applied`],
+    approval: [`${call}, until ${detail.expires_at}`, ...warningsIn(detail), `troika approve ${where} [--reject]`],
+    unknown_write: [
+      `${call} may or may not have happened, under the key ${detail.key ?? id}`,
+      ...(detail.why ? [JSON.stringify(detail.why)] : []),
+      resolve,
+    ],
+    pending_write: [`${call} is still pending, as ${JSON.stringify(detail.ref ?? detail.key)}`, resolve],
     hand_over: [`session ${session_id}: ${JSON.stringify(detail.reason)}`],
     conflict: [JSON.stringify(detail)],
   }[kind];

@@ -8,7 +8,7 @@ import { printResult } from "../output.js";
 export function define(command: Command): void {
   command
     .addArgument(dirArgument())
-    .argument("<id>", "the write, as `troika inbox` lists it")
+    .argument("<id>", "the write, as `troika inbox` or `troika writes list` gives it")
     .addArgument(new Argument("<verdict>", "what the service's own records show").choices(["applied", "not-applied"]))
     .addOption(noteOption())
     .addOption(byOption())
@@ -18,8 +18,8 @@ export function define(command: Command): void {
         const applied = verdict === "applied";
         await withProject(dir, async ({ controls, store, current }) => {
           // A verdict wakes its session, where a run may be left to finish.
-          const task = await store.loop.readTask(id);
-          if (task) requireVariablesOf(current(), task.agent);
+          const write = await store.loop.readWrite(id);
+          if (write) requireVariablesOf(current(), write.agent);
           await controls.resolveWrite(id, { applied, by: options.by, note: options.note });
         });
         printResult(

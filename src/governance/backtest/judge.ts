@@ -57,6 +57,7 @@ function callsChecked(event: JournalEvent): number[] {
       return event.calls.map(({ call }) => call);
     case "write_started":
       return event.attempt === 1 ? [event.call] : [];
+    case "write_found":
     case "approval_requested":
       return [event.call];
     case "call_refused":

@@ -10,6 +10,7 @@ import { fromFramework, fromParser, noSuchRoute, sendProblem, writeProblem } fro
 import type { Exchange, HttpPlugin, Route } from "./http/route.js";
 import { runRoutes } from "./http/run-routes.js";
 import { statusRoutes } from "./http/status-routes.js";
+import { writeRoutes } from "./http/write-routes.js";
 import type { Address, ServerParts } from "./listening.js";
 import { mcpRoutes } from "./mcp.js";
 import { openAiRoutes } from "./openai.js";
@@ -29,6 +30,7 @@ export function createHttpServer(parts: ServerParts & { plugins?: HttpPlugin[] }
   const plugins: HttpPlugin[] = [
     invokeRoute(runs),
     runRoutes(runs),
+    writeRoutes(runs),
     openAiRoutes(harness, runs),
     mcpRoutes(harness, current),
   ];

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { spanId } from "../../core/ids.js";
 import type { JsonObject } from "../../core/json.js";
 import type { PastEvent } from "../../graph/store.js";
@@ -6,7 +7,8 @@ import { unfenced } from "../machine/output.js";
 import type { ToolPlan } from "../plan/plan.js";
 import { withTimeout } from "../timeout.js";
 import { dataFromText } from "../tools/result.js";
-import type { ToolContext, ToolOutcome } from "../tools/transport.js";
+import type { ToolContext, ToolOutcome, Transport } from "../tools/transport.js";
+import { endpointAt } from "../writes/destination.js";
 import type { Deployment, Services } from "./services.js";
 
 /** Whose call it is. */
@@ -18,6 +20,11 @@ export interface CallOrigin {
   /** The caller's own, if it sent one. */
   traceparent?: string;
   isWriteRetry?: boolean;
+  /** It asks about the write whose key `key` is. */
+  isLookUp?: boolean;
+  /** It may go nowhere else. */
+  destination?: string;
+  onLate?: Parameters<Transport["call"]>[2];
   /** From a verified token. */
   userId?: string;
   history(entity: string, id: string, options?: { limit?: number }): Promise<PastEvent[]>;
@@ -74,18 +81,20 @@ async function call(
   const tried = await withTimeout(tool.timeout_ms, parent, async (signal): Promise<Omit<Tried, "durationMs">> => {
     if (tool.auth_required && origin.userId === undefined) return { outcome: notMade("This needs a signed-in user.") };
     if (tool.model) return decide(deployment, tool, tool.model, args, signal);
-    const transport = deployment.transports.get(tool.name);
-    if (!transport) return { outcome: notMade("The project no longer has this tool.") };
+    const transport = endpointAt(deployment.transports, tool.name, origin.destination);
+    if (!transport) return { outcome: notMade("The project no longer has this tool, or has moved it.") };
     const context: ToolContext = {
       signal,
       idempotencyKey: origin.key,
+      // A service would refuse the write's key with another request, and answer a repeated one as it did before.
+      ...(origin.isLookUp && { lookUpKey: randomUUID() }),
       runId: origin.runId,
       sessionId: origin.sessionId,
       userId: tool.auth_required ? origin.userId : undefined,
       traceparent: origin.traceparent ?? `00-${origin.traceId}-${spanId()}-01`,
       history: origin.history,
     };
-    return { outcome: await transport.call(args, context) };
+    return { outcome: await transport.call(args, context, origin.onLate) };
   });
   return { ...tried, durationMs: Math.round(performance.now() - began) };
 }

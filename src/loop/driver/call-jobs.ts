@@ -3,8 +3,9 @@ import type { ToolCall } from "../../graph/graph.js";
 import type { Attempt, Observation } from "../journal/events.js";
 import type { Job } from "../machine/effects.js";
 import { callKey } from "../machine/state.js";
-import type { ToolPlan } from "../plan/plan.js";
-import { boundResult } from "../tools/result.js";
+import { claimsIn, toolIn } from "../plan/agent.js";
+import type { Tool } from "../plan/tool.js";
+import { boundResult, trimResult } from "../tools/result.js";
 import { attempt, type CallOrigin } from "./attempt.js";
 import type { JobContext } from "./jobs.js";
 import type { QueryCache } from "./query-cache.js";
@@ -15,10 +16,10 @@ const MAX_MESSAGE_LENGTH = 1000;
 
 type Returned = Extract<Observation, { type: "call_returned" }>;
 
-export function planOf({ agent }: JobContext, name: string): ToolPlan {
-  const tool = agent.tools.get(name);
+export function toolOf(context: JobContext, name: string): Tool {
+  const tool = toolIn(context, name);
   assert(tool, `the plan has no tool ${name}`);
-  return tool.plan;
+  return tool;
 }
 
 export function originOf(key: string, { services, agent, run, writer }: JobContext): CallOrigin {
@@ -55,23 +56,33 @@ export function returned(
   cached?: true,
 ): Returned {
   const { outcome, durationMs: duration_ms, usage, flags } = tried;
-  const limit = planOf(context, job.tool).max_result_bytes;
+  const { max_result_bytes: limit, result_fields, compensate, kind } = toolOf(context, job.tool).plan;
   const event = { type: "call_returned", call: job.call, usage } as const;
   if (!outcome.ok) {
     const message = outcome.message.slice(0, MAX_MESSAGE_LENGTH);
     const data = outcome.data === undefined ? undefined : boundResult(outcome.data, limit);
     return { ...event, attempt: { ...outcome, message, data, duration_ms, flags } };
   }
-  const made: Attempt = { ok: true, data: boundResult(outcome.data, limit), duration_ms, cached, flags };
+  const { data, pending, ref } = outcome;
+  const fields = outcome.incomplete || tried.facts ? undefined : result_fields;
+  const made: Attempt = {
+    ok: true,
+    data: boundResult(fields ? trimResult(data, fields) : data, limit),
+    ...(fields && { trimmed: true, whole: compensate && boundResult(data, limit) }),
+    ...(kind === "write" && { status: outcome.status, pending, ref }),
+    duration_ms,
+    cached,
+    flags,
+  };
   if (outcome.incomplete) return { ...event, attempt: made };
-  const { claims, userId } =
-    tried.facts ?? context.agent.graph.claimsFromResult({ tool: job.tool, args: job.args }, outcome.data);
+  const { claims, userId } = tried.facts ?? claimsIn(context, { tool: job.tool, args: job.args }, data);
   return { ...event, attempt: made, claims: claims.length > 0 ? claims : undefined, user_id: userId };
 }
 
 export async function callQuery(job: Extract<Job, { kind: "call_query" }>, context: JobContext, cache: QueryCache) {
-  const tool = planOf(context, job.tool);
+  const tool = toolOf(context, job.tool).plan;
   if (tool.builtin) return builtin(job);
+  if (job.notBefore !== undefined) await context.clock.sleepUntil(job.notBefore, context.signal);
   const key = tool.cache_ttl_ms && cache.keyFor(cacheOwner(context), [context.agent.hash, job.tool, job.args]);
   const data = key ? cache.get(key) : undefined;
   if (data !== undefined)
@@ -98,18 +109,21 @@ export async function fetchFacts(
   job: Extract<Job, { kind: "fetch_facts" }>,
   context: JobContext,
 ): Promise<Observation> {
-  const { services, agent, run, signal } = context;
+  const { services, run, signal, clock } = context;
   const { call, tool, args } = job;
-  const event = { type: "facts_fetched", call, tool, args, began_at: Date.now() } as const;
-  // The arguments hold an id that the model gave.
-  if (agent.tools.get(tool)?.validate(args).length) return { ...event, ok: false, claims: [] };
-  const plan = planOf(context, tool);
+  const event = { type: "facts_fetched", call, tool, args, began_at: clock.now() } as const;
+  const { plan, validate } = toolIn(context, tool) ?? {};
+  // The arguments hold an id that the model gave, or are those of a query that an earlier plan had.
+  if (plan?.kind !== "query" || validate?.(args).length) return { ...event, ok: false, claims: [] };
   const origin = originOf(`${callKey(run, call)}:facts:${event.began_at}`, context);
   const ask = async () => (await attempt(services, plan, args, origin, signal)).outcome;
   let outcome = await ask();
-  if (!outcome.ok && outcome.transient && plan.max_retries > 0 && !signal.aborted) outcome = await ask();
+  if (!outcome.ok && outcome.transient && plan.max_retries > 0 && !signal.aborted) {
+    const retryAt = clock.now() + (outcome.retry_after_ms ?? 0);
+    if (retryAt < run.deadline_at) outcome = await clock.sleepUntil(retryAt, signal).then(ask);
+  }
   if (!outcome.ok || outcome.incomplete) return { ...event, ok: false, claims: [] };
-  const { claims } = agent.graph.claimsFromResult({ tool, args }, outcome.data);
+  const { claims } = claimsIn(context, { tool, args }, outcome.data);
   // The model does see the facts.
   const found = await scannerFor(tool, context)?.(claims);
   return found?.isBlocked ? { ...event, ok: false, claims: [] } : { ...event, ok: true, claims };

@@ -1,12 +1,10 @@
 import { derivedUuid } from "../../core/hash.js";
 import type { JsonObject } from "../../core/json.js";
 import type { Entry, Outcome } from "../journal/events.js";
-import { awaitsApproval, callKey, type Run, type Session } from "../machine/state.js";
+import { awaitsApproval, type Session } from "../machine/state.js";
 import type { Change, Task } from "../store.js";
 import { noticeBody } from "../webhooks/notice.js";
-
-/** How soon an unknown write's `reconcile` is first tried in the background. */
-const FIRST_RECONCILE_MS = 1000;
+import { ledgerChanges } from "../writes/changes.js";
 
 interface Step {
   entry: Entry;
@@ -42,7 +40,6 @@ export function changesOf(step: Step): Change[] {
     open(after.hand_over, "hand_over", { reason }, null);
     notify("session.handed_over", { reason });
   }
-  if (run) changes.push(...writeChanges(entry, run, after.runs[run.id]));
 
   switch (event.type) {
     case "call_returned":
@@ -51,16 +48,28 @@ export function changesOf(step: Step): Change[] {
       }
       break;
     case "write_unknown": {
-      const { id, tool, args } = event;
-      const { plan, user, trace_id } = run?.started ?? {};
-      const began_at = run?.calls[event.call]?.write?.started_at;
-      open(id, "unknown_write", { tool, args, plan, user_id: user?.id, trace_id, began_at }, at + FIRST_RECONCILE_MS);
-      notify("write.unknown", { id, tool, args });
+      const { id, key = id, tool, args } = event;
+      const call = run?.calls[event.call];
+      const last = call?.attempts.at(-1);
+      const why = last?.ok === false ? last.message : undefined;
+      open(
+        id,
+        "unknown_write",
+        { tool, args, key, user_id: run?.started.user?.id, began_at: call?.write?.first_at, why },
+        null,
+      );
+      notify("write.unknown", { id, key, tool, args });
       break;
     }
-    case "write_resolved":
-      changes.push({ kind: "write", key: event.id, state: event.applied ? "applied" : "failed" });
+    case "write_accepted":
+      notify("write.pending", { id: event.id, tool: event.tool, args: event.args, ref: event.ref });
       break;
+    case "write_resolved": {
+      const { id, tool, args, ref, by, applied, state = applied ? "applied" : "failed" } = event;
+      if (event.state === undefined) changes.push({ kind: "write", id, state });
+      notify("write.settled", { id, tool, args, ref, status: state, by });
+      break;
+    }
     case "run_paused":
       changes.push(runChange(event.outcome));
       for (const { id, ...approval } of event.outcome.approvals ?? []) {
@@ -95,6 +104,21 @@ export function changesOf(step: Step): Change[] {
       notify("session.reply", { text: event.text });
       break;
   }
+  if (!run) return changes;
+
+  const isHeld = after.runs[run.id]?.held === true;
+  if (isHeld !== (run.held === true)) changes.push({ kind: "run_held", isHeld });
+  // Last, since a verdict that came early closes the task that this record opens.
+  for (const change of ledgerChanges(entry, run, after.runs[run.id])) {
+    changes.push(change);
+    if (change.kind !== "write" || change.state !== "pending") continue;
+    notify("write.pending", {
+      id: change.id,
+      tool: change.detail?.tool,
+      args: change.detail?.args,
+      ref: change.detail?.ref,
+    });
+  }
   return changes;
 }
 
@@ -113,15 +137,4 @@ function runChange({ status, decided_by, output, reason, evidence_path, usage }:
     tokens: usage && usage.input_tokens + usage.output_tokens,
     cost_usd: usage?.cost_usd,
   };
-}
-
-function writeChanges({ event }: Entry, before: Run, after: Run | undefined): Change[] {
-  if (!("call" in event)) return [];
-  const key = callKey(before, event.call);
-  if (event.type === "write_started") return [{ kind: "write", key, state: "started" }];
-  // The call may have been granted a reservation just before newer facts turned it down.
-  if (event.type === "call_refused" || event.type === "approval_requested")
-    return [{ kind: "write", key, state: "failed" }];
-  const end = after?.calls[event.call]?.write?.end;
-  return end && !before.calls[event.call]?.write?.end ? [{ kind: "write", key, state: end }] : [];
 }

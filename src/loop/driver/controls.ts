@@ -3,10 +3,12 @@ import { conflict, TroikaError } from "../../core/errors.js";
 import { hashOf } from "../../core/hash.js";
 import { factNodes } from "../../graph/fact-views.js";
 import type { Answer, Controls } from "../api.js";
+import { safeTime } from "../clock.js";
 import type { RunStarted, SessionEvent } from "../journal/events.js";
 import { entryOf } from "../journal/record.js";
-import { RollbackPlanner } from "../machine/rollback.js";
 import type { Task, TaskKind } from "../store.js";
+import { RollbackPlanner } from "../writes/rollback.js";
+import { writeView } from "../writes/settle.js";
 import { ownSession } from "./answers.js";
 import { notFound, unavailable } from "./errors.js";
 import { Invocation } from "./invoke.js";
@@ -22,10 +24,11 @@ const settledAlready = () => conflict("This has been settled already.", "The inb
 /** Closes an approval and tells its run. False when it was closed already. */
 export async function answerApproval(
   worker: Worker,
-  { id, run_id, session_id }: Task,
+  { id, run_id, session_id, detail }: Task,
   answer: { approved: boolean; by: string; note?: string; expired?: true },
 ): Promise<boolean> {
-  const signal = { run_id, event: { type: "approval_answered", id, ...answer } as const };
+  const restore = typeof detail.restore === "number" ? detail.restore : undefined;
+  const signal = { run_id, event: { type: "approval_answered", id, ...answer, restore } as const };
   const closed = await worker.services.store.closeTask({ id, outcome: answer, signal });
   if (closed) worker.wake(session_id);
   return closed;
@@ -87,23 +90,32 @@ export function createControls(worker: Worker): Controls {
     }
     const { source_system = "", user } = latest ?? {};
     const request = { request_id: randomUUID(), source_system, timestamp: Date.now(), payload: {}, user };
-    return new Invocation(worker, agent, request).rollBack(writer, planner.plan(agent, by));
+    return new Invocation(worker, agent, request).rollBack(
+      writer,
+      planner.plan(agent, services.current().transports, by),
+    );
   }
 
   return {
     inbox: ({ limit = 100, ...page } = {}) => store.openTasks({ ...page, limit }),
     async approve(id, answer) {
       const task = await taskOf(id, "approval");
-      if (task.outcome?.expired || (!task.outcome && Date.parse(String(task.detail.expires_at)) <= Date.now())) {
-        await answerApproval(worker, task, EXPIRY);
+      const expiresAt = Date.parse(String(task.detail.expires_at));
+      if (task.outcome?.expired || (!task.outcome && expiresAt <= Date.now())) {
+        // The clock may be wrong, and then it can still be given once that is mended.
+        if (expiresAt <= safeTime(await store.readClock())) await answerApproval(worker, task, EXPIRY);
         throw conflict("This approval has expired.", "The customer can ask again.");
       }
       if (!(await answerApproval(worker, task, answer))) throw settledAlready();
     },
-    async resolveWrite(id, verdict) {
-      await taskOf(id, "unknown_write");
-      if (!(await worker.resolveWrite(id, verdict))) throw settledAlready();
+    async resolveWrite(id, { applied, by, note }) {
+      const entry = await store.readWrite(id);
+      if (!entry) await taskOf(id, "unknown_write");
+      // The service has a record of a pending write, so a person's no to that one is the service's.
+      const status = applied ? "applied" : entry?.state === "pending" ? "failed" : "not_found";
+      if (!(await worker.settleWrite(id, { status, by, note, ifInDoubt: true }))) throw settledAlready();
     },
+    openWrites: async ({ limit = 100, after } = {}) => (await store.openWrites({ after, limit })).map(writeView),
     async dismissConflict(id, outcome) {
       await taskOf(id, "conflict");
       if (!(await store.closeTask({ id, outcome }))) throw settledAlready();
@@ -125,6 +137,7 @@ export function createControls(worker: Worker): Controls {
     reply: (sessionId, { by, text }) => tell(sessionId, { type: "operator_replied", by, text }, true),
     handBack: (sessionId, { by }) => tell(sessionId, { type: "handed_back", by }, true),
     switchWrites: (request) => store.switchWrites(request),
-    writesEnabled: () => store.writesEnabled(),
+    writesEnabled: async () => (await store.readWriteSwitch()).enabled,
+    writeSwitch: () => store.readWriteSwitch(),
   };
 }

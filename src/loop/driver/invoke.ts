@@ -183,6 +183,7 @@ export class Invocation {
       max_steps: plan.max_steps,
       input,
       user,
+      request_key: plan.tools.some(({ kind }) => kind === "write") ? this.#claim?.key : undefined,
       memory: this.#memory,
       claims: claims.length > 0 ? claims : undefined,
       marks: marks.length > 0 ? marks : undefined,

@@ -1,17 +1,18 @@
 import assert from "node:assert";
-import { setTimeout as sleep } from "node:timers/promises";
 import { hashOf } from "../../core/hash.js";
+import type { SteadyClock } from "../clock.js";
 import type { RunSetup } from "../driver.js";
 import type { Observation } from "../journal/events.js";
 import type { Job } from "../machine/effects.js";
 import { hiddenFields } from "../machine/redaction.js";
 import type { Run } from "../machine/state.js";
+import type { Agent } from "../plan/agent.js";
 import { withTimeout } from "../timeout.js";
+import { readPrecedents, reconcileWrite, restartWrite, sendWrite, startWrite } from "../writes/jobs.js";
+import type { LateAnswers } from "../writes/late-answers.js";
 import { usageOf } from "./attempt.js";
-import { callQuery, fetchFacts, originOf } from "./call-jobs.js";
+import { callQuery, fetchFacts } from "./call-jobs.js";
 import { QueryCache } from "./query-cache.js";
-import { reconcile } from "./reconcile.js";
-import { type LateAnswer, sendWrite, startWrite } from "./write-jobs.js";
 
 const MAX_SUMMARY_MS = 20_000;
 const MAX_SUMMARY_LENGTH = 8000;
@@ -19,16 +20,17 @@ const MAX_SUMMARY_LENGTH = 8000;
 export interface JobContext extends RunSetup {
   /** As it stood when the job began. */
   run: Run;
+  live?: Agent;
+  clock: SteadyClock;
   /** Aborts when the run no longer wants the job. */
   signal: AbortSignal;
 }
 
 export type Perform = (job: Job, context: JobContext) => Promise<Observation>;
 
-export function createPerformer(lateAnswer: LateAnswer): Perform {
+export function createPerformer(lateAnswers: LateAnswers): Perform {
   const cache = new QueryCache();
   return async (job, context) => {
-    const { services, agent, signal } = context;
     switch (job.kind) {
       case "read_graph":
         return readGraph(context);
@@ -39,21 +41,22 @@ export function createPerformer(lateAnswer: LateAnswer): Perform {
       case "fetch_facts":
         return fetchFacts(job, context);
       case "read_lists": {
-        const found = await services.graphStore.lookup(job.lookups);
+        const found = await context.services.graphStore.lookup(job.lookups);
         const hits = job.lookups.map((lookup, index) => ({ ...lookup, hit: found[index] === true }));
         return { type: "lists_read", call: job.call, hits };
       }
       case "call_query":
         return callQuery(job, context, cache);
+      case "read_precedents":
+        return readPrecedents(job, context);
       case "start_write":
         return startWrite(job, context);
+      case "restart_write":
+        return restartWrite(job, context);
       case "send_write":
-        return sendWrite(job, context, cache, lateAnswer);
-      case "reconcile": {
-        await sleep(Math.max(0, job.notBefore - Date.now()), undefined, { signal });
-        const verdict = await reconcile(services, agent, job, originOf(job.key, context), signal);
-        return { type: "reconcile_returned", call: job.call, ...verdict };
-      }
+        return sendWrite(job, context, { cache, lateAnswers });
+      case "reconcile":
+        return reconcileWrite(job, context);
       default:
         return assert.fail(`unknown job ${JSON.stringify(job satisfies never)}`);
     }
@@ -71,7 +74,7 @@ async function readGraph({ services, agent: { graph }, run }: JobContext): Promi
 async function summarise(job: Extract<Job, { kind: "summarise" }>, context: JobContext): Promise<Observation> {
   const { services, agent, run } = context;
   // The answer matters more, and keeps at least half of the time.
-  const limitMs = Math.min(Math.floor((run.deadline_at - Date.now()) / 2), MAX_SUMMARY_MS);
+  const limitMs = Math.min(Math.floor((run.deadline_at - context.clock.now()) / 2), MAX_SUMMARY_MS);
   const { reply, failures } = await withTimeout(limitMs, context.signal, (signal) =>
     services.current().models.ask(agent.plan.summary_model, job.prompt, { signal, deadlineAt: Date.now() + limitMs }),
   );
@@ -96,7 +99,7 @@ async function askModel(job: Extract<Job, { kind: "ask_model" }>, context: JobCo
       onToken: (text: string) => tokens.add(after, text),
       onRestart: () => tokens.add(after, null),
     };
-  const options = { signal, deadlineAt: run.deadline_at, ...stream };
+  const options = { signal, deadlineAt: Date.now() + run.deadline_at - context.clock.now(), ...stream };
   const { reply, failures } = await services.current().models.ask(agent.plan.model, job.prompt, options);
   if (!reply) return { type: "model_failed", failures };
   const duration_ms = Math.round(performance.now() - began);

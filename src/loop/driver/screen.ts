@@ -2,6 +2,7 @@ import { isObject, type Json } from "../../core/json.js";
 import type { Claim } from "../../graph/facts.js";
 import type { ToolCall } from "../../graph/graph.js";
 import type { Attempt } from "../journal/events.js";
+import { claimsIn } from "../plan/agent.js";
 import type { ToolFailure } from "../tools/transport.js";
 import type { Tried } from "./attempt.js";
 import type { JobContext } from "./jobs.js";
@@ -39,13 +40,11 @@ export async function screen({ tool, args }: ToolCall, context: JobContext, trie
     return { ...flagged, outcome: { ok: false, ...failure } };
   }
   // The write happened, and guards must learn of it. Only the attributes that are at fault become unknown.
-  const facts = outcome.incomplete
-    ? { claims: [] }
-    : context.agent.graph.claimsFromResult({ tool, args }, outcome.data);
+  const facts = outcome.incomplete ? { claims: [] } : claimsIn(context, { tool, args }, outcome.data);
   const passes = async (value: Json) => !(await scan(value))?.isBlocked;
   const claims = (await Promise.all(facts.claims.map((claim) => cleaned(claim, passes)))).flat();
-  const data = { withheld: true, message: `It took effect. ${message}` };
-  return { ...flagged, outcome: { ok: true, data }, facts: { ...facts, claims } };
+  const data = { withheld: true, message: `It ${outcome.pending ? "was accepted" : "took effect"}. ${message}` };
+  return { ...flagged, outcome: { ...outcome, incomplete: undefined, data }, facts: { ...facts, claims } };
 }
 
 async function cleaned(claim: Claim, passes: (value: Json) => Promise<boolean>): Promise<Claim[]> {

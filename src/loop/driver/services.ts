@@ -1,19 +1,22 @@
 import type { Json } from "../../core/json.js";
 import type { GraphStore } from "../../graph/store.js";
 import type { Observer } from "../api.js";
+import type { SteadyClock } from "../clock.js";
 import type { Models } from "../models/model.js";
 import type { Agent } from "../plan/agent.js";
 import type { LoopStore } from "../store.js";
-import type { Transport } from "../tools/transport.js";
 import type { WebhookConfig } from "../webhooks/config.js";
+import type { Endpoints } from "../writes/destination.js";
 import type { WatchCall } from "./attempt.js";
 import type { ContextHashes } from "./context-check.js";
 
 /** The project as it is live now. A run keeps its plan, but reaches models and tools through the latest of these. */
 export interface Deployment {
   agents: ReadonlyMap<string, Agent>;
+  /** By agent, the other plan that is in service. */
+  canaries?: ReadonlyMap<string, { agent: Agent }>;
   models: Models;
-  transports: ReadonlyMap<string, Transport>;
+  transports: Endpoints;
   webhook?: WebhookConfig;
   /** The model that explains ties between rules. */
   conflictModel?: string;
@@ -35,6 +38,8 @@ export interface Services {
   graphStore: GraphStore;
   current(): Deployment;
   observe: Observer;
+  /** In the place of each run's own steady clock. */
+  clock?: SteadyClock;
   scanResult?: ScanResult;
   watchCall?: WatchCall;
   contextHashes?: ContextHashes;

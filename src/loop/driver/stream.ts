@@ -22,6 +22,7 @@ function publicPart(event: JournalEvent): JsonObject {
     case "write_refused":
       return { call: event.call, code: event.code };
     case "write_started":
+    case "write_found":
     case "write_unknown":
     case "approval_requested":
       return { call: event.call, tool: event.tool };

@@ -2,16 +2,19 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { TroikaError } from "../../core/errors.js";
 import { clusteredIds } from "../../core/ids.js";
-import type { JsonObject } from "../../core/json.js";
+import { stepWatch } from "../clock.js";
 import { Driver } from "../driver.js";
 import type { Observation } from "../journal/events.js";
 import { awaitsApproval, newSession, type Run } from "../machine/state.js";
 import type { Agent } from "../plan/agent.js";
 import type { Lease, Signal } from "../store.js";
+import { LateAnswers } from "../writes/late-answers.js";
+import type { WriteVerdict } from "../writes/ledger.js";
 import { Bells } from "./bells.js";
 import { loadChecked } from "./context-check.js";
 import { isLost, unavailable } from "./errors.js";
 import { createPerformer, type Perform } from "./jobs.js";
+import { livePlanFor } from "./live-plan.js";
 import { planReader } from "./plans.js";
 import type { Services } from "./services.js";
 import { SessionWriter } from "./session-writer.js";
@@ -37,7 +40,8 @@ export class Worker {
   /** Sessions whose work failed here. They are held in this worker's name, so no other would take them. */
   readonly dropped = new Set<string>();
   readonly #lines = new Map<string, Line>();
-  readonly #lateAnswers = new Set<Promise<unknown>>();
+  readonly #lateAnswers: LateAnswers;
+  readonly #sinceClockStep = stepWatch();
   readonly #perform: Perform;
   readonly #storedAgent: (hash: string) => Promise<Agent>;
   #beatAt = 0;
@@ -47,13 +51,8 @@ export class Worker {
   constructor(services: Services) {
     this.services = services;
     this.#storedAgent = planReader((hash) => services.store.readPlan(hash));
-    this.#perform = createPerformer((verdict) => {
-      const settled = verdict
-        .then((known) => known && this.resolveWrite(known.id, { applied: known.applied, by: "its late answer" }))
-        .catch((error) => services.onError(error, "recording a write's late answer"))
-        .finally(() => this.#lateAnswers.delete(settled));
-      this.#lateAnswers.add(settled);
-    });
+    this.#lateAnswers = new LateAnswers(services, (id, verdict) => this.settleWrite(id, verdict));
+    this.#perform = createPerformer(this.#lateAnswers);
   }
 
   async agentOf(planHash: string): Promise<Agent> {
@@ -91,10 +90,16 @@ export class Worker {
   /** Takes a session and finishes what is left in it. Undefined if another worker still holds it at `untilAt`. */
   async hold(sessionId: string, untilAt: number): Promise<SessionWriter | undefined> {
     const { store } = this.services;
-    let stored = await store.acquire({ sessionId, worker: this.id });
-    while (!stored && Date.now() < untilAt && this.#state !== "stopping") {
+    const giveUpAt = performance.now() + untilAt - Date.now();
+    const acquire = () => {
+      // A step of the clock makes every lease look lapsed, until the living have renewed theirs.
+      const onlyIfFree = this.#sinceClockStep() < this.services.current().leaseMs / 2;
+      return store.acquire({ sessionId, worker: this.id, onlyIfFree });
+    };
+    let stored = await acquire();
+    while (!stored && performance.now() < giveUpAt && this.#state !== "stopping") {
       await sleep(LEASE_POLL_MS);
-      stored = await store.acquire({ sessionId, worker: this.id });
+      stored = await acquire();
     }
     if (!stored) return undefined;
     const { lease, agent: agentName, snapshotSeq, signals } = stored;
@@ -120,11 +125,11 @@ export class Worker {
   }
 
   async drive(
-    setup: { writer: SessionWriter; agent: Agent; runId: string; tokens?: TokenLog },
+    setup: { writer: SessionWriter; agent: Agent; runId: string; tokens?: TokenLog; livePlans?: Map<string, Agent> },
     go: (driver: Driver) => void,
   ) {
     const line = this.#lines.get(setup.writer.lease.sessionId);
-    const driver = new Driver({ ...setup, services: this.services, perform: this.#perform });
+    const driver = new Driver({ livePlans: new Map(), ...setup, services: this.services, perform: this.#perform });
     if (line) line.driver = driver;
     go(driver);
     if (this.#state === "stopping") driver.tell({ type: "run_interrupted", cause: "shutdown" });
@@ -154,19 +159,11 @@ export class Worker {
     });
   }
 
-  /** False when the write already has a verdict. */
-  async resolveWrite(id: string, verdict: { applied: boolean; by: string; note?: string }): Promise<boolean> {
-    const task = await this.services.store.readTask(id);
-    if (task?.kind !== "unknown_write") return false;
-    const { tool, args } = task.detail as { tool: string; args: JsonObject };
-    const event = { type: "write_resolved", id, tool, args, ...verdict } as const;
-    const closed = await this.services.store.closeTask({
-      id,
-      outcome: verdict,
-      signal: { run_id: task.run_id, event },
-    });
-    if (closed) this.wake(task.session_id);
-    return closed;
+  /** False when that changed nothing, as for a write that is settled already. */
+  async settleWrite(id: string, verdict: WriteVerdict): Promise<boolean> {
+    const entry = await this.services.store.settleWrite({ id, verdict });
+    if (entry) this.wake(entry.session_id);
+    return entry !== undefined;
   }
 
   /** Lets the work in hand end by itself for so long, and then ends each run with its fallback. */
@@ -176,9 +173,10 @@ export class Worker {
       this.#state = "stopping";
       for (const { driver } of this.#lines.values()) driver?.tell({ type: "run_interrupted", cause: "shutdown" });
     }, graceMs);
-    while (this.#lines.size + this.#lateAnswers.size > 0) {
-      await Promise.all([...this.#lines.values()].map((line) => line.last).concat([...this.#lateAnswers]));
+    while (this.#lines.size + this.#lateAnswers.due.size > 0) {
+      await Promise.all([...this.#lines.values()].map((line) => line.last).concat([...this.#lateAnswers.due]));
     }
+    this.#lateAnswers.close();
     clearTimeout(timer);
     clearTimeout(this.#nextBeat);
   }
@@ -220,15 +218,27 @@ export class Worker {
         writer.taken.add(id);
       } else writer.note(event, signal);
     }
-    for (const run of runs().filter((each) => !each.calls.some(awaitsApproval)))
-      await this.#resume(writer, run, "approvals");
+    for (const run of runs().filter((each) => !each.calls.some(awaitsApproval))) {
+      if (!run.held || (await this.services.store.readWriteSwitch()).enabled)
+        await this.#resume(writer, run, "approvals");
+    }
     await writer.flush();
   }
 
   async #resume(writer: SessionWriter, run: Run, cause: "approvals" | "recovery", cancel?: Signal): Promise<void> {
     const agent = await this.agentOf(run.started.plan);
-    const resumed = { type: "run_resumed", cause, deadline_at: stopAt(Date.now(), agent.plan.deadline_ms) } as const;
-    return this.drive({ writer, agent, runId: run.id }, (driver) =>
+    const livePlans = new Map(run.live && [[run.live.plan, await this.agentOf(run.live.plan)]]);
+    // After a crash a write may be under way, and keeps the plan that it left under.
+    const found =
+      cause === "approvals" && !cancel ? await livePlanFor({ services: this.services, run, livePlans }) : undefined;
+    const live = found === "gone" ? undefined : found;
+    const resumed = {
+      type: "run_resumed",
+      cause,
+      deadline_at: stopAt(Date.now(), agent.plan.deadline_ms),
+      live,
+    } as const;
+    return this.drive({ writer, agent, runId: run.id, livePlans }, (driver) =>
       cancel ? driver.tell(cancel.event as Observation, cancel.id) : driver.tell(resumed),
     );
   }

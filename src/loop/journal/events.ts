@@ -4,10 +4,11 @@ import type { CheckReads, Conflict, Evidence, GraphReads, RemoteAnswers, ToolCal
 import type { PatternMark } from "../../graph/patterns/trail.js";
 import type { StateContext } from "../context.js";
 import type { ModelFailure, ModelReply } from "../models/model.js";
-import type { ToolFailure } from "../tools/transport.js";
+import type { ToolFailure, ToolSuccess } from "../tools/transport.js";
+import type { Destinations, Repeated } from "../writes/ledger.js";
 
 /** Raised whenever the same events could lead to other decisions, so that replay can tell that from tampering. */
-export const ENGINE_VERSION = 1;
+export const ENGINE_VERSION = 2;
 
 export interface Usage {
   input_tokens: number;
@@ -31,11 +32,32 @@ export interface Approval extends ToolCall {
   id: string;
   /** ISO 8601. */
   expires_at: string;
+  /** The very same write was applied then, in ISO 8601. A yes makes it a second time. */
+  repeat_of?: { id: string; at: string };
+  /** The store was restored from a backup, and the write may have been made since that was taken. */
+  restore?: number;
 }
 
 export interface UnknownWrite extends ToolCall {
-  /** Its idempotency key, and its id in the inbox. */
+  /** Its id in the inbox. It is its idempotency key too, unless `key` is given. */
   id: string;
+  key?: string;
+}
+
+/** A write that a run asked for, and what became of it. */
+export interface Action extends ToolCall {
+  status: "applied" | "pending" | "waiting" | "failed" | "refused" | "unknown";
+  text: string;
+  /** Its id in the ledger, once it has left. */
+  id?: string;
+  /** The service's own name for it. */
+  ref?: string;
+}
+
+/** The plan that is in service, where that is no longer the run's own, and what its rules read of the request. */
+export interface LivePlan {
+  plan: string;
+  reads?: GraphReads;
 }
 
 /** An answer, but for the ids that the envelope and `run_started` already hold. */
@@ -49,6 +71,7 @@ export interface Outcome {
   approvals?: Approval[];
   /** Writes of this run that may or may not have happened. */
   unknown_writes?: UnknownWrite[];
+  actions?: Action[];
   /** A person has the session. */
   handed_over?: true;
   usage?: Usage;
@@ -60,7 +83,7 @@ export interface Outcome {
 export interface Rollback {
   by: string;
   version: number;
-  calls: (ToolCall & { undoes: string })[];
+  calls: (ToolCall & { undoes: string; destination?: string })[];
   not_undone: (UnknownWrite & { reason: string })[];
   /** The session as it stood at that version. */
   context: StateContext;
@@ -84,6 +107,8 @@ export interface RunStarted {
   max_steps: number;
   input: JsonObject;
   user?: { id: string; consent: string[] };
+  /** A hash of the caller's idempotency key, from which its writes' keys derive. */
+  request_key?: string;
   /** The user's long-term memory as it stood. */
   memory?: Record<string, string>;
   claims?: Claim[];
@@ -102,11 +127,31 @@ export interface RunStarted {
   rollback?: Rollback;
 }
 
-/** One attempt at a call. `data` is bounded. `flags` are the scanner's rules that its answer broke. */
+/**
+ * One attempt at a call. `data` is bounded. `flags` are the scanner's rules that its answer broke. `whole` is a
+ * result before it was `trimmed`, for a compensation. With `running`, the call timed out and is still being waited for.
+ */
 export type Attempt = { duration_ms: number; cached?: true; flags?: string[] } & (
-  | { ok: true; data: Json }
-  | ({ ok: false } & ToolFailure)
+  | ({ ok: true; trimmed?: true; whole?: Json } & Omit<ToolSuccess, "incomplete">)
+  | ({ ok: false; running?: true } & ToolFailure)
 );
+
+/** What a look-up says of a write. Without `applied` or `state`, it could not tell. False means that it found none. */
+export interface Finding {
+  applied?: boolean;
+  state?: "pending" | "failed";
+  ref?: string;
+  data: Json;
+}
+
+interface WriteIntent extends ToolCall {
+  call: number;
+  key: string;
+  /** In the ledger, where that is not its key. */
+  id?: string;
+  destinations?: Destinations;
+  evidence: Evidence[];
+}
 
 /** What the world told a run. Replay takes these as given. `call` is a position in the current step. */
 export type Observation =
@@ -119,11 +164,17 @@ export type Observation =
   | ({ type: "facts_fetched"; call: number; ok: boolean; claims: Claim[]; began_at: number } & ToolCall)
   | { type: "lists_read"; call: number; hits: CheckReads["hits"] }
   /** The intent. It is durable before the call leaves. */
-  | ({ type: "write_started"; call: number; key: string; attempt: number; evidence: Evidence[] } & ToolCall)
+  | ({ type: "write_started"; attempt: number } & WriteIntent)
+  /** After a restore, a look-up shows that it was made already, so it is booked and not sent. */
+  | ({ type: "write_found" } & WriteIntent & Finding)
+  /** What a person must be told before they approve it. */
+  | { type: "precedents_read"; call: number; repeats?: Repeated; restore?: number }
+  /** It is approved, and waits until writes are started. */
+  | { type: "write_held"; call: number }
   /** A cap, the switch or an unknown write stood in the way. */
   | { type: "write_refused"; call: number; code: string; reason: string }
-  /** Another run wrote to the same entity meanwhile, so the call is checked afresh. */
-  | { type: "write_deferred"; call: number }
+  /** Another write, at this place in the arrival sequence, or a deploy came between, so the call is checked afresh. */
+  | { type: "write_deferred"; call: number; position?: number; live?: LivePlan }
   | {
       type: "call_returned";
       call: number;
@@ -136,11 +187,19 @@ export type Observation =
       remembered?: { key: string; value: string | null };
       hand_over?: string;
     }
-  /** Without `applied`, the tool could not tell. */
-  | { type: "reconcile_returned"; call: number; applied?: boolean; data: Json }
-  | { type: "approval_answered"; id: string; approved: boolean; by: string; expired?: true; note?: string }
+  /** With `final`, no attempt could still be under way when it was asked. */
+  | ({ type: "reconcile_returned"; call: number; final?: true } & Finding)
+  | {
+      type: "approval_answered";
+      id: string;
+      approved: boolean;
+      by: string;
+      expired?: true;
+      note?: string;
+      restore?: number;
+    }
   /** After a wait, or after its process died. The deadline starts afresh. */
-  | { type: "run_resumed"; cause: "approvals" | "recovery"; deadline_at: number }
+  | { type: "run_resumed"; cause: "approvals" | "recovery"; deadline_at: number; live?: LivePlan }
   | { type: "run_interrupted"; cause: "deadline" | "cancel" | "shutdown" | "internal_error"; by?: string };
 
 /** What a run concluded from its observations. Replay derives these again, and compares. */
@@ -165,10 +224,24 @@ export type Conclusion =
 
 /** What befalls a session outside any run's own course. */
 export type SessionEvent =
-  | ({ type: "write_resolved"; applied: boolean; by: string; note?: string } & UnknownWrite)
+  | ({
+      type: "write_resolved";
+      applied: boolean;
+      /** As the ledger has it already. Store format 1 left it out, and moved its ledger by this record. */
+      state?: "applied" | "failed" | "reversed";
+      by: string;
+      note?: string;
+      ref?: string;
+      result?: Json;
+    } & UnknownWrite)
+  /** A write that was unknown is pending. */
+  | ({ type: "write_accepted"; by: string; ref?: string } & UnknownWrite)
   | { type: "handed_over"; by: string; reason: string }
   | { type: "handed_back"; by: string }
   | { type: "operator_replied"; by: string; text: string };
+
+/** Whether it is news of a write, which may come long after the write's run has ended. */
+export const isSettlement = (type: string): boolean => type === "write_resolved" || type === "write_accepted";
 
 /** An entry of the operators' chain. */
 export interface OperatorActed {
@@ -179,6 +252,9 @@ export interface OperatorActed {
 }
 
 export type JournalEvent = Observation | Conclusion | SessionEvent | OperatorActed;
+
+/** The hash of the plan that the event brings in beside its run's own. */
+export const livePlanIn = (event: JournalEvent): string | undefined => ("live" in event ? event.live?.plan : undefined);
 
 export interface Entry<Event = JournalEvent> {
   run_id: string | null;

@@ -1,16 +1,16 @@
 import assert from "node:assert";
 import { derivedUuid, hashOf } from "../../core/hash.js";
 import type { JsonObject } from "../../core/json.js";
+import { iso } from "../../core/time.js";
 import type { Conclusion } from "../journal/events.js";
-import type { Tool } from "../plan/tool.js";
+import { toolIn } from "../plan/agent.js";
+import { nextForWrite } from "../writes/progress.js";
+import { reservationFor } from "../writes/reservation.js";
 import { type Allowed, admitCall, type Refusal, refuse } from "./admission.js";
-import { isInFlight } from "./calls.js";
 import { type Effect, type Job, record } from "./effects.js";
 import { observedContext } from "./history.js";
 import { type Moment, pause } from "./outcome.js";
-import { reservationFor } from "./reservation.js";
 import { awaitsApproval, type Call, callKey, type Run } from "./state.js";
-import { lastResendAt, overAt } from "./write-window.js";
 
 type Queries = Extract<Conclusion, { type: "queries_started" }>["calls"];
 
@@ -38,7 +38,7 @@ export function act(moment: Moment): Effect[] {
     if (call.args || call.refusal) continue;
     if (jobs.length + queries.length >= agent.plan.max_parallel_calls) break;
     const isWrite = isWriteTool(moment, index);
-    if (awaitsApproval(call)) {
+    if (waits(call)) {
       isWriteHeld ||= isWrite;
       continue;
     }
@@ -62,10 +62,12 @@ export function act(moment: Moment): Effect[] {
 
   if (queries.length > 0) return record({ type: "queries_started", calls: queries });
   if (jobs.length > 0) return jobs;
-  if (!run.stop && run.calls.some(awaitsApproval)) return pause(moment);
+  if (!run.stop && run.calls.some(waits)) return pause(moment);
   const context = observedContext(session.context, run);
   return record({ type: "step_observed", version: context.version, context_hash: hashOf(context) });
 }
+
+const waits = (call: Call): boolean => awaitsApproval(call) || call.held === true;
 
 const isWriteTool = ({ run, agent }: Moment, index: number): boolean =>
   agent.tools.get(run.calls[index]?.tool ?? "")?.plan.kind === "write";
@@ -74,8 +76,6 @@ const givesFacts = ({ run, agent }: Moment, index: number): boolean => {
   const plan = agent.tools.get(run.calls[index]?.tool ?? "")?.plan;
   return plan?.kind === "query" && Boolean(plan.facts?.length);
 };
-
-const hasTimeFor = (run: Run, tool: Tool): boolean => run.now + tool.plan.timeout_ms <= run.deadline_at;
 
 /** The next thing for a call that has not started. An allowed query comes back as it is, to start with the others. */
 function begin(moment: Moment, call: Call, index: number): Effect | Refusal | Allowed {
@@ -89,57 +89,54 @@ function begin(moment: Moment, call: Call, index: number): Effect | Refusal | Al
     return { kind: "fetch_facts", call: index, tool: first.tool, args: first.args };
   }
 
-  const { tool, args, evidence } = verdict;
+  const { tool, args, evidence, judgements } = verdict;
+  const isWrite = tool.plan.kind === "write";
   // An unknown condition asks a person, too.
-  const needsApproval = tool.approval !== undefined && tool.approval.evaluate(verdict.variables()) !== false;
-  if (needsApproval && !call.approval && !run.started.rollback) {
-    const id = derivedUuid(callKey(run, index), hashOf(args));
-    const expires_at = new Date(run.now + tool.plan.approval_ttl_ms).toISOString();
-    const event = { type: "approval_requested", call: index, id, tool: call.tool, args, expires_at, evidence } as const;
-    return { kind: "record", event };
-  }
-  if (tool.plan.kind !== "write") return verdict;
+  const isAskedFor = judgements.some(
+    ({ tool: { approval }, variables }) => approval && approval.evaluate(variables()) !== false,
+  );
+  const needsApproval =
+    !call.approval && (call.precedents?.restore !== undefined || (isAskedFor && !run.started.rollback));
+  if (!isWrite) return needsApproval ? askApproval(run, call, index, verdict) : verdict;
 
-  if (!hasTimeFor(run, tool))
-    return refuse("NO_TIME", "Too little time is left for this to finish, so it was not begun.");
   const reservation = reservationFor(moment, call, index, verdict);
+  if (needsApproval) {
+    // Engine 1 read none, and its runs must replay.
+    const isRead = call.precedents || run.started.engine < 2 || "kind" in reservation;
+    return isRead ? askApproval(run, call, index, verdict) : { kind: "read_precedents", call: index, reservation };
+  }
+  if (run.now + tool.plan.timeout_ms > run.deadline_at)
+    return refuse("NO_TIME", "Too little time is left for this to finish, so it was not begun.");
   if ("kind" in reservation) return reservation;
-  return { kind: "start_write", call: index, attempt: 1, tool: call.tool, args, reservation, evidence };
+  return { kind: "start_write", call: index, tool: call.tool, args, reservation, evidence };
+}
+
+function askApproval(run: Run, call: Call, index: number, { tool, args, evidence }: Allowed): Effect {
+  const { repeats, restore } = call.precedents ?? {};
+  const approval = {
+    id: derivedUuid(callKey(run, index), hashOf(args), ...(restore === undefined ? [] : [restore])),
+    tool: call.tool,
+    args,
+    expires_at: iso(run.now + tool.plan.approval_ttl_ms),
+    repeat_of: repeats && { id: repeats.id, at: iso(repeats.at) },
+    restore,
+  };
+  return { kind: "record", event: { type: "approval_requested", call: index, ...approval, evidence } };
 }
 
 /** The next thing for a call that has started, or nothing once it is settled. */
-function carryOn({ run, agent }: Moment, call: Call, index: number, args: JsonObject): Effect | undefined {
-  const tool = agent.tools.get(call.tool);
-  assert(tool, `the plan has no tool ${call.tool}`);
+function carryOn({ run, agent, live }: Moment, call: Call, index: number, args: JsonObject): Effect | undefined {
   const { attempts, write } = call;
-  const last = attempts.at(-1);
-  const key = callKey(run, index);
-  const which = { call: index, attempt: attempts.length + 1, tool: call.tool, args };
-  const mayRetry = last?.ok === false && last.transient && attempts.length <= tool.plan.max_retries;
-  if (!write) return !run.stop && (!last || mayRetry) ? { kind: "call_query", ...which, key } : undefined;
-  if (write.end) return undefined;
+  if (write?.end) return undefined;
+  const tool = toolIn({ agent, live }, call.tool);
+  assert(tool, `the plan has no tool ${call.tool}`);
+  if (write) return nextForWrite({ run, deadlineMs: agent.plan.deadline_ms }, tool, { ...call, write, args }, index);
 
-  const unknown: Effect = {
-    kind: "record",
-    event: { type: "write_unknown", call: index, id: key, tool: call.tool, args },
-  };
-  if (isInFlight(call)) return run.stop ? unknown : { kind: "send_write", ...which, key, startedAt: write.started_at };
-  const isKeyHonoured = tool.plan.idempotent && run.now <= lastResendAt(write.started_at);
-  if (mayRetry && isKeyHonoured && !write.halted && !run.stop && hasTimeFor(run, tool)) {
-    // The first attempt's reservation still stands.
-    return {
-      kind: "start_write",
-      ...which,
-      reservation: { key, tool: call.tool, targets: [], caps: [] },
-      evidence: [],
-    };
-  }
-  // A clear refusal of the retry does not prove that the first attempt failed.
-  const mayHaveHappened = attempts.some((attempt) => !attempt.ok && attempt.ambiguous);
-  if (!mayHaveHappened || write.reconciled?.applied === false) {
-    return { kind: "record", event: { type: "write_failed", call: index, key } };
-  }
-  const notBefore = overAt(write.started_at, tool.plan);
-  if (!tool.reconcile || write.reconciled || run.stop || notBefore >= run.deadline_at) return unknown;
-  return { kind: "reconcile", call: index, key, tool: call.tool, args, notBefore };
+  const last = attempts.at(-1);
+  const query = { call: index, attempt: attempts.length + 1, tool: call.tool, args, key: callKey(run, index) };
+  if (run.stop || !last) return run.stop ? undefined : { kind: "call_query", ...query };
+  if (last.ok || !last.transient || attempts.length > tool.plan.max_retries) return undefined;
+  if (last.retry_after_ms === undefined) return { kind: "call_query", ...query };
+  const notBefore = (call.returned_at ?? run.now) + last.retry_after_ms;
+  return notBefore + tool.plan.timeout_ms <= run.deadline_at ? { kind: "call_query", ...query, notBefore } : undefined;
 }

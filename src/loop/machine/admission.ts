@@ -13,7 +13,9 @@ const MAX_CALLS_A_STEP = 100;
 /** It comes as an error, which a model would otherwise report as a failure, or try to get round. */
 const ALREADY_DONE =
   "This very call already succeeded for this request, so it was not made a second time. The first one stands. Do " +
-  "not reword it: if the customer wants it once more, they must say so in a new message.";
+  "not reword it.";
+const TOOL_CHANGED =
+  "The tool has changed since this was asked for, so it was not done. The customer can ask for it again in a new message.";
 
 export interface Refusal {
   kind: "refuse";
@@ -22,7 +24,18 @@ export interface Refusal {
   evidence?: Evidence[];
 }
 
-export type Allowed = Extract<Verdict, { kind: "allow" }> & { tool: Tool; args: JsonObject };
+/** One plan's yes to a call. */
+export type Judgement = Extract<Verdict, { kind: "allow" }> & { tool: Tool };
+
+export interface Allowed {
+  kind: "allow";
+  /** As it is in service. */
+  tool: Tool;
+  args: JsonObject;
+  evidence: Evidence[];
+  /** By the run's own plan and, after a deploy, by the live one. */
+  judgements: Judgement[];
+}
 
 export const refuse = (code: string, reason: string): Refusal => ({ kind: "refuse", code, reason });
 
@@ -31,9 +44,8 @@ const unguarded = (tool: Tool, args: JsonObject): Allowed => ({
   kind: "allow",
   tool,
   args,
-  grounded: [],
-  variables: () => ({ args }),
   evidence: [],
+  judgements: [{ kind: "allow", tool, grounded: [], variables: () => ({ args }), evidence: [] }],
 });
 
 /** Whether a call may start, as far as that is known without reading anything more. */
@@ -42,32 +54,55 @@ export function admitCall(
   call: Call,
   index: number,
 ): Refusal | Allowed | Extract<Verdict, { kind: "fetch" | "lookup" }> {
-  const { session, run, agent } = moment;
-  const tool = agent.tools.get(call.tool);
-  if (!tool || !(tool.plan.offered || run.started.rollback)) {
+  const { session, run, agent, live } = moment;
+  const own = agent.tools.get(call.tool);
+  if (!own || !(own.plan.offered || run.started.rollback)) {
     const hint = nearestHint(
       call.tool.slice(0, 64),
       agent.plan.tools.flatMap((t) => (t.offered ? t.name : [])),
     );
     return refuse("UNKNOWN_TOOL", `There is no such tool. ${hint}`);
   }
-  const args = argumentsOf(call, tool, run.reply?.cut_off === true && index === run.calls.length - 1);
+  const args = argumentsOf(call, own, run.reply?.cut_off === true && index === run.calls.length - 1);
   if (typeof args === "string") return refuse("BAD_ARGUMENTS", args);
+  const tool = live && !own.plan.builtin ? live.tools.get(call.tool) : own;
+  if (!tool || (tool !== own && !stillTakes(own, tool, args))) return refuse("TOOL_CHANGED", TOOL_CHANGED);
   if (tool.plan.auth_required && !run.started.user) {
     return refuse("AUTH_REQUIRED", "This needs a signed-in user, and the request has no valid user token.");
   }
   // An operator ordered these calls, and their arguments come from the journal.
   if (run.started.rollback) return unguarded(tool, args);
 
-  const refusal = limitRefusal(moment, call, index) ?? (tool.plan.kind === "write" && repeatRefusal(moment, call));
+  const refusal =
+    limitRefusal(moment, call, index) ?? (tool.plan.kind === "write" && repeatRefusal(moment, call, tool));
   if (refusal) return refusal;
   if (tool.plan.builtin) {
     const refused = tool.plan.name === "remember" && memoryRefusal(moment, args);
     return refused || unguarded(tool, args);
   }
-  const verdict = agent.graph.check({ tool: call.tool, args }, sceneOf(session, run), call.reads);
-  if (verdict.kind === "deny") return { ...verdict, kind: "refuse" };
-  return verdict.kind === "allow" ? { ...verdict, tool, args } : verdict;
+
+  const scene = sceneOf(session, run);
+  const judges = [{ graph: agent.graph, tool: own, scene }];
+  if (live) judges.push({ graph: live.graph, tool, scene: { ...scene, reads: run.live?.reads } });
+  const judgements: Judgement[] = [];
+  for (const { graph, tool, scene } of judges) {
+    const verdict = graph.check({ tool: call.tool, args }, scene, call.reads, { alsoReads: tool.reads });
+    if (verdict.kind === "deny") return { ...verdict, kind: "refuse" };
+    if (verdict.kind !== "allow") return verdict;
+    judgements.push({ ...verdict, tool });
+  }
+  const evidence = judgements.flatMap((judgement, at) =>
+    at === 0 ? judgement.evidence : judgement.evidence.flatMap((each) => (each.passed ? { ...each, live: true } : [])),
+  );
+  return { kind: "allow", tool, args, evidence, judgements };
+}
+
+/** A schema that allows other arguments would let one pass that the tool no longer reads. */
+function stillTakes(before: Tool, now: Tool, args: JsonObject): boolean {
+  const declares = ({ plan: { schema } }: Tool, name: string) =>
+    isObject(schema.properties) && Object.hasOwn(schema.properties, name);
+  const isDropped = Object.keys(args).some((name) => declares(before, name) && !declares(now, name));
+  return now.plan.kind === before.plan.kind && !isDropped && now.validate(args).length === 0;
 }
 
 /** Arguments are never repaired: a guess at a cut-off amount would be paid. */
@@ -91,15 +126,13 @@ function limitRefusal({ run, agent }: Moment, call: Call, index: number): Refusa
   return isLooping ? refuse("REPEATED_CALL", "This very call was asked for too many times in a row.") : undefined;
 }
 
-function repeatRefusal({ session, run }: Moment, call: Call): Refusal | undefined {
-  if (run.written.includes(call.signature)) {
-    return refuse("ALREADY_DONE", ALREADY_DONE);
-  }
+function repeatRefusal({ session, run }: Moment, call: Call, { plan }: Tool): Refusal | undefined {
+  if (run.written.includes(call.signature) && !plan.repeatable) return refuse("ALREADY_DONE", ALREADY_DONE);
   const isTwin = (other: Call) => other !== call && other.signature === call.signature;
   const isWaiting = Object.values(session.runs).some(({ id, calls }) =>
     calls.some((other) => isTwin(other) && (id === run.id ? awaitsApproval(other) : !other.args && !other.refusal)),
   );
-  return isWaiting && !call.approval
+  return isWaiting && !call.approval && call.precedents?.restore === undefined
     ? refuse("ALREADY_PENDING", "This very call already waits for approval.")
     : undefined;
 }

@@ -5,7 +5,8 @@ import type { Claim } from "../../graph/facts.js";
 import type { Evidence } from "../../graph/graph.js";
 import type { Attempt, Conclusion, Observation } from "../journal/events.js";
 import type { ModelCall } from "../models/model.js";
-import { type Call, NO_READS, type Run } from "./state.js";
+import { afterAttempt, afterLookUp, isInFlight } from "../writes/progress.js";
+import { type Call, NO_READS, type Run, type Write } from "./state.js";
 
 type CallEvent = Extract<Observation | Conclusion, { call: number }>;
 
@@ -25,8 +26,7 @@ export const newCall = (call: ModelCall): Call => ({
 });
 
 /** Drops what was read for a call that has not started, so that its guards judge on fresh facts. */
-export const checkAfresh = (call: Call): Call =>
-  call.args ? call : { ...call, reads: NO_READS, checked_at: undefined };
+export const checkAfresh = (call: Call): Call => (call.args ? call : { ...call, reads: NO_READS });
 
 const toolError = (message: string, ambiguous: boolean): Attempt => ({
   ok: false,
@@ -37,15 +37,13 @@ const toolError = (message: string, ambiguous: boolean): Attempt => ({
   duration_ms: 0,
 });
 
-export const isInFlight = ({ write, attempts }: Call): boolean =>
-  !!write && !write.end && write.started > attempts.length;
-
-export function afterCrash(call: Call): Call {
-  if (!isInFlight(call)) return checkAfresh(call);
-  return {
-    ...call,
-    attempts: [...call.attempts, toolError("The runtime stopped while the call was in flight.", true)],
-  };
+/** How long ago an earlier attempt was cut off, only the wall clock could say, so the wait after it begins again. */
+export function afterCrash(call: Call, now: number): Call {
+  const { write } = call;
+  if (!write || write.end) return checkAfresh(call);
+  if (!isInFlight(call)) return { ...call, write: { ...write, ended_at: now, cut_off_at: write.cut_off_at && now } };
+  const lost = toolError("The runtime stopped while the call was in flight.", true);
+  return { ...call, attempts: [...call.attempts, lost], write: afterAttempt(write, lost, now) };
 }
 
 /** A query's result is withheld from the model when the tool's own facts show that it is about someone else. */
@@ -70,53 +68,63 @@ export function evolveCall(run: Run, event: CallEvent): Run {
     calls: run.calls.with(event.call, { ...call, ...change }),
     evidence: evidence.length > 0 ? [...run.evidence, ...evidence] : run.evidence,
   });
-  const writeWith = (change: Partial<Call["write"]>) => {
+  const started = (): Write => {
     assert(call.write, `${event.type} came for a call that is no started write`);
-    return { write: { ...call.write, ...change } };
+    return call.write;
   };
-  // What the later writes' guards read may no longer hold.
-  const ended = (next: Run): Run => ({ ...next, calls: next.calls.map(checkAfresh) });
-  const applied = (next: Run): Run => ended({ ...next, written: [...run.written, call.signature] });
+  const withWrite = (write: Write, change: Partial<Call> = {}, evidence?: Evidence[]): Run => {
+    const next = changed({ ...change, write }, evidence);
+    if (write.end === "applied") return { ...next, written: [...run.written, call.signature] };
+    const isInDoubt = write.end === "pending" || write.end === "unknown";
+    return isInDoubt ? { ...next, doubted: [...(run.doubted ?? []), call.signature] } : next;
+  };
 
   switch (event.type) {
     case "facts_fetched": {
       const fetched = [...call.reads.fetched, { tool: event.tool, args: event.args, ok: event.ok }];
-      return changed({ reads: { ...call.reads, fetched }, checked_at: call.checked_at ?? event.began_at });
+      return changed({ reads: { ...call.reads, fetched } });
     }
     case "lists_read":
       return changed({ reads: { ...call.reads, hits: [...call.reads.hits, ...event.hits] } });
     case "write_deferred":
-      return changed(checkAfresh(call));
+      return { ...run, live: event.live ?? run.live, seen_position: event.position ?? run.seen_position };
+    case "precedents_read": {
+      const { repeats = call.precedents?.repeats, restore } = event;
+      // A yes from before a restore was not given to a write that may have been made since.
+      const approval = restore === undefined ? call.approval : undefined;
+      return changed({ precedents: { repeats, restore }, approval });
+    }
+    case "write_held":
+      return changed({ held: true });
     case "call_refused":
       return changed({ refusal: { code: event.code, reason: event.reason } }, event.evidence);
     case "write_refused":
-      return changed(
-        call.write ? writeWith({ halted: true }) : { refusal: { code: event.code, reason: event.reason } },
-      );
+      if (call.write) return withWrite({ ...call.write, halted: true });
+      return changed({ refusal: { code: event.code, reason: event.reason } });
     case "approval_requested": {
-      const { id, tool, args, expires_at } = event;
-      return changed({ approval: { id, tool, args, expires_at } });
+      const { id, tool, args, expires_at, repeat_of, restore } = event;
+      return changed({ approval: { id, tool, args, expires_at, repeat_of, restore } });
     }
     case "write_started":
-      return changed(
-        { args: event.args, write: { key: event.key, started: event.attempt, started_at: run.now } },
-        event.evidence,
-      );
+    case "write_found": {
+      const { key, id = key, destinations, args, evidence } = event;
+      const first = call.write ?? { id, key, destinations, first_at: run.now };
+      const write = { ...first, started: event.type === "write_found" ? 0 : event.attempt, started_at: run.now };
+      return withWrite(event.type === "write_found" ? afterLookUp(write, event) : write, { args }, evidence);
+    }
     case "call_returned": {
       const attempts = [...call.attempts, event.attempt];
-      if (!call.write || !event.attempt.ok) return changed({ attempts });
-      return applied(changed({ attempts, ...writeWith({ end: "applied" }) }));
+      if (call.write) return withWrite(afterAttempt(call.write, event.attempt, run.now), { attempts });
+      return changed({ attempts, returned_at: run.now });
     }
-    case "reconcile_returned": {
-      const reconciled = { applied: event.applied };
-      if (!event.applied) return changed(writeWith({ reconciled }));
-      return applied(changed(writeWith({ reconciled, end: "applied" })));
-    }
+    case "reconcile_returned":
+      return withWrite(afterLookUp(started(), event));
     case "write_failed":
-      return changed(writeWith({ end: "failed" }));
+      return withWrite({ ...started(), end: "failed" });
     case "write_unknown": {
-      const unknown_writes = [...run.unknown_writes, { id: event.id, tool: event.tool, args: event.args }];
-      return ended({ ...changed(writeWith({ end: "unknown" })), unknown_writes });
+      const { id, key, tool, args } = event;
+      const unknown_writes = [...run.unknown_writes, { id, key, tool, args }];
+      return { ...withWrite({ ...started(), end: "unknown" }), unknown_writes };
     }
     default:
       return assert.fail(`unknown event ${JSON.stringify(event satisfies never)}`);

@@ -1,9 +1,8 @@
-import type { JsonObject } from "../../core/json.js";
 import type { Evidence, ToolCall } from "../../graph/graph.js";
 import type { Lookup } from "../../graph/store.js";
 import type { Conclusion } from "../journal/events.js";
 import type { Prompt } from "../models/model.js";
-import type { Reservation } from "../store.js";
+import type { Reservation } from "../writes/ledger.js";
 
 /** Work in the outside world. Each ends in one observation. */
 export type Job =
@@ -13,11 +12,13 @@ export type Job =
   | { kind: "ask_model"; prompt: Prompt; speaks: boolean }
   | ({ kind: "fetch_facts"; call: number } & ToolCall)
   | { kind: "read_lists"; call: number; lookups: Lookup[] }
-  | ({ kind: "call_query"; call: number; attempt: number; key: string } & ToolCall)
-  | ({ kind: "start_write"; call: number; attempt: number; reservation: Reservation; evidence: Evidence[] } & ToolCall)
-  | ({ kind: "send_write"; call: number; attempt: number; key: string; startedAt: number } & ToolCall)
-  /** Asked before `notBefore`, the service might yet be working on the write. */
-  | { kind: "reconcile"; call: number; key: string; tool: string; args: JsonObject; notBefore: number };
+  | ({ kind: "call_query"; call: number; attempt: number; key: string; notBefore?: number } & ToolCall)
+  | { kind: "read_precedents"; call: number; reservation: Reservation }
+  | ({ kind: "start_write"; call: number; reservation: Reservation; evidence: Evidence[] } & ToolCall)
+  | ({ kind: "restart_write"; call: number; attempt: number; notBefore: number } & ToolCall)
+  | ({ kind: "send_write"; call: number; attempt: number } & ToolCall)
+  /** With `isFinal`, no attempt can be under way by `notBefore`. */
+  | ({ kind: "reconcile"; call: number; attempt: number; notBefore: number; isFinal: boolean } & ToolCall);
 
 export type Effect = { kind: "record"; event: Conclusion } | Job;
 

@@ -1,10 +1,11 @@
 import assert from "node:assert";
+import { canonicalJson } from "../../core/canonical-json.js";
 import { copyOf, dictionary } from "../../core/collections.js";
 import { derivedUuid } from "../../core/hash.js";
-import { type Claim, mergeClaims } from "../../graph/facts.js";
-import type { ToolCall } from "../../graph/graph.js";
+import { type Claim, mergeClaims, type Origin } from "../../graph/facts.js";
 import { extendTrail } from "../../graph/patterns/trail.js";
-import type { Conclusion, Entry, Observation, RunStarted, Usage } from "../journal/events.js";
+import type { Conclusion, Entry, Observation, RunStarted, SessionEvent, Usage } from "../journal/events.js";
+import { actionsIn } from "../writes/actions.js";
 import {
   afterCrash,
   checkAfresh,
@@ -18,7 +19,7 @@ import {
 import { closedContext, observedContext, showStep, textOf, withEntities, withEntries } from "./history.js";
 import { forModel } from "./redaction.js";
 import { resultOf } from "./results.js";
-import { callKey, type Run, type Session, userOf } from "./state.js";
+import { awaitsApproval, callKey, type Run, type Session, userOf } from "./state.js";
 import { summarised } from "./summary.js";
 
 /** A run that keeps taking its process down is ended, not resumed for ever. */
@@ -46,6 +47,7 @@ export function evolve(session: Session, { run_id, at, event }: Entry): Session 
     case "operator_replied":
       return { ...session, context: withEntries(context, { role: "assistant", text: event.text, by: event.by }) };
     case "write_resolved":
+    case "write_accepted":
       return writeResolved(session, event);
     case "run_started":
       assert(run_id !== null, "run_started names no run");
@@ -63,18 +65,47 @@ const handedOver = (session: Session, at: number): Session => ({
   hand_over: session.hand_over ?? derivedUuid(session.context.session_id, at, session.context.history.length),
 });
 
-/** An open run may have asked for the write again while it was unknown. Only the hold, now gone, kept that back. */
-function writeResolved(session: Session, { tool, args, applied }: ToolCall & { applied: boolean }): Session {
-  const text = `The ${tool} call whose outcome was unknown did ${applied ? "" : "not "}take effect.`;
-  const done = applied ? [signatureOf({ tool, arguments: JSON.stringify(args) })] : [];
-  const runs = Object.values(session.runs).map((run) => [run.id, { ...run, written: [...run.written, ...done] }]);
-  return { ...session, runs: Object.fromEntries(runs), context: withEntries(session.context, { role: "note", text }) };
+type Settlement = Extract<SessionEvent, { id: string }>;
+
+function newsOf(event: Settlement): string {
+  if (event.type === "write_resolved" && event.state === undefined) {
+    return `The ${event.tool} call whose outcome was unknown did ${event.applied ? "" : "not "}take effect.`;
+  }
+  const call = `The ${event.tool} call with ${canonicalJson(event.args)}`;
+  if (event.type === "write_accepted") return `${call} was accepted, and is not yet complete.`;
+  if (event.state === "reversed") return `${call} has failed after all, so it no longer stands.`;
+  return `${call} did ${event.applied ? "" : "not "}take effect.`;
 }
 
-function learn(session: Session, claims: Claim[] | undefined, id: string, at: number): Session {
+/** An open run may have asked for the write again while it was unknown. Only the hold, now gone, kept that back. */
+function writeResolved(session: Session, event: Settlement): Session {
+  const status = event.type === "write_accepted" ? "pending" : event.applied ? "applied" : "failed";
+  const signature = signatureOf({ tool: event.tool, arguments: JSON.stringify(event.args) });
+  const runs = Object.values(session.runs).map((run) => {
+    const written = [...run.written.filter((each) => each !== signature), ...(status === "applied" ? [signature] : [])];
+    return [run.id, { ...run, written, settled: { ...run.settled, [event.id]: status } }];
+  });
+  const context = withEntries(session.context, { role: "note", text: newsOf(event) });
+  return { ...session, runs: Object.fromEntries(runs), context };
+}
+
+function learn(session: Session, claims: Claim[] | undefined, origin: Origin): Session {
   if (!claims?.length) return session;
-  const facts = mergeClaims(session.facts, claims, { id, at });
+  const facts = mergeClaims(session.facts, claims, origin);
   return { ...session, facts, context: withEntities(session.context, claims) };
+}
+
+/** What is known may no longer hold, so the calls that have not started are judged on facts that are fetched again. */
+const aged = (run: Run, { facts }: Session): Run => ({
+  ...run,
+  aged_seq: facts.seq,
+  calls: run.calls.map(checkAfresh),
+});
+
+function afterCallEvent(session: Session, run: Run, event: Parameters<typeof evolveCall>[1]): Run {
+  const next = evolveCall(run, event);
+  const end = next.calls[event.call]?.write?.end;
+  return event.type === "write_deferred" || (end && end !== "failed") ? aged(next, session) : next;
 }
 
 function runsWith(session: Session, run: Run): Session["runs"] {
@@ -95,6 +126,7 @@ function start(session: Session, id: string, at: number, started: RunStarted): S
     state: started.rollback ? "ACT" : started.event_key === undefined ? "THINK" : "INIT",
     now: at,
     deadline_at: started.deadline_at,
+    aged_seq: session.facts.seq,
     steps: 0,
     calls,
     asked: {},
@@ -106,7 +138,7 @@ function start(session: Session, id: string, at: number, started: RunStarted): S
   const memory = { short_term: {}, long_term: started.memory ?? {} };
   const fresh = { ...session.context, step_count: 0, max_steps: started.max_steps, memory };
   const context = started.converses ? withEntries(fresh, { role: "user", text: textOf(started.input) }) : fresh;
-  return learn({ ...session, context, trail, runs: runsWith(session, run) }, started.claims, id, at);
+  return learn({ ...session, context, trail, runs: runsWith(session, run) }, started.claims, { id, at });
 }
 
 function spent(run: Run, usage: Usage | undefined): Usage | undefined {
@@ -161,8 +193,10 @@ function evolveRun(session: Session, run: Run, event: RunEvent): Session {
         evidence: [...run.evidence, ...event.calls.flatMap((each) => each.evidence ?? [])],
       });
     }
-    case "facts_fetched":
-      return next(evolveCall(run, event), learn(session, event.claims, callKey(run, event.call), run.now));
+    case "facts_fetched": {
+      const origin = { id: callKey(run, event.call), at: run.now, query: { args: event.args } };
+      return next(evolveCall(run, event), learn(session, event.claims, origin));
+    }
     case "call_returned":
       return callReturned(session, run, event);
     case "lists_read":
@@ -173,8 +207,11 @@ function evolveRun(session: Session, run: Run, event: RunEvent): Session {
     case "write_deferred":
     case "write_failed":
     case "write_unknown":
+    case "write_found":
+    case "write_held":
+    case "precedents_read":
     case "reconcile_returned":
-      return next(evolveCall(run, event));
+      return next(afterCallEvent(session, run, event));
     case "approval_answered":
       return next(approvalAnswered(run, event));
     case "step_observed": {
@@ -190,6 +227,7 @@ function evolveRun(session: Session, run: Run, event: RunEvent): Session {
           // A rollback's answer tells how each of its calls ended.
           calls: run.started.rollback ? run.calls : [],
           shown: undefined,
+          actions: [...(run.actions ?? []), ...actionsIn(run.calls, true)],
           evidence: [...run.evidence, ...made],
           recoveries: 0,
         },
@@ -198,15 +236,25 @@ function evolveRun(session: Session, run: Run, event: RunEvent): Session {
     }
     case "run_paused": {
       const step = showStep(context, run);
-      return next({ state: "WAIT", shown: step.shown, detached: true }, { ...session, context: step.context });
+      const held = run.calls.some(awaitsApproval) ? undefined : true;
+      return next({ state: "WAIT", shown: step.shown, detached: true, held }, { ...session, context: step.context });
     }
     case "run_resumed": {
-      const { deadline_at } = event;
-      if (event.cause === "approvals") return next({ state: "ACT", deadline_at, calls: run.calls.map(checkAfresh) });
+      const { deadline_at, live = run.live } = event;
+      const resumed = { ...aged(run, session), deadline_at, live, held: undefined };
+      if (event.cause === "approvals") {
+        return next({ ...resumed, state: "ACT", calls: resumed.calls.map((call) => ({ ...call, held: undefined })) });
+      }
       const recoveries = run.recoveries + 1;
       const givenUp = { reason: "internal_error", detail: "Its process stopped again and again." } as const;
       const stop = run.stop ?? (recoveries > MAX_RECOVERIES ? givenUp : undefined);
-      return next({ deadline_at, calls: run.calls.map(afterCrash), detached: true, recoveries, stop });
+      return next({
+        ...resumed,
+        calls: run.calls.map((call) => afterCrash(call, run.now)),
+        detached: true,
+        recoveries,
+        stop,
+      });
     }
     case "run_interrupted": {
       const stop = { reason: event.cause, detail: INTERRUPTIONS[event.cause] };
@@ -228,12 +276,13 @@ function evolveRun(session: Session, run: Run, event: RunEvent): Session {
 function callReturned(session: Session, run: Run, event: Extract<RunEvent, { type: "call_returned" }>): Session {
   const user = userOf(session, run);
   // A write has happened whatever it returns, so its result is never made an error.
-  const isWithheld = !run.calls[event.call]?.write && isAboutStranger(event, user?.id);
-  const returned = evolveCall(run, isWithheld ? { ...event, attempt: WITHHELD } : event);
+  const { write, args = {} } = run.calls[event.call] ?? {};
+  const isWithheld = !write && isAboutStranger(event, user?.id);
+  const origin = { id: callKey(run, event.call), at: run.now };
+  const returned = afterCallEvent(session, run, isWithheld ? { ...event, attempt: WITHHELD } : event);
   const hand_over = run.hand_over ?? event.hand_over;
   const runs = runsWith(session, { ...returned, hand_over, usage: spent(run, event.usage) });
   if (isWithheld) {
-    const origin = { id: callKey(run, event.call), at: run.now };
     return { ...session, runs, facts: mergeClaims(session.facts, strangersIn(event.claims, user?.id), origin) };
   }
 
@@ -245,7 +294,8 @@ function callReturned(session: Session, run: Run, event: Extract<RunEvent, { typ
     context = { ...context, memory: { ...context.memory, long_term } };
   }
   const identified = user ? session.identified : event.user_id;
-  return learn({ ...session, runs, context, identified }, event.claims, callKey(run, event.call), run.now);
+  const query = write ? undefined : { args, isCached: event.attempt.cached };
+  return learn({ ...session, runs, context, identified }, event.claims, { ...origin, query });
 }
 
 function approvalAnswered(run: Run, event: Extract<RunEvent, { type: "approval_answered" }>): Partial<Run> {
@@ -255,7 +305,7 @@ function approvalAnswered(run: Run, event: Extract<RunEvent, { type: "approval_a
   const refusal = event.expired
     ? { code: "APPROVAL_EXPIRED", reason: "Nobody approved this in time, so it was not done." }
     : { code: "APPROVAL_DENIED", reason: `A person declined this, so it was not done. ${event.note ?? ""}`.trim() };
-  const approval = { ...call.approval, granted: event.approved };
+  const approval = { ...call.approval, restore: event.restore ?? call.approval.restore, granted: event.approved };
   return {
     calls: run.calls.with(index, { ...call, approval, ...(!event.approved && { refusal }) }),
     evidence: [...run.evidence, { type: "approval", name: call.tool, approved: event.approved, by: event.by }],

@@ -3,17 +3,17 @@ import type { JsonObject } from "../../core/json.js";
 import type { Evaluation } from "../../graph/graph.js";
 import type { StateContext } from "../context.js";
 import type { FailureReason, Outcome } from "../journal/events.js";
-import type { Agent } from "../plan/agent.js";
+import type { Plans } from "../plan/agent.js";
+import { actionsOf, tellingOfWrites } from "../writes/actions.js";
 import { type Effect, record } from "./effects.js";
 import { closedContext, showStep } from "./history.js";
 import { resultOf } from "./results.js";
 import { awaitsApproval, type Run, type Session, sceneOf } from "./state.js";
 
 /** All that the machine decides on. */
-export interface Moment {
+export interface Moment extends Plans {
   session: Session;
   run: Run;
-  agent: Agent;
 }
 
 type Verdict = Pick<Outcome, "status" | "decided_by" | "output" | "reason" | "approvals" | "handed_over">;
@@ -23,14 +23,18 @@ const SORRY_AFTER_WRITE = {
   message: "Sorry, I could not finish this. Some of it may have been done, so please check before you ask again.",
 };
 
+const HELD = "This is approved, and will be done as soon as changes can be made again.";
+
 /** A customer who is told to try again after a write would have it made twice. */
-const apologyFor = ({ written, unknown_writes }: Run) =>
-  written.length + unknown_writes.length > 0 ? SORRY_AFTER_WRITE : SORRY;
+const apologyFor = ({ written, doubted = [] }: Run) =>
+  written.length + doubted.length > 0 ? SORRY_AFTER_WRITE : SORRY;
 
 function outcomeOf({ run, agent }: Moment, verdict: Verdict, context: StateContext, evaluation?: Evaluation): Outcome {
   const model = verdict.decided_by === "model" && run.reply ? [{ type: "model", name: run.reply.model }] : [];
+  const actions = actionsOf(run, agent);
   return {
     ...verdict,
+    ...(actions.length > 0 && { actions }),
     evidence_path: [...(evaluation?.evidence ?? []), ...run.evidence, ...model],
     ...(run.unknown_writes.length > 0 && { unknown_writes: run.unknown_writes }),
     ...(run.usage && { usage: run.usage }),
@@ -38,6 +42,10 @@ function outcomeOf({ run, agent }: Moment, verdict: Verdict, context: StateConte
     context_hash: hashOf(context),
   };
 }
+
+/** An output that no model wrote in this run: a fallback, a rule's reply, or the words of a cancel or a hand-over. */
+export const withWrites = ({ run, agent }: Moment, output: JsonObject): JsonObject =>
+  tellingOfWrites(output, actionsOf(run, agent));
 
 export function finish(moment: Moment, verdict: Verdict, evaluation?: Evaluation, handOver?: string): Effect[] {
   const context = closedContext(moment.session.context, moment.run, verdict.output);
@@ -51,12 +59,13 @@ export function finish(moment: Moment, verdict: Verdict, evaluation?: Evaluation
 
 export function pause(moment: Moment): Effect[] {
   const { session, run, agent } = moment;
+  const approvals = run.calls.filter(awaitsApproval).map((call) => call.approval);
   const verdict: Verdict = {
     status: "waiting",
     decided_by: "model",
     // Not the model's own words: they were written before the call, and may say that it is done.
-    output: { message: agent.plan.waiting_message },
-    approvals: run.calls.filter(awaitsApproval).map((call) => call.approval),
+    output: { message: approvals.length > 0 ? agent.plan.waiting_message : HELD },
+    approvals,
   };
   const evaluation = agent.graph.evaluate(sceneOf(session, run));
   const outcome = outcomeOf(moment, verdict, showStep(session.context, run).context, evaluation);
@@ -71,8 +80,8 @@ export function fallBack(moment: Moment, reason: FailureReason): Effect[] {
   // The fault may lie in the evaluation itself.
   const evaluation = reason === "internal_error" ? undefined : agent.graph.evaluate(sceneOf(session, run));
   const { fallback } = agent.plan;
-  const output =
-    evaluation?.decision === undefined ? (fallback ?? apologyFor(run)) : { ...evaluation.output, ...fallback };
+  const own = evaluation?.decision === undefined ? fallback : { ...evaluation.output, ...fallback };
+  const output = own ? withWrites(moment, own) : apologyFor(run);
   return finish(moment, { status: "degraded", decided_by: "fallback", reason, output }, evaluation);
 }
 
@@ -82,8 +91,9 @@ export function finishRollback(moment: Moment, { version, not_undone }: { versio
   const left = [...not_undone] as JsonObject[];
   for (const [index, call] of run.calls.entries()) {
     const write = { id: call.id, compensated_by: call.tool, args: run.started.rollback?.calls[index]?.args ?? {} };
+    const reason = `Its compensating call ${call.write?.end === "pending" ? "is not yet complete" : "did not succeed"}.`;
     if (call.write?.end === "applied") undone.push(write);
-    else left.push({ ...write, reason: "Its compensating call did not succeed.", result: resultOf(call, run).data });
+    else left.push({ ...write, reason, result: resultOf(call, run).data });
   }
   const output = { version, undone, not_undone: left };
   return finish(moment, { status: "completed", decided_by: "graph", output });

@@ -5,6 +5,9 @@ import type { Call, Run } from "./state.js";
 const UNKNOWN =
   "It is not known whether this took effect. Do not try it again: a person will check it. Tell the customer so.";
 
+const PENDING =
+  "This was accepted, and is not yet complete. Do not ask for it again, and do not say that it is done: its outcome will follow.";
+
 /** What the model is told of a call as it stands, when its step is observed or begins to wait. */
 export function resultOf(call: Call, run: Run): ToolResult {
   const { attempts, write, refusal } = call;
@@ -21,15 +24,18 @@ export function resultOf(call: Call, run: Run): ToolResult {
     result("error", { code, message, ...(detail !== undefined && { detail }) });
 
   if (refusal) return error(refusal.code, refusal.reason);
+  if (write?.end === "pending") return result("pending", { message: PENDING, ...(last?.ok && { result: last.data }) });
   if (last?.ok) return result("success", last.data);
   if (write?.end === "applied") return result("success", { message: "Its answer was lost, but it took effect." });
   if (write?.end === "unknown") return error("OUTCOME_UNKNOWN", UNKNOWN, last?.message);
-  if (last && write?.reconciled) return error(last.code, `${last.message} A check shows that it did not take effect.`);
+  if (last && write?.found && (write.found.applied === false || write.found.state))
+    return error(last.code, `${last.message} A check shows that it did not take effect.`);
   if (last) return error(last.code, last.message, last.data);
   if (!run.stop) {
-    const message = call.approval
+    const approval = call.approval
       ? "This waits for a person's approval."
       : "This waits for an earlier call's approval.";
+    const message = call.held ? "This is approved, and waits until changes can be made again." : approval;
     return result("pending", { message: `${message} Do not ask for it again: its outcome will follow.` });
   }
   const how = call.args ? "was stopped before it answered" : "was not made";

@@ -3,30 +3,57 @@ import { type Facts, NO_FACTS } from "../../graph/facts.js";
 import type { CheckReads, Evidence, GraphReads, Scene } from "../../graph/graph.js";
 import type { Trail } from "../../graph/patterns/trail.js";
 import type { StateContext } from "../context.js";
-import type { Approval, Attempt, FailureReason, RunStarted, UnknownWrite, Usage } from "../journal/events.js";
+import type {
+  Action,
+  Approval,
+  Attempt,
+  FailureReason,
+  Finding,
+  LivePlan,
+  RunStarted,
+  UnknownWrite,
+  Usage,
+} from "../journal/events.js";
 import type { ModelCall, ModelReply } from "../models/model.js";
+import type { Destinations, Repeated } from "../writes/ledger.js";
+
+/** A call that is an entry in the ledger. */
+export interface Write {
+  id: string;
+  key: string;
+  destinations?: Destinations;
+  /** The attempts begun. One more than have returned means that one is in flight. */
+  started: number;
+  /** When its first attempt began, when its latest did, and when that one ended. */
+  first_at: number;
+  started_at: number;
+  ended_at?: number;
+  /** When an attempt last ended with no word from the service, which may have gone on with it. */
+  cut_off_at?: number;
+  /** A resend was refused. */
+  halted?: true;
+  /** Its latest look-up, and after how many attempts that was. */
+  found?: Omit<Finding, "data"> & { attempts: number; final?: true };
+  ref?: string;
+  end?: "applied" | "pending" | "failed" | "unknown";
+}
 
 /** One call of the current step. */
 export interface Call extends ModelCall {
   /** The same for the same tool and arguments, however they are spelt. */
   signature: string;
   reads: CheckReads;
-  /** When the first of `reads` began. */
-  checked_at?: number;
   approval?: Approval & { granted?: boolean };
   /** Set once it has started. */
   args?: JsonObject;
   attempts: Attempt[];
-  write?: {
-    key: string;
-    /** The attempts begun. One more than have returned means that one is in flight. */
-    started: number;
-    started_at: number;
-    /** A retry was refused. */
-    halted?: true;
-    reconciled?: { applied?: boolean };
-    end?: "applied" | "failed" | "unknown";
-  };
+  /** For a query: when its latest attempt ended. */
+  returned_at?: number;
+  write?: Write;
+  /** What the ledger said of it before an approval was asked for. */
+  precedents?: { repeats?: Repeated; restore?: number };
+  /** It is approved, and waits until writes are started. */
+  held?: true;
   refusal?: { code: string; reason: string };
 }
 
@@ -39,6 +66,11 @@ export interface Run {
   now: number;
   deadline_at: number;
   reads?: GraphReads;
+  live?: LivePlan;
+  /** The `seq` of the facts when they last aged: at its start, and at each write and wait. */
+  aged_seq: number;
+  /** The latest write by another run that its facts are known to follow. */
+  seen_position?: number;
   patterns?: Scene["patterns"];
   steps: number;
   usage?: Usage;
@@ -51,7 +83,15 @@ export interface Run {
   asked: Record<string, number>;
   /** The signatures of its applied writes, and of the session's that were found to be applied while it was open. */
   written: string[];
+  /** Those of its writes that it left pending or unknown. */
+  doubted?: string[];
   unknown_writes: UnknownWrite[];
+  /** The calls of its earlier steps that were writes, or may have been. */
+  actions?: Omit<Action, "text">[];
+  /** By id, what became of its writes while it waited. */
+  settled?: Record<string, Action["status"]>;
+  /** It waits for nothing but writes to be started. */
+  held?: true;
   evidence: Evidence[];
   summarised?: true;
   repaired?: true;
@@ -103,11 +143,12 @@ export const sceneOf = (session: Session, run: Run): Scene => ({
   user: userOf(session, run),
   reads: run.reads,
   facts: session.facts,
+  agedSeq: run.aged_seq,
   patterns: run.patterns,
   now: run.now,
 });
 
-// The attempt stays out of this key: a service can only spot a retry if the key repeats.
+/** Names a call, and is the same for each attempt at it. */
 export const callKey = (run: Run, call: number): string => `${run.id}:${run.steps}:${call}`;
 
 export const awaitsApproval = (call: Call): call is Call & { approval: Approval } =>

@@ -1,6 +1,6 @@
 import type { FailureReason } from "../journal/events.js";
 import { type Effect, record } from "./effects.js";
-import { fail, finish, finishRollback, type Moment } from "./outcome.js";
+import { fail, finish, finishRollback, type Moment, withWrites } from "./outcome.js";
 import { outputFrom } from "./output.js";
 import { promptFor } from "./prompt.js";
 import { forModel, hiddenFields } from "./redaction.js";
@@ -13,22 +13,31 @@ export function think(moment: Moment): Effect[] {
   const { plan } = agent;
   if (run.started.rollback) return finishRollback(moment, run.started.rollback);
   if (run.stop?.reason === "cancel") {
-    return finish(moment, { status: "cancelled", decided_by: "fallback", output: { message: run.stop.detail } });
+    return finish(moment, {
+      status: "cancelled",
+      decided_by: "fallback",
+      output: withWrites(moment, { message: run.stop.detail }),
+    });
   }
   if (run.stop?.reason === "internal_error") return fail(moment, run.stop.reason, run.stop.detail);
 
-  const handed = { status: "completed", output: { message: plan.hand_over_message }, handed_over: true } as const;
-  if (session.hand_over !== undefined) return finish(moment, { ...handed, decided_by: "fallback" });
+  const handed = () =>
+    ({
+      status: "completed",
+      output: withWrites(moment, { message: plan.hand_over_message }),
+      handed_over: true,
+    }) as const;
+  if (session.hand_over !== undefined) return finish(moment, { ...handed(), decided_by: "fallback" });
   const evaluation = agent.graph.evaluate(sceneOf(session, run));
   const reason = evaluation.handOver ?? run.hand_over;
   if (reason !== undefined) {
     const decided_by = evaluation.handOver === undefined ? "model" : "graph";
-    return finish(moment, { ...handed, decided_by }, evaluation, reason);
+    return finish(moment, { ...handed(), decided_by }, evaluation, reason);
   }
   const isSettled = plan.model.length === 0 || (evaluation.decision !== undefined && !evaluation.askModel);
   if (isSettled || evaluation.reply !== undefined) {
     const output = { ...(isSettled && evaluation.output), ...(evaluation.reply && { message: evaluation.reply }) };
-    return finish(moment, { status: "completed", decided_by: "graph", output }, evaluation);
+    return finish(moment, { status: "completed", decided_by: "graph", output: withWrites(moment, output) }, evaluation);
   }
 
   if (run.reply) {

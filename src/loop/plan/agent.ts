@@ -1,8 +1,9 @@
 import { TroikaError } from "../../core/errors.js";
 import { hashOf } from "../../core/hash.js";
+import type { Json } from "../../core/json.js";
 import type { Validate } from "../../core/schema/validator.js";
 import { compileGraph } from "../../graph/compile.js";
-import type { Graph } from "../../graph/graph.js";
+import type { Graph, ToolCall } from "../../graph/graph.js";
 import { type Report, reportUnder } from "../../project/problem.js";
 import type { Prompt } from "../models/model.js";
 import type { AgentPlan } from "./plan.js";
@@ -19,6 +20,24 @@ export interface Agent {
   offered: Prompt["tools"];
   validateInput: Validate;
   validateOutput?: Validate;
+}
+
+/** A run's own plan and, after a deploy, the one that is in service. */
+export interface Plans {
+  agent: Agent;
+  live?: Agent;
+}
+
+/** A call reaches the service as it is now, so it goes by the live plan's settings. */
+export const toolIn = ({ agent, live }: Plans, name: string): Tool | undefined =>
+  live?.tools.get(name) ?? agent.tools.get(name);
+
+/** The guards of both plans judge, so each draws its own facts. */
+export function claimsIn({ agent, live }: Plans, call: ToolCall, result: Json): ReturnType<Graph["claimsFromResult"]> {
+  const own = agent.graph.claimsFromResult(call, result);
+  const other = live?.graph.claimsFromResult(call, result);
+  if (!other || hashOf(other) === hashOf(own)) return own;
+  return { claims: [...own.claims, ...other.claims], userId: other.userId ?? own.userId };
 }
 
 /** `reportTool` places a tool's faults in the project, since a plan holds only some of its tools. */

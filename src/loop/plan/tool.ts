@@ -28,6 +28,8 @@ export interface Tool {
   validate: Validate;
   approval?: Expression;
   caps: (Pick<CapPlan, "name" | "per" | "timezone"> & { sum: Expression; max: Expression; by: Expression[] })[];
+  /** The paths that its approval and its caps read. */
+  reads: string[];
   outcome: OutcomeRules;
   reconcile?: OutcomeRules & { callFor: CallFor };
   compensate?: { callFor: CallFor };
@@ -106,7 +108,7 @@ export function compileTool(plan: ToolPlan, { tools, formats, scope }: Surroundi
   }
 
   const { approval, reconcile, compensate } = plan;
-  return {
+  const tool = {
     plan,
     validate: validatorFor(plainSchema(plan.schema), formats, (path, ...rest) => report(["schema", ...path], ...rest)),
     approval: approval === undefined ? undefined : compile(["approval"], approval, scope, "bool"),
@@ -123,4 +125,6 @@ export function compileTool(plan: ToolPlan, { tools, formats, scope }: Surroundi
     },
     compensate: compensate && { callFor: followUp("compensate", compensate, { ...about, result: ANY }) },
   };
+  const expressions = [tool.approval ?? [], ...tool.caps.map(({ sum, max, by }) => [sum, max, ...by])].flat();
+  return { ...tool, reads: expressions.flatMap(({ paths }) => paths) };
 }

@@ -13,8 +13,14 @@ const CONTENT_TYPES = { json: "application/json", form: "application/x-www-form-
 const userHeader = (userId: string): string => userId.replace(/[^!-$&-~]+/g, encodeURIComponent);
 
 /** What every call tells its service. */
-export function contextHeaders({ idempotencyKey, traceparent, userId }: ToolContext): Record<string, string> {
-  const headers: Record<string, string> = { "idempotency-key": idempotencyKey, traceparent };
+export function contextHeaders({
+  idempotencyKey,
+  lookUpKey,
+  traceparent,
+  userId,
+}: ToolContext): Record<string, string> {
+  const headers: Record<string, string> = { "idempotency-key": lookUpKey ?? idempotencyKey, traceparent };
+  if (lookUpKey !== undefined) headers["troika-write-key"] = idempotencyKey;
   if (userId !== undefined) headers["x-user-id"] = userHeader(userId);
   return headers;
 }

@@ -5,8 +5,10 @@ import type { PastEvent } from "../../graph/store.js";
 export interface ToolContext {
   /** Aborts at the tool's timeout, at the run's deadline, and on a cancel. */
   signal: AbortSignal;
-  /** The same on every attempt at this call, also after a crash. */
+  /** The same on every attempt at this call, also after a crash. A `reconcile` tool gets that of the write. */
   idempotencyKey: string;
+  /** Set for a `reconcile` tool: a new key, for any request of its own that needs one. */
+  lookUpKey?: string;
   runId: string;
   sessionId: string;
   /** The verified end user. Set only for a tool with `auth_required`. */

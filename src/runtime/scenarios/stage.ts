@@ -7,10 +7,9 @@ import type { Answer, Runs } from "../../loop/api.js";
 import type { Services } from "../../loop/driver/services.js";
 import type { Entry } from "../../loop/journal/events.js";
 import { createLoop } from "../../loop/loop.js";
-import { overAt } from "../../loop/machine/write-window.js";
 import type { Agent } from "../../loop/plan/agent.js";
 import type { ToolPlan } from "../../loop/plan/plan.js";
-import type { Transport } from "../../loop/tools/transport.js";
+import type { Endpoint } from "../../loop/writes/destination.js";
 import { graphStoreOn } from "../../storage/sql/graph/graph-store.js";
 import { loopStoreOn } from "../../storage/sql/journal/loop-store.js";
 import { openInMemory } from "../../storage/sql/sqlite-memory.js";
@@ -53,20 +52,17 @@ export async function openStage({ project, sandbox, log }: Bench, declared: Agen
       },
     },
   };
-  const transportTo = (tool: ToolPlan): Transport => ({
-    async call(args) {
-      const outcome = await script.call(tool, args);
-      // `reconcile` waits until the write can no longer arrive.
-      if (!outcome.ok && outcome.ambiguous) state.now = overAt(state.now, tool);
-      return outcome;
-    },
+  const endpointOf = (tool: ToolPlan): Endpoint => ({
+    call: (args) => script.call(tool, args),
     async close() {},
+    destination: tool.name,
+    idempotent: tool.idempotent,
   });
   const live = {
     config: project.config,
     agents: new Map([[agent.name, agent]]),
     models: script,
-    transports: new Map(agent.plan.tools.map((tool) => [tool.name, transportTo(tool)])),
+    transports: new Map(agent.plan.tools.map((tool) => [tool.name, endpointOf(tool)])),
     leaseMs: NO_HURRY_MS,
     idempotencyTtlMs: NO_HURRY_MS,
   };
@@ -78,6 +74,13 @@ export async function openStage({ project, sandbox, log }: Bench, declared: Agen
     store: loopStoreOn(database),
     graphStore,
     current: () => live,
+    // Backoff and the wait before a look-up take no time.
+    clock: {
+      now: () => state.now,
+      async sleepUntil(at) {
+        state.now = Math.max(state.now, at);
+      },
+    },
     scanResult: sandbox.scanResult,
     observe(entry, { session_id }) {
       if (entry.event.type === "run_started") state.runId = entry.run_id ?? "";
@@ -107,7 +110,6 @@ export async function openStage({ project, sandbox, log }: Bench, declared: Agen
       return (await runs.get(run_id)) as Answer;
     },
     entriesOf: (sessionId: string) => journal.get(sessionId) ?? [],
-    /** The clock moves on before each turn, since a write of the same millisecond would make a guard's facts stale. */
     async begin(turn: Turn, time = state.now === 0 ? DEFAULT_TIME : state.now + 1000) {
       state.turn = turn;
       state.cancelling = undefined;

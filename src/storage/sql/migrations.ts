@@ -4,10 +4,12 @@ import { governanceTables } from "./governance/tables.js";
 import { edgeTables } from "./graph/edges.js";
 import { patternTables } from "./graph/patterns.js";
 import { graphTables } from "./graph/tables.js";
+import { clockTables } from "./journal/clock.js";
 import { journalTables } from "./journal/tables.js";
 import { linkTables } from "./links/tables.js";
 import { searchTables } from "./search/operations.js";
 import type { Dialect } from "./sql.js";
+import { ledgerTables } from "./writes/tables.js";
 
 /** Entry N takes a store from format N to format N + 1. A released entry never changes. */
 export const migrations = (dialect: Dialect): string[] => [
@@ -22,6 +24,8 @@ export const migrations = (dialect: Dialect): string[] => [
     edgeTables(dialect),
     searchTables(dialect),
   ].join("\n"),
+  // Format 2
+  [ledgerTables(dialect), clockTables].join("\n"),
 ];
 
 /** Gives the format of the store with this name, unless a later version of Troika wrote it. */

@@ -48,8 +48,21 @@ export const SHARED_SCHEMAS: Record<string, JsonObject> = {
     },
     {
       reason: { ...TEXT, description: "Why the answer is degraded." },
-      approvals: listOf(objectOf({ ...CALL, expires_at: TIME })),
-      unknown_writes: listOf(objectOf(CALL)),
+      approvals: listOf(
+        objectOf({ ...CALL, expires_at: TIME }, { repeat_of: objectOf({ id: TEXT, at: TIME }), restore: COUNT }),
+      ),
+      unknown_writes: listOf(objectOf(CALL, { key: TEXT })),
+      actions: listOf(
+        objectOf(
+          {
+            tool: TEXT,
+            args: ANY_OBJECT,
+            text: TEXT,
+            status: oneOfTexts("applied", "pending", "waiting", "failed", "refused", "unknown"),
+          },
+          { id: TEXT, ref: TEXT },
+        ),
+      ),
       handed_over: FLAG,
       usage: objectOf({ input_tokens: COUNT, output_tokens: COUNT, cost_usd: NUMBER }),
     },

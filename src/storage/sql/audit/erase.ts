@@ -4,17 +4,17 @@ import { type JournalRecord, OPERATORS_CHAIN, TOMBSTONE } from "../../../loop/jo
 import { eraseFeedback } from "../governance/feedback.js";
 import { eraseEvents } from "../graph/erase.js";
 import { appendRecord, type Head, journalAction } from "../journal/chain.js";
-import { moveWrite } from "../journal/writes.js";
 import { eraseEntity } from "../links/erase.js";
 import type { Sql } from "../sql.js";
+import { removeRow } from "../writes/move.js";
+import { isInDoubt, SELECT_WRITES, type WriteRow } from "../writes/rows.js";
 import { holdTest } from "./holds.js";
 
 /** Besides `records`, each table whose rows belong to a session. */
-const SESSION_TABLES = ["snapshots", "signals", "tasks", "notices", "bookmarks"];
+const SESSION_TABLES = ["snapshots", "signals", "tasks", "notices", "bookmarks", "held_runs", "restored_runs"];
 
 type SessionRow = Head & { updated_at: number; worker: string | null };
 type RunRow = { id: string; event_key: string; claim_key: string | null };
-type WriteRow = { key: string; tool: string; state: string };
 type IsHeld = (json: string) => boolean;
 
 async function hasHeldEvent(sql: Sql, key: string, isHeld: IsHeld): Promise<boolean> {
@@ -34,9 +34,13 @@ async function isSessionHeld(sql: Sql, sessionId: string, runs: RunRow[], isHeld
   return records.some(({ payload }) => isHeld(payload ?? ""));
 }
 
-const hasOpenTask = async (sql: Sql, sessionId: string): Promise<boolean> =>
-  (await sql.get("SELECT 1 FROM tasks WHERE session_id = ? AND outcome IS NULL AND kind <> 'conflict'", sessionId)) !==
-  undefined;
+const hasOpenWork = async (sql: Sql, sessionId: string): Promise<boolean> =>
+  (await sql.get(
+    `SELECT 1 FROM tasks WHERE session_id = ? AND outcome IS NULL AND kind <> 'conflict'
+     UNION ALL SELECT 1 FROM writes WHERE session_id = ? AND state = 'pending'
+     UNION ALL SELECT 1 FROM held_runs WHERE session_id = ?`,
+    ...[sessionId, sessionId, sessionId],
+  )) !== undefined;
 
 /** By its chain, since whoever could age a row in `sessions` could otherwise have the server sign any erasure. */
 async function isProvenIdle(sql: Sql, sessionId: string, head: Head, idleBefore: number): Promise<boolean> {
@@ -68,7 +72,7 @@ export async function eraseSessions(sql: Sql, { tombstones, idleBefore, keepsEve
     if (!session) continue;
     if (idleBefore !== undefined) {
       const isActive = session.updated_at >= idleBefore || session.worker !== null || busy.has(session_id);
-      if (isActive || (await hasOpenTask(sql, session_id))) continue;
+      if (isActive || (await hasOpenWork(sql, session_id))) continue;
       if (!(await isProvenIdle(sql, session_id, session, idleBefore))) continue;
     }
     const runs = await sql.all<RunRow>(
@@ -81,13 +85,10 @@ export async function eraseSessions(sql: Sql, { tombstones, idleBefore, keepsEve
       continue;
     }
 
-    for (const { key, tool, state } of await sql.all<WriteRow>(
-      "SELECT key, tool, state FROM writes WHERE session_id = ?",
-      session_id,
-    )) {
-      // One that may have left keeps its share of each cap.
-      await moveWrite(sql, { kind: "write", key, state: state === "reserved" ? "failed" : "applied" });
-      if (state !== "reserved") erased.unsettled_writes.push({ key, tool });
+    for (const row of await sql.all<WriteRow>(`${SELECT_WRITES} WHERE session_id = ?`, session_id)) {
+      if (row.state === "started" || isInDoubt(row.state))
+        erased.unsettled_writes.push({ key: row.key, tool: row.tool });
+      await removeRow(sql, row);
     }
     for (const run of runs) await eraseRun(sql, run);
     for (const table of SESSION_TABLES) await sql.post(`DELETE FROM ${table} WHERE session_id = ?`, session_id);

@@ -1,5 +1,6 @@
 import type { AuditStore } from "../../../audit/store.js";
 import { journalAction as appendAction } from "../journal/chain.js";
+import { readSafeTime } from "../journal/clock.js";
 import type { Sql } from "../sql.js";
 import { addCheckpoints, readCheckpoints, readSeal, readUnsealed, scanCheckpoints } from "./checkpoints.js";
 import { eraseRest, eraseSessions, eraseUnheldEvents } from "./erase.js";
@@ -36,4 +37,5 @@ export const auditReads = {
   scanRecordsBetween,
   scanIdleSessions,
   listHolds,
+  readSafeTime,
 };

@@ -1,5 +1,6 @@
 import { DAY_MS } from "../../../core/time.js";
 import type { Gap, RefusalCount, ReportStore, Span } from "../../../governance/report/store.js";
+import { readSafeTime } from "../journal/clock.js";
 import type { Sql } from "../sql.js";
 
 type Args<Name extends keyof ReportStore> = Parameters<ReportStore[Name]>[0];
@@ -14,7 +15,7 @@ export async function addRefusals(sql: Sql, counts: Args<"addRefusals">): Promis
       ...[at, source, refusals],
     );
   }
-  await sql.run("DELETE FROM refusals WHERE at < ?", Date.now() - REFUSALS_KEPT_MS);
+  await sql.run("DELETE FROM refusals WHERE at < ?", (await readSafeTime(sql)) - REFUSALS_KEPT_MS);
 }
 
 export const countRefusals = (sql: Sql, { from, to }: Span) =>

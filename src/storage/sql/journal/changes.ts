@@ -3,8 +3,9 @@ import { REVIEW } from "../../../governance/verdicts.js";
 import type { Change } from "../../../loop/store.js";
 import { openCase } from "../governance/feedback.js";
 import type { Sql } from "../sql.js";
+import { dropReservations } from "../writes/move.js";
+import { moveWrite } from "../writes/settle.js";
 import { addNotice, closeTask, openTask } from "./tasks.js";
-import { moveWrite, releaseUnstarted } from "./writes.js";
 
 interface Place {
   sessionId: string;
@@ -24,10 +25,15 @@ export async function applyChange(sql: Sql, change: Change, { sessionId, runId, 
         ...[change.fired_rules ?? null, change.tokens ?? null, change.cost_usd ?? null, runId],
       );
       if (decision === REVIEW && (status === "completed" || status === "degraded")) await openCase(sql, runId, at);
-      return releaseUnstarted(sql, runId);
+      return dropReservations(sql, runId);
     }
     case "write":
       return moveWrite(sql, change);
+    case "write_dropped":
+      return dropReservations(sql, runId, change.callId);
+    case "run_held":
+      if (!change.isHeld) return sql.post("DELETE FROM held_runs WHERE run_id = ?", runId);
+      return sql.post("INSERT INTO held_runs VALUES (?, ?) ON CONFLICT DO NOTHING", runId, sessionId);
     case "task_opened":
       return openTask(sql, change.task);
     case "task_closed":

@@ -1,10 +1,12 @@
+import { ledgerReads, ledgerWrites } from "../writes/operations.js";
 import { readBookmark, saveBookmark } from "./bookmarks.js";
 import { readRecords } from "./chain.js";
+import { advanceClock, readClock } from "./clock.js";
+import { expire, hasDue, takeDue } from "./due.js";
 import { eraseMemory, readMemory } from "./memories.js";
-import { begin, commit, expire, readClaim, readPlan, readRun, savePlan } from "./runs.js";
+import { begin, commit, readClaim, readPlan, readRun, savePlan } from "./runs.js";
 import { acquire, heartbeat, loadSession, readSession, readSignals, sessionsNeedingWork, signal } from "./sessions.js";
-import { closeTask, hasDue, openTasks, readTask, settleNotice, takeDue, updateTask } from "./tasks.js";
-import { reserve, switchWrites, writesEnabled } from "./writes.js";
+import { closeTask, openTasks, readTask, settleNotice, updateTask } from "./tasks.js";
 
 export const journalWrites = {
   savePlan,
@@ -13,7 +15,6 @@ export const journalWrites = {
   acquire,
   begin,
   commit,
-  reserve,
   signal,
   closeTask,
   takeDue,
@@ -21,7 +22,8 @@ export const journalWrites = {
   settleNotice,
   expire,
   eraseMemory,
-  switchWrites,
+  advanceClock,
+  ...ledgerWrites,
 };
 
 export const journalReads = {
@@ -38,5 +40,6 @@ export const journalReads = {
   openTasks,
   hasDue,
   readMemory,
-  writesEnabled,
+  readClock,
+  ...ledgerReads,
 };

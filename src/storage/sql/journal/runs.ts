@@ -5,13 +5,12 @@ import { recordEvents } from "../graph/record.js";
 import type { Sql } from "../sql.js";
 import { appendRecord } from "./chain.js";
 import { applyChange } from "./changes.js";
-import { heldSession, storeTime } from "./sessions.js";
-
-const EXPIRED_AT_ONCE = 5000;
+import { CLOCK_LAG, UNEXPIRED } from "./clock.js";
+import { heldSession } from "./sessions.js";
 
 export const readClaim = (sql: Sql, key: string) =>
   sql.get<Claimed>(
-    `SELECT run_id AS "runId", body_hash AS "bodyHash" FROM claims WHERE key = ? AND (expires_at IS NULL OR expires_at > ?)`,
+    `SELECT run_id AS "runId", body_hash AS "bodyHash" FROM claims WHERE key = ? AND (expires_at IS NULL OR ${UNEXPIRED})`,
     ...[key, Date.now()],
   );
 
@@ -24,9 +23,9 @@ export async function begin(
     const taken = await readClaim(sql, claim.key);
     if (taken) return { taken };
     await sql.post(
-      `INSERT INTO claims VALUES (?, ?, ?, ?) ON CONFLICT (key) DO UPDATE
+      `INSERT INTO claims VALUES (?, ?, ?, ? + ${CLOCK_LAG}) ON CONFLICT (key) DO UPDATE
        SET run_id = excluded.run_id, body_hash = excluded.body_hash, expires_at = excluded.expires_at`,
-      ...[claim.key, run.id, claim.bodyHash, claim.expiresAt],
+      ...[claim.key, run.id, claim.bodyHash, claim.expiresAt, Date.now()],
     );
   }
 
@@ -73,9 +72,9 @@ export async function commit(sql: Sql, { lease, records, signalsTaken, snapshot,
   for (const id of signalsTaken) await sql.post("DELETE FROM signals WHERE id = ?", id);
   await sql.post(
     release
-      ? "UPDATE sessions SET head_seq = ?, head_hash = ?, updated_at = ?, worker = NULL WHERE id = ?"
-      : "UPDATE sessions SET head_seq = ?, head_hash = ?, updated_at = ? WHERE id = ?",
-    ...[head.head_seq, head.head_hash, Date.now(), sessionId],
+      ? `UPDATE sessions SET head_seq = ?, head_hash = ?, updated_at = ? + ${CLOCK_LAG}, worker = NULL WHERE id = ?`
+      : `UPDATE sessions SET head_seq = ?, head_hash = ?, updated_at = ? + ${CLOCK_LAG} WHERE id = ?`,
+    ...[head.head_seq, head.head_hash, Date.now(), Date.now(), sessionId],
   );
   if (snapshot === undefined) return;
   await sql.post(
@@ -100,14 +99,3 @@ export async function savePlan(sql: Sql, { hash, text }: { hash: string; text: s
 
 export const readPlan = async (sql: Sql, hash: string) =>
   (await sql.get<{ plan: string }>("SELECT plan FROM plans WHERE hash = ?", hash))?.plan;
-
-export async function expire(sql: Sql, now: number): Promise<void> {
-  await sql.lock(["expiry"]);
-  // The condition is repeated for a key that is taken anew while this waits for its row.
-  for (const table of ["claims", "bookmarks"])
-    await sql.post(
-      `DELETE FROM ${table} WHERE key IN (SELECT key FROM ${table} WHERE expires_at <= ? LIMIT ?) AND expires_at <= ?`,
-      ...[now, EXPIRED_AT_ONCE, now],
-    );
-  await sql.post("DELETE FROM workers WHERE expires_at <= ?", await storeTime(sql, now));
-}

@@ -25,25 +25,37 @@ export async function heldSession(sql: Sql, { sessionId, fence }: Lease): Promis
   });
 }
 
-/** A time by this process's clock, as the store's clock has it. It errs on the early side. */
-export const storeTime = async (sql: Sql, time: number): Promise<number> => (await sql.now()) + (time - Date.now());
+/** A beat may commit between a reading of the time and the statement that uses it. */
+export const BEAT_SLACK_MS = 1000;
+
+/** Of a session joined with its worker, given the time twice. A beat in the future was made before the clock stepped back. */
+const LAPSED = `(COALESCE(expires_at, 0) <= ? OR beat_at - ${BEAT_SLACK_MS} > ?)`;
 
 export async function heartbeat(sql: Sql, beat: { worker: string; expiresAt: number }): Promise<void> {
+  // By the store's clock, on which all replicas agree.
+  const now = await sql.now();
   await sql.post(
-    "INSERT INTO workers VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET expires_at = excluded.expires_at",
-    ...[beat.worker, await storeTime(sql, beat.expiresAt)],
+    `INSERT INTO workers VALUES (?, ?, ?)
+     ON CONFLICT (id) DO UPDATE SET expires_at = excluded.expires_at, beat_at = excluded.beat_at`,
+    ...[beat.worker, now + (beat.expiresAt - Date.now()), now],
   );
 }
 
-export async function acquire(sql: Sql, { sessionId, worker }: { sessionId: string; worker: string }) {
+async function isAlive(sql: Sql, worker: string): Promise<boolean> {
+  const now = await sql.now();
+  return (await sql.get(`SELECT 1 FROM workers WHERE id = ? AND NOT ${LAPSED}`, worker, now, now)) !== undefined;
+}
+
+export async function acquire(sql: Sql, request: { sessionId: string; worker: string; onlyIfFree?: boolean }) {
+  const { sessionId, worker, onlyIfFree } = request;
   await sql.lock([sessionId]);
-  const row = await sql.get<{ agent: string; fence: number; worker: string | null; expires_at: number | null }>(
-    `SELECT agent, fence, worker, expires_at FROM sessions LEFT JOIN workers ON workers.id = sessions.worker
-     WHERE sessions.id = ? AND erased_at IS NULL`,
+  const row = await sql.get<{ agent: string; fence: number; worker: string | null }>(
+    "SELECT agent, fence, worker FROM sessions WHERE id = ? AND erased_at IS NULL",
     sessionId,
   );
   if (!row) throw gone();
-  if (row.worker !== worker && row.expires_at !== null && row.expires_at > (await sql.now())) return undefined;
+  if (row.worker !== null && row.worker !== worker && (onlyIfFree || (await isAlive(sql, row.worker))))
+    return undefined;
   const lease = { sessionId, fence: row.fence + 1 };
   await sql.post("UPDATE sessions SET worker = ?, fence = ? WHERE id = ?", worker, lease.fence, sessionId);
   return {
@@ -86,13 +98,15 @@ export async function readSignals(sql: Sql, sessionId: string): Promise<Signal[]
 }
 
 export async function sessionsNeedingWork(sql: Sql, limit: number): Promise<string[]> {
+  const now = await sql.now();
   // A plain UNION has SQLite read every session, in order of id.
   const rows = await sql.all<{ id: string }>(
     `SELECT DISTINCT session_id AS id FROM signals
      UNION ALL SELECT sessions.id FROM sessions LEFT JOIN workers ON workers.id = sessions.worker
-       WHERE worker IS NOT NULL AND COALESCE(expires_at, 0) <= ?
+       WHERE worker IS NOT NULL AND ${LAPSED}
+     UNION ALL SELECT session_id FROM held_runs WHERE NOT EXISTS (SELECT 1 FROM switches WHERE name = 'writes' AND enabled = 0)
      LIMIT ?`,
-    ...[await sql.now(), limit],
+    ...[now, now, limit],
   );
   return [...new Set(rows.map((row) => row.id))];
 }

@@ -1,14 +1,14 @@
 import type { JsonObject } from "../../../core/json.js";
-import type { Notice, Signal, Task, TaskKind } from "../../../loop/store.js";
+import type { Signal, Task, TaskKind } from "../../../loop/store.js";
 import type { Sql } from "../sql.js";
 import { journalAction } from "./chain.js";
 import { signal } from "./sessions.js";
 
-const COLUMNS = "id, kind, agent, session_id, run_id, detail, created_at, due_at, outcome";
+export const TASK_COLUMNS = "id, kind, agent, session_id, run_id, detail, created_at, due_at, outcome";
 
-type TaskRow = Omit<Task, "detail" | "outcome"> & { detail: string; outcome: string | null };
+export type TaskRow = Omit<Task, "detail" | "outcome"> & { detail: string; outcome: string | null };
 
-const taskOf = (row: TaskRow): Task => ({
+export const taskOf = (row: TaskRow): Task => ({
   ...row,
   detail: JSON.parse(row.detail),
   outcome: JSON.parse(row.outcome ?? "null"),
@@ -17,7 +17,7 @@ const taskOf = (row: TaskRow): Task => ({
 export async function openTask(sql: Sql, task: Omit<Task, "outcome">): Promise<void> {
   const { id, kind, agent, session_id, run_id, detail, created_at, due_at } = task;
   await sql.post(
-    `INSERT INTO tasks (${COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL) ON CONFLICT DO NOTHING`,
+    `INSERT INTO tasks (${TASK_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL) ON CONFLICT DO NOTHING`,
     ...[id, kind, agent, session_id, run_id, JSON.stringify(detail), created_at, due_at],
   );
 }
@@ -38,37 +38,17 @@ export async function closeTask(
 }
 
 export async function readTask(sql: Sql, id: string): Promise<Task | undefined> {
-  const row = await sql.get<TaskRow>(`SELECT ${COLUMNS} FROM tasks WHERE id = ?`, id);
+  const row = await sql.get<TaskRow>(`SELECT ${TASK_COLUMNS} FROM tasks WHERE id = ?`, id);
   return row && taskOf(row);
 }
 
 export async function openTasks(sql: Sql, page: { kind?: TaskKind; after?: string; limit: number }): Promise<Task[]> {
   const rows = await sql.all<TaskRow>(
-    `SELECT ${COLUMNS} FROM tasks WHERE outcome IS NULL AND kind = COALESCE(?, kind)
+    `SELECT ${TASK_COLUMNS} FROM tasks WHERE outcome IS NULL AND kind = COALESCE(?, kind)
      AND position > COALESCE((SELECT position FROM tasks WHERE id = ?), 0) ORDER BY position LIMIT ?`,
     ...[page.kind ?? null, page.after ?? null, page.limit],
   );
   return rows.map(taskOf);
-}
-
-export const hasDue = async (sql: Sql, now: number): Promise<boolean> =>
-  (await sql.get(
-    "SELECT 1 FROM tasks WHERE due_at <= ? UNION ALL SELECT 1 FROM notices WHERE due_at <= ? LIMIT 1",
-    ...[now, now],
-  )) !== undefined;
-
-export async function takeDue(sql: Sql, { holdUntil, limit }: { holdUntil: number; limit: number }) {
-  await sql.lock(["due"]);
-  const now = Date.now();
-  // The condition is repeated for a task that is closed while this waits for its row.
-  const take = <Row>(table: string, columns: string) =>
-    sql.all<Row>(
-      `UPDATE ${table} SET due_at = ? WHERE id IN (SELECT id FROM ${table} WHERE due_at <= ? ORDER BY due_at LIMIT ?)
-       AND due_at <= ? RETURNING ${columns}`,
-      ...[holdUntil, now, limit, now],
-    );
-  const tasks = (await take<TaskRow>("tasks", COLUMNS)).map(taskOf);
-  return { tasks, notices: await take<Notice>("notices", "id, body, attempts") };
 }
 
 export async function updateTask(

@@ -1,6 +1,7 @@
 import type { GraphQuery } from "../../../graph/store.js";
 import type { Begin } from "../../../loop/store.js";
 import type { writes } from "../operations.js";
+import { namesIn } from "../writes/reserve.js";
 import { EVERY_LINE, type Lines } from "./lines.js";
 
 type Writes = typeof writes;
@@ -34,11 +35,13 @@ const SHARED: { [Name in keyof Writes]?: (args: Parameters<Writes[Name]>[1]) => 
   acquire: ({ sessionId }) => [sessionLine(sessionId)],
   commit: ({ lease }) => [sessionLine(lease.sessionId)],
   signal: ({ sessionId }) => [sessionLine(sessionId)],
-  reserve: ({ lease, reservation: { targets, caps } }) => [
-    sessionLine(lease.sessionId),
-    ...targets,
-    ...caps.map(({ key }) => key),
-  ],
+  reserve: ({ lease, reservation }) => [sessionLine(lease.sessionId), ...namesIn(reservation)],
+  settleWrite: ({ id }) => [`write:${id}`],
+  beginResend: (id) => [`write:${id}`],
+  noteUnderWay: (id) => [`write:${id}`],
+  deferWrite: ({ id }) => [`write:${id}`],
+  reportWrite: ({ ref }) => [`ref:${ref}`],
+  advanceClock: () => ["clock"],
   closeTask: ({ id }) => [`task:${id}`],
   updateTask: ({ id }) => [`task:${id}`],
   settleNotice: ({ id }) => [`task:${id}`],

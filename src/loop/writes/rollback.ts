@@ -1,15 +1,20 @@
 import { TroikaError } from "../../core/errors.js";
-import type { Json, JsonObject } from "../../core/json.js";
+import { type Json, type JsonObject, own } from "../../core/json.js";
 import type { Entry, Rollback } from "../journal/events.js";
+import { evolve } from "../machine/evolve.js";
+import { newSession, type Session } from "../machine/state.js";
 import type { Agent } from "../plan/agent.js";
-import { evolve } from "./evolve.js";
-import { newSession, type Session } from "./state.js";
+import { type Endpoints, endpointAt } from "./destination.js";
+import type { Destinations, WriteState } from "./ledger.js";
 
 interface PastWrite {
   id: string;
   tool: string;
   args: JsonObject;
-  end?: "applied" | "failed" | "unknown";
+  key: string;
+  ref?: string;
+  destinations?: Destinations;
+  end?: WriteState;
   result?: Json;
   /** For a compensation: the write that it undoes. */
   undoes?: string;
@@ -40,13 +45,17 @@ export class RollbackPlanner {
     const call = "call" in event ? run?.calls[event.call] : undefined;
     if (call?.write && call.args) {
       const last = call.attempts.at(-1);
-      const { key: id, end } = call.write;
+      const { id, key, ref, destinations, end } = call.write;
       const undoes = run?.started.rollback ? call.id : undefined;
-      const result = last?.ok ? last.data : undefined;
-      this.#writes.set(id, { id, tool: call.tool, args: call.args, end, result, undoes, isAfter: !!this.#target });
+      const result = last?.ok ? (last.whole ?? last.data) : undefined;
+      const { tool, args } = call;
+      this.#writes.set(id, { id, key, ref, destinations, tool, args, end, result, undoes, isAfter: !!this.#target });
     }
     const resolved = event.type === "write_resolved" && this.#writes.get(event.id);
-    if (resolved) resolved.end = event.applied ? "applied" : "failed";
+    if (resolved) {
+      const { applied, ref = resolved.ref, result = resolved.result } = event;
+      Object.assign(resolved, { end: applied ? "applied" : "failed", ref, result });
+    }
 
     const endsOnIt = event.type === "run_finished" && run_id === this.#target?.runId;
     if (session.context.version === this.#version && (event.type === "step_observed" || endsOnIt)) {
@@ -54,7 +63,7 @@ export class RollbackPlanner {
     }
   }
 
-  plan(agent: Agent, by: string): Rollback {
+  plan(agent: Agent, endpoints: Endpoints, by: string): Rollback {
     if (!this.#target) {
       const hint = `Give a version from 0 to ${this.#session.context.version}.`;
       throw new TroikaError("BAD_REQUEST_SCHEMA", { message: `The session has no version ${this.#version}.`, hint });
@@ -66,7 +75,7 @@ export class RollbackPlanner {
       const { id, tool, args } = write;
       const earlier = writes.find((other) => other.undoes === id);
       if (!write.isAfter || write.undoes || earlier?.end === "applied") continue;
-      const call = earlier ? "An earlier compensation may have undone it." : compensationFor(write, agent);
+      const call = earlier ? "An earlier compensation may have undone it." : compensationFor(write, agent, endpoints);
       if (typeof call === "string") rollback.not_undone.push({ id, tool, args, reason: call });
       else rollback.calls.push({ ...call, undoes: id });
     }
@@ -74,9 +83,16 @@ export class RollbackPlanner {
   }
 }
 
-function compensationFor({ id, tool, args, end, result }: PastWrite, agent: Agent) {
+function compensationFor(write: PastWrite, agent: Agent, endpoints: Endpoints) {
+  const { key, ref, tool, args, end, result, destinations = {} } = write;
+  if (end === "pending") return "It is accepted, and not yet complete.";
   if (end !== "applied") return "It is not known whether it happened.";
-  const call = agent.tools.get(tool)?.compensate?.callFor({ args, result, idempotency_key: id });
+  const call = agent.tools.get(tool)?.compensate?.callFor({ args, result, ref, idempotency_key: key });
   if (call === undefined) return "Its tool declares no compensation.";
-  return typeof call === "string" ? `Its compensation's arguments cannot be worked out: ${call}.` : call;
+  if (typeof call === "string") return `Its compensation's arguments cannot be worked out: ${call}.`;
+  const hasMoved = [tool, call.tool].some(
+    (name) => endpointAt(endpoints, name, own(destinations, name)) !== endpoints.get(name),
+  );
+  if (hasMoved) return "Its tool, or its compensation's, has moved since it was sent.";
+  return { ...call, destination: endpoints.get(call.tool)?.destination };
 }

@@ -1,0 +1,34 @@
+import { own } from "../../core/json.js";
+import type { ToolCall } from "../../graph/graph.js";
+import { attempt, type CallOrigin } from "../driver/attempt.js";
+import type { Services } from "../driver/services.js";
+import type { Finding } from "../journal/events.js";
+import type { Agent } from "../plan/agent.js";
+import { boundResult } from "../tools/result.js";
+import { endpointAt } from "./destination.js";
+import type { Destinations } from "./ledger.js";
+import { judgeFinding } from "./outcome.js";
+
+/** Asks a write's `reconcile` tool what became of it, and only where the write went. `origin` has the write's key. */
+export async function lookUp(
+  services: Services,
+  agent: Agent,
+  write: ToolCall & { ref?: string; destinations?: Destinations },
+  origin: CallOrigin,
+  signal?: AbortSignal,
+): Promise<Finding> {
+  const tool = agent.tools.get(write.tool);
+  const about = { args: write.args, idempotency_key: origin.key, ref: write.ref };
+  const call = tool?.reconcile?.callFor(about) ?? "the tool has no reconcile";
+  const query = typeof call === "string" ? undefined : agent.tools.get(call.tool)?.plan;
+  if (typeof call === "string" || !tool || !query) return { data: `It could not be asked: ${call}.` };
+  if (!endpointAt(services.current().transports, write.tool, own(write.destinations, write.tool))) {
+    return { data: "It could not be asked: the tool has moved since the write was sent." };
+  }
+
+  const bound = { ...origin, destination: own(write.destinations, query.name), isLookUp: true };
+  const { outcome } = await attempt(services, query, call.args, bound, signal);
+  if (!outcome.ok) return { data: outcome.message };
+  const finding = outcome.incomplete ? {} : judgeFinding(tool, about, outcome.data);
+  return { ...finding, data: boundResult(outcome.data, query.max_result_bytes) };
+}

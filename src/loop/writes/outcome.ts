@@ -1,0 +1,93 @@
+// Reads a service's answer, to a write or to a look-up, for what became of the write.
+import { isObject, type Json, type JsonObject, own } from "../../core/json.js";
+import { idOf } from "../../graph/ids.js";
+import type { Finding } from "../journal/events.js";
+import type { OutcomeRules, Tool } from "../plan/tool.js";
+import type { ToolFailure, ToolOutcome } from "../tools/transport.js";
+
+type Meaning = "applied" | "pending" | "failed";
+type Variables = { result?: Json } & Record<string, unknown>;
+
+const MAX_REF_LENGTH = 500;
+const STATUS_FIELDS = /^(status|state|result|outcome|(result|status)_?code)$/i;
+const BAD_WORDS = /^(fail(ed|ure)?|declined?|refused|rejected|denied|error(ed)?|unsuccessful)$/i;
+/** The refusals that a service keeps under a key. Any other may come before it has looked at the key. */
+const KEPT_REFUSALS = new Set([400, 402, 404, 422]);
+
+const DECLINED = "The service declined this, so it was not done.";
+const FITS_NONE = "The service's answer fits none of the tool's `outcome` conditions, or two that disagree.";
+const HINTS_AT_FAILURE =
+  "The service answered with success, but its answer speaks of a failure. Declare `outcome` on the tool to say how it is read.";
+
+const hasConditions = ({ applied, pending, failed }: OutcomeRules) => Boolean(applied ?? pending ?? failed);
+
+/** Pending holds all that the others would free, so it wins. Applied and failed together are no verdict. */
+function meaningBy(rules: OutcomeRules, variables: Variables): Meaning | undefined {
+  const fits = (meaning: Meaning) => rules[meaning]?.evaluate(variables) === true;
+  if (fits("pending")) return "pending";
+  const [isApplied, isFailed] = [fits("applied"), fits("failed")];
+  return isApplied === isFailed ? undefined : isApplied ? "applied" : "failed";
+}
+
+const isSaid = (value: Json | undefined) =>
+  Boolean(value) && (typeof value !== "object" || Object.keys(value ?? {}).length > 0);
+
+function meaningByDefault(status: number, result: Json | undefined): Meaning | undefined {
+  const body = isObject(result) ? result : {};
+  if (own(body, "success") === false || own(body, "ok") === false) return "failed";
+  const words = isObject(result)
+    ? Object.entries(body).flatMap(([name, value]) => (STATUS_FIELDS.test(name) ? [value] : []))
+    : [result];
+  const hasBadWord = words.some((word) => typeof word === "string" && BAD_WORDS.test(word.trim()));
+  if (hasBadWord || isSaid(own(body, "error")) || isSaid(own(body, "errors"))) return undefined;
+  return status === 202 ? "pending" : "applied";
+}
+
+function refBy({ ref }: OutcomeRules, variables: Variables): string | undefined {
+  const { result } = variables;
+  const found = idOf(ref ? ref.evaluate(variables) : isObject(result) ? own(result, "id") : undefined);
+  return found !== undefined && found.length <= MAX_REF_LENGTH ? found : undefined;
+}
+
+/** An attempt's outcome as the ledger takes it: `ok` only if the write is applied or pending. */
+export function judgeAnswer({ outcome: rules }: Tool, args: JsonObject, answer: ToolOutcome): ToolOutcome {
+  if (!answer.ok && answer.status === undefined) return answer;
+  // A function that returns has no status, and counts as a 200, so that one `outcome` serves either way.
+  const { status = 200, data = null } = answer;
+  const variables = { args, status, result: answer.ok && answer.incomplete ? undefined : data };
+  const byDefault = answer.ok ? meaningByDefault(status, variables.result) : undefined;
+  const meaning =
+    answer.ok && answer.pending ? "pending" : hasConditions(rules) ? meaningBy(rules, variables) : byDefault;
+  const said = { status: answer.status, data };
+
+  if (meaning === "applied" || meaning === "pending") {
+    const ref = (answer.ok ? answer.ref : undefined) ?? refBy(rules, variables);
+    return { ...(answer.ok && answer), ok: true, ...said, ref, pending: meaning === "pending" || undefined };
+  }
+  if (!answer.ok && meaning === undefined) return answer;
+  if (!answer.ok && !KEPT_REFUSALS.has(status)) return { ...answer, ambiguous: false, transient: status === 429 };
+  if (meaning === "failed") {
+    return { ok: false, code: "DECLINED", message: DECLINED, ambiguous: false, transient: false, ...said };
+  }
+  const message = hasConditions(rules) ? FITS_NONE : HINTS_AT_FAILURE;
+  return { ok: false, code: "UNCLEAR", message, ambiguous: true, transient: variables.result === undefined, ...said };
+}
+
+/** Whether a failure is the service's answer for the key, and so settles the attempts before it too. */
+export const isKeysAnswer = ({ code, status }: ToolFailure): boolean => code === "DECLINED" || status === 402;
+
+/** What a look-up's result says of a write. */
+export function judgeFinding(
+  { reconcile, outcome }: Tool,
+  about: { args: JsonObject; idempotency_key: string; ref?: string },
+  result: Json,
+): Omit<Finding, "data"> {
+  const variables = { ...about, result };
+  // It gave the write's own record, which reads as the write's answer does.
+  const isOwnRecord = about.ref !== undefined && refBy(outcome, variables) === about.ref;
+  const meaning = meaningBy(reconcile ?? {}, variables) ?? (isOwnRecord ? meaningBy(outcome, variables) : undefined);
+  const ref = reconcile?.ref && refBy(reconcile, variables);
+  if (meaning === "applied") return { applied: true, ref };
+  if (meaning) return { state: meaning, ref };
+  return reconcile?.applied?.evaluate(variables) === false && !isOwnRecord ? { applied: false } : {};
+}

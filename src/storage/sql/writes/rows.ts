@@ -1,0 +1,53 @@
+import { sha256 } from "../../../core/hash.js";
+import type { WriteEntry, WriteState } from "../../../loop/writes/ledger.js";
+import type { Sql } from "../sql.js";
+
+export interface WriteRow extends Omit<WriteEntry, "detail"> {
+  tool: string;
+  /** Its place in the arrival sequence. */
+  position: number;
+  fingerprint: string | null;
+  keeps_key: number;
+  attempts: number;
+  /** These hold JSON. */
+  targets: string;
+  caps: string;
+  scopes: string;
+  detail: string | null;
+  early_verdict: string | null;
+}
+
+export const SELECT_WRITES = "SELECT writes.*, agent FROM writes JOIN sessions ON sessions.id = session_id";
+
+export const readRow = (sql: Sql, id: string) => sql.get<WriteRow>(`${SELECT_WRITES} WHERE writes.id = ?`, id);
+
+export const latestWithKey = (sql: Sql, key: string) =>
+  sql.get<WriteRow>(`${SELECT_WRITES} WHERE key = ? ORDER BY position DESC LIMIT 1`, key);
+
+export function entryOf({ id, key, agent, session_id, run_id, state, detail, checks, revision }: WriteRow): WriteEntry {
+  return { id, key, agent, session_id, run_id, state, detail: JSON.parse(detail ?? "{}"), checks, revision };
+}
+
+export const isInDoubt = (state: WriteState): boolean => state === "pending" || state === "unknown";
+
+/** A service's name for a write can be of any length, and a report that names none must keep nothing readable. */
+export const refHash = (ref: string): string => sha256(`ref ${ref}`).slice(0, 32);
+
+/** Whether what was done under the name `earlier` counts as this tool's doing. */
+export const isSameTool = (earlier: string, tool: string, liveTools: string[]): boolean =>
+  earlier === tool || !liveTools.includes(earlier);
+
+export async function readWrite(sql: Sql, id: string): Promise<WriteEntry | undefined> {
+  const row = await readRow(sql, id);
+  return row && entryOf(row);
+}
+
+export async function openWrites(sql: Sql, { after = "", limit }: { after?: string; limit: number }) {
+  const position = (await readRow(sql, after))?.position ?? -1;
+  const rows = await sql.all<WriteRow>(
+    `${SELECT_WRITES} WHERE state IN ('pending', 'unknown') AND (position, writes.id) > (?, ?)
+     ORDER BY position, writes.id LIMIT ?`,
+    ...[position, after, limit],
+  );
+  return rows.map(entryOf);
+}
