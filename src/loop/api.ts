@@ -129,6 +129,7 @@ export interface Runs {
   /** Lets the caller find a run of theirs by a name of their own, for as long as an idempotency key lives. */
   bookmark(name: string, run: Bookmark, caller: Caller): Promise<void>;
   findBookmark(name: string, caller: Caller): Promise<Bookmark | undefined>;
+  notes: Notes;
   get(runId: string, caller?: Caller): Promise<RunView>;
   /** Gives the run's final answer, which is the earlier one if it had already ended. */
   cancel(runId: string, caller?: Caller, by?: string): Promise<Answer>;
@@ -140,6 +141,23 @@ export interface Runs {
   settle(settlement: Settlement, from: { by: string; agents?: string[] }): Promise<Settled>;
   listMemory(userId: string): Promise<Record<string, string>>;
   eraseMemory(request: { userId: string; key?: string; by: string }): Promise<number>;
+}
+
+export interface Note<Value> {
+  value: Value;
+  /** False if another process wrote it, and that one is now idle or dead. */
+  isWriterAtWork: boolean;
+}
+
+/** What a protocol must remember of a caller's requests, for every replica to read. They are kept among the bookmarks. */
+export interface Notes {
+  /** Replaces the note that has this name and id. It lasts `lifeMs`, at most `idempotency_ttl`, and is erased with its session. */
+  save(
+    note: { name: string; id: string; value: object; sessionId?: string; lifeMs?: number },
+    by: Caller,
+  ): Promise<void>;
+  /** The caller's notes of this name. Of very many, those with longest to live. */
+  list<Value>(name: string, caller: Caller): Promise<Note<Value>[]>;
 }
 
 export interface StreamOptions {

@@ -11,6 +11,7 @@ import { streamRun } from "./driver/stream.js";
 import { startSweeper } from "./driver/sweeper.js";
 import { TokenLog } from "./driver/tokens.js";
 import { Worker } from "./driver/worker.js";
+import { createNotes } from "./notes.js";
 import { settle } from "./writes/settle.js";
 
 /** For how long, and for how many runs, a stream that resumes gets the tokens that it missed. */
@@ -54,6 +55,7 @@ export function createLoop(services: Services, { background }: { background: boo
       return store.saveBookmark({ key: bookmarkKey(name, caller), session_id, run_id, expiresAt });
     },
     findBookmark: (name, caller) => store.readBookmark(bookmarkKey(name, caller)),
+    notes: createNotes(worker),
     get: async (runId, caller) => viewOf(await ownRun(services, runId, caller)),
     async cancel(runId, caller, by = caller?.source) {
       const { session_id: sessionId, status } = await ownRun(services, runId, caller);

@@ -122,15 +122,20 @@ it("ends a stream with the fallback when the model fails, and can carry on from 
   expect(shown()).toEqual(["a", "Sorry.", "b"]);
 });
 
-it("keeps a client from repeating by itself a request that has no key", async () => {
+it("has a client retry a passing refusal only if it counts its retries", async () => {
   const held = gate("Hello.");
   const { say, model, lines } = await chatting(() => held.opened, { limits: { max_runs_in_flight: 1 } });
+  const refusals = () => lines.filter(({ msg }) => msg === "refused");
   const running = say([user("a")]);
   await eventually(() => expect(model.requests).toHaveLength(1));
 
-  await expect(say([user("b")])).rejects.toMatchObject({ status: 503, code: "SERVICE_UNAVAILABLE" });
+  const uncounted = say([user("b")], {}, { "x-stainless-retry-count": null });
+  await expect(uncounted).rejects.toMatchObject({ status: 503, code: "SERVICE_UNAVAILABLE" });
+  expect(refusals()).toHaveLength(1);
 
-  expect(lines.filter(({ msg }) => msg === "refused")).toHaveLength(1);
+  const counted = say([user("c")]);
+  await eventually(() => expect(refusals().length).toBeGreaterThan(1));
   held.open();
-  await running;
+  await Promise.all([running, counted]);
+  expect(model.requests.map(spoken)).toEqual([["a"], ["c"]]);
 });

@@ -12,8 +12,9 @@ import { schemaOf } from "./http/openapi.js";
 import { sendProblem } from "./http/refusals.js";
 import { type HttpPlugin, type Project, route } from "./http/route.js";
 import { ANY_OBJECT, COUNT, EVENTS, headerParameter, listOf, objectOf, ref, TEXT } from "./http/shapes.js";
-import { chatRequest, invokeAfter, readConversation } from "./openai/conversation.js";
+import { chatRequest, readConversation } from "./openai/conversation.js";
 import { chunksOf, completionOf, speaksAsItGoes } from "./openai/reply.js";
+import { ChatAttempt, retryCountOf } from "./openai/retries.js";
 
 const MODEL = objectOf({ id: TEXT, object: TEXT, created: COUNT, owned_by: TEXT });
 const COMPLETION = objectOf({ id: TEXT, model: TEXT, choices: listOf(ANY_OBJECT), troika: ref("Answer") });
@@ -89,12 +90,25 @@ export function openAiRoutes(harness: Harness, runs: Runs): HttpPlugin {
         };
         // A session that is named outright can hold more than the messages show, so they must never lead to it.
         const isFoundByText = takesMessage(agent) && call.sessionId === undefined;
+        const attempt = new ChatAttempt(runs, {
+          pass,
+          agent,
+          body,
+          call,
+          header,
+          reply,
+          before: isFoundByText ? before : undefined,
+        });
+        let invoked: Promise<Answer> | undefined;
+        const invoke = (each: Call) => (invoked = attempt.invoke(each));
         const onEnd = async (answer: Answer, text: string) => {
+          // A stream must not end before the attempt is stored as answered, or the next call could pass for its retry.
+          await invoked;
           if (isFoundByText) await runs.bookmark(after(text), answer, pass.caller);
         };
-        const invoke = (each: Call) => invokeAfter(runs, pass, isFoundByText ? before : undefined, each);
-        // OpenAI's clients repeat a 5xx unless told not to. With no key, that could be a second run.
-        if (call.idempotencyKey === undefined) reply.header("x-should-retry", "false");
+        // A retry that has neither a key nor a count is not always recognised.
+        if (call.idempotencyKey === undefined && retryCountOf(header) === undefined)
+          reply.header("x-should-retry", "false");
         const head = { id: `chatcmpl-${visit.requestId}`, created: nowSeconds(), model: agent.name };
         if (!body.stream) {
           const answer = await invoke(call);

@@ -1,7 +1,8 @@
 import { z } from "zod";
 import { TroikaError } from "../../../core/errors.js";
 import { hashOf } from "../../../core/hash.js";
-import type { Answer, Runs } from "../../../loop/api.js";
+import type { Answer } from "../../../loop/api.js";
+import type { Bookmark } from "../../../loop/store.js";
 import type { Call, Pass } from "../../api.js";
 import { badRequest } from "../../problem.js";
 
@@ -20,7 +21,7 @@ export const chatRequest = z.looseObject({
   safety_identifier: z.string().nullish(),
 });
 
-type ChatRequest = z.output<typeof chatRequest>;
+export type ChatRequest = z.output<typeof chatRequest>;
 
 type Turn = [role: string, text: string];
 
@@ -51,11 +52,10 @@ export function readConversation(request: ChatRequest) {
 }
 
 /**
- * Invokes in the session that the conversation so far names. Its key lets an answer be followed only once: the same
+ * Invokes in the session of the earlier answer, if any. Its key lets an answer be followed only once: the same
  * message again joins that run, and a different one starts a session, so that it cannot see what the first said.
  */
-export async function invokeAfter(runs: Runs, pass: Pass, before: string | undefined, call: Call): Promise<Answer> {
-  const earlier = before === undefined ? undefined : await runs.findBookmark(before, pass.caller);
+export async function invokeAfter(pass: Pass, earlier: Bookmark | undefined, call: Call): Promise<Answer> {
   if (!earlier) return pass.invoke(call);
   const idempotencyKey = `after:${earlier.run_id}`;
   try {
