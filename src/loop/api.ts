@@ -149,7 +149,7 @@ export interface Note<Value> {
   isWriterAtWork: boolean;
 }
 
-/** What a protocol must remember of a caller's requests, for every replica to read. They are kept among the bookmarks. */
+/** What a protocol must remember of a caller's requests, for every replica to read. */
 export interface Notes {
   /** Replaces the note that has this name and id. It lasts `lifeMs`, at most `idempotency_ttl`, and is erased with its session. */
   save(

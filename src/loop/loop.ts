@@ -1,6 +1,5 @@
 import { LRUCache } from "lru-cache";
-import { hashOf } from "../core/hash.js";
-import type { Caller, Controls, Runs, Transcript } from "./api.js";
+import type { Controls, Runs, Transcript } from "./api.js";
 import type { HistoryEntry } from "./context.js";
 import { awaitAnswer, ownRun, ownSession, viewOf } from "./driver/answers.js";
 import { createControls } from "./driver/controls.js";
@@ -11,7 +10,7 @@ import { streamRun } from "./driver/stream.js";
 import { startSweeper } from "./driver/sweeper.js";
 import { TokenLog } from "./driver/tokens.js";
 import { Worker } from "./driver/worker.js";
-import { createNotes } from "./notes.js";
+import { callersName, createNotes } from "./notes.js";
 import { settle } from "./writes/settle.js";
 
 /** For how long, and for how many runs, a stream that resumes gets the tokens that it missed. */
@@ -52,9 +51,9 @@ export function createLoop(services: Services, { background }: { background: boo
     isRepeat: (agent, request) => new Invocation(worker, agent, request).isRepeat(),
     bookmark(name, { session_id, run_id }, caller) {
       const expiresAt = Date.now() + services.current().idempotencyTtlMs;
-      return store.saveBookmark({ key: bookmarkKey(name, caller), session_id, run_id, expiresAt });
+      return store.saveBookmark({ key: callersName(name, caller), session_id, run_id, expiresAt });
     },
-    findBookmark: (name, caller) => store.readBookmark(bookmarkKey(name, caller)),
+    findBookmark: (name, caller) => store.readBookmark(callersName(name, caller)),
     notes: createNotes(worker),
     get: async (runId, caller) => viewOf(await ownRun(services, runId, caller)),
     async cancel(runId, caller, by = caller?.source) {
@@ -88,8 +87,6 @@ export function createLoop(services: Services, { background }: { background: boo
     },
   };
 }
-
-const bookmarkKey = (name: string, { source, userId }: Caller) => hashOf([source, userId, name]);
 
 function spoken(entry: HistoryEntry): Transcript["messages"] {
   if (entry.role === "user") return [entry];

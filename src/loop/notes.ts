@@ -1,27 +1,28 @@
-import { sha256 } from "../core/hash.js";
+import { hashOf } from "../core/hash.js";
 import type { Caller, Notes } from "./api.js";
 import type { Worker } from "./driver/worker.js";
 
-const prefixOf = (name: string, { source, userId }: Caller) => sha256(JSON.stringify([source, userId, name]));
+/** A caller's name for something, which no other caller can reach. */
+export const callersName = (name: string, { source, userId }: Caller) => hashOf([source, userId, name]);
 
-export function createNotes({ id: self, services }: Worker): Notes {
+export function createNotes({ id: worker, services }: Worker): Notes {
   return {
-    save: ({ name, id, value, sessionId = "", lifeMs = Number.POSITIVE_INFINITY }, caller) =>
-      services.store.saveBookmark({
-        key: `${prefixOf(name, caller)}1${id}`,
-        session_id: sessionId,
-        run_id: JSON.stringify({ worker: self, value }),
+    save: ({ name, id, value, sessionId, lifeMs = Number.POSITIVE_INFINITY }, caller) =>
+      services.store.saveNote({
+        name: callersName(name, caller),
+        id,
+        sessionId,
+        worker,
+        value: JSON.stringify(value),
         expiresAt: Date.now() + Math.min(lifeMs, services.current().idempotencyTtlMs),
       }),
 
     async list(name, caller) {
-      const found = await services.store.readBookmark(`${prefixOf(name, caller)}*`);
-      if (!found) return [];
-      const { notes, workers }: { notes: string[]; workers: string[] } = JSON.parse(found.run_id);
-      return notes.map((text) => {
-        const { worker, value } = JSON.parse(text);
-        return { value, isWriterAtWork: worker === self || workers.includes(worker) };
-      });
+      const notes = await services.store.readNotes(callersName(name, caller));
+      return notes.map((note) => ({
+        value: JSON.parse(note.value),
+        isWriterAtWork: note.isAlive || note.worker === worker,
+      }));
     },
   };
 }

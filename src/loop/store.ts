@@ -105,6 +105,16 @@ export interface Bookmark {
   run_id: string;
 }
 
+export interface StoredNote {
+  /** A hash that covers the caller too. */
+  name: string;
+  id: string;
+  sessionId?: string;
+  worker: string;
+  value: string;
+  expiresAt: number;
+}
+
 export interface Commit {
   lease: Lease;
   records: (Draft & { changes?: Change[] })[];
@@ -146,6 +156,9 @@ export interface LoopStore extends Ledger {
   saveBookmark(bookmark: Bookmark & { key: string; expiresAt: number }): Promise<void>;
   /** Undefined once it has expired, or its session is erased. */
   readBookmark(key: string): Promise<Bookmark | undefined>;
+  /** It takes the place of an earlier one with that name and id. */
+  saveNote(note: StoredNote): Promise<void>;
+  readNotes(name: string): Promise<{ value: string; worker: string; isAlive: boolean }[]>;
   readSession(id: string): Promise<SessionRow | undefined>;
   loadSession(id: string): Promise<StoredSession>;
   readRun(id: string): Promise<RunRow | undefined>;

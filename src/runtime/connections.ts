@@ -41,7 +41,7 @@ export class Connector {
           const variables = source.substitutions?.filter(({ path }) => startsWith(path, ["tools", index])) ?? [];
           transports.set(tool.name, {
             ...transport,
-            destination: destinationOf(tool, variables),
+            destination: destinationOf(tool, variables, transport.code),
             idempotent: tool.idempotent,
           });
           tools[index] = await this.#described(tool);

@@ -160,7 +160,7 @@ describe("the support example's refunds", () => {
   ])("pays once when the shop's answer is lost, and learns it by $by", async ({ lost }) => {
     let attempts = 0;
     const { call, order } = await supportDesk(async (dir) => {
-      const real = await loadFunction(dir, "refund", "shop/tools.ts");
+      const { run: real } = await loadFunction(dir, "refund", "shop/tools.ts");
       const refund: ToolFunction = (args, context) => {
         const answer = real(args, context);
         if (++attempts <= lost) throw new Error("The line dropped.");

@@ -94,7 +94,7 @@ export function checkTool(tool: ToolConfig, all: readonly ToolConfig[], models: 
   if (tool.schema !== undefined && !(isObject(tool.schema) && (tool.schema.type ?? "object") === "object")) {
     report(["schema"], "A tool's arguments are an object.", 'Give a schema whose type is "object".');
   }
-  checkPlaceholders(tool, all, report);
+  checkPlaceholders(tool, report);
 
   const onlyFor = {
     write: {

@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { types } from "node:util";
@@ -68,13 +68,14 @@ async function lastOf(iterator: AnyIterator, signal?: AbortSignal): Promise<{ va
 }
 
 /** Loads the function that a `module:` setting names. */
-export async function loadFunction(projectDir: string, toolName: string, reference: string): Promise<ToolFunction> {
+export async function loadFunction(projectDir: string, toolName: string, reference: string) {
   const [, file = reference, exportName] = /^(.*)#([^#/\\.]+)$/.exec(reference) ?? [];
   const exported = await importFile(resolve(projectDir, file), file, toolName);
   const functions = Object.keys(exported).filter((name) => typeof exported[name] === "function");
   const wanted = exportName === undefined ? [toolName, "default"] : [exportName];
   const found = wanted.find((name) => functions.includes(name));
-  if (found !== undefined) return exported[found] as ToolFunction;
+  if (found !== undefined)
+    return { run: exported[found] as ToolFunction, code: readFileSync(resolve(projectDir, file), "utf8") };
   throw new TroikaError("BAD_PROJECT", {
     message: `Tool "${toolName}": ${file} exports no function named ${wanted.map((name) => `"${name}"`).join(" or ")}.`,
     hint:

@@ -37,9 +37,11 @@ export function createTransports(projectDir: string): Transports {
   return {
     async open(toolName, { kind, http, module, mcp, run }) {
       const isQuery = kind === "query";
-      if (run) return functionTransport(run, isQuery);
-      if (module !== undefined)
-        return functionTransport(await inTurn(loadFunction, projectDir, toolName, module), isQuery);
+      if (run) return { ...functionTransport(run, isQuery), code: String(run) };
+      if (module !== undefined) {
+        const { run, code } = await inTurn(loadFunction, projectDir, toolName, module);
+        return { ...functionTransport(run, isQuery), code };
+      }
       if (http) return openHttp(checked(callableHttpConfig, http, toolName), isQuery);
       if (mcp) {
         const { server, name } = await mcpTool(toolName, mcp);

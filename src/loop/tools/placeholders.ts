@@ -21,12 +21,10 @@ interface Request {
 }
 
 interface Tool {
-  name: string;
   kind: string;
   http?: Request;
   parameters?: object;
   schema?: unknown;
-  reconcile?: string | { tool: string };
 }
 
 interface Placeholder {
@@ -60,11 +58,10 @@ export const usesUserId = ({ http }: Pick<Tool, "http">): boolean =>
   http !== undefined && placeholdersOf(http).some(({ name }) => name === USER);
 
 /** Paths start at the tool. */
-export function checkPlaceholders(tool: Tool, all: readonly Tool[], report: Report): void {
+export function checkPlaceholders(tool: Tool, report: Report): void {
   if (!tool.http) return;
   const declared = tool.parameters ? Object.keys(tool.parameters) : propertiesOf(tool.schema, tool.schema, new Set());
   const known = [...declared, KEY, USER];
-  const reconciles = all.some(({ reconcile }) => tool.name === (isObject(reconcile) ? reconcile.tool : reconcile));
 
   for (const { name, path, mayBeVariable } of placeholdersOf(tool.http)) {
     const fault = (message: string, hint: string) => report(["http", ...path], message, hint);
@@ -80,12 +77,6 @@ export function checkPlaceholders(tool: Tool, all: readonly Tool[], report: Repo
       fault(
         `In a write, {${KEY}} is the call's own key, and no argument can choose it.`,
         `Remove the argument "${KEY}". If it stands for another write's key, rename it.`,
-      );
-    } else if (name === KEY && reconciles && !declared.includes(KEY) && path[0] !== "headers") {
-      // A look-up under the wrong key says "not found" of a write that happened.
-      fault(
-        `Here {${KEY}} would be this query's own key, not that of the write that it reconciles.`,
-        `Declare an argument named "${KEY}", which is given the write's key.`,
       );
     }
   }

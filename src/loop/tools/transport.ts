@@ -63,6 +63,8 @@ export interface ToolSuccess {
 export type ToolOutcome = ({ ok: true } & ToolSuccess) | ({ ok: false } & ToolFailure);
 
 export interface Transport {
+  /** For a function: its source, or its file's, as it was loaded. */
+  code?: string;
   /**
    * One attempt. Never rejects, and settles as soon as the signal aborts, whatever the tool does. With `onLate`, a call
    * that has left by then is followed to its end, and `onLate` gets that outcome's promise first. It never rejects.

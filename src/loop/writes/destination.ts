@@ -23,6 +23,7 @@ const URL_PARTS = /^(\w+:\/\/)(?:[^/?#]*@)?([^/?#]*)(.*)$/s;
 export function destinationOf(
   { name, http, module, mcp }: ToolConfig,
   variables: { name: string; value: string }[],
+  code = "",
 ): string {
   const secrets = variables.flatMap(({ name, value }) => (SECRET_NAME.test(name) && value !== "" ? value : []));
   const hidden = (text: string) => secrets.reduce((rest, secret) => rest.replaceAll(secret, ""), text);
@@ -50,8 +51,17 @@ export function destinationOf(
 
   if (http) return hashOf(plain({ ...http, headers: http.headers ?? {} } as Json)).slice(-32);
   if (mcp) return hashOf(plain({ tool: name, headers: {}, env: {}, ...mcp })).slice(-32);
-  return hashOf(module?.includes("#") ? module : [module ?? null, name]).slice(-32);
+  // Only its code says where a function sends a write, so other code may be another service.
+  return [module?.includes("#") ? module : [module ?? null, name], code]
+    .map((part) => hashOf(part).slice(-32))
+    .join("@");
 }
+
+const placeOf = (destination: string) => destination.split("@")[0];
+
+/** The same tool at the same place, though its code may have changed. Its yes can be believed, and its no cannot. */
+export const isAtSamePlace = (endpoint: Endpoint | undefined, destination: string | undefined): boolean =>
+  endpoint !== undefined && (destination === undefined || placeOf(endpoint.destination) === placeOf(destination));
 
 /** Where a write and the tools that follow it up are now. */
 export function destinationsOf(endpoints: Endpoints, { name, reconcile, compensate }: ToolPlan): Destinations {

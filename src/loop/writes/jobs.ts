@@ -13,7 +13,7 @@ import { screen } from "../driver/screen.js";
 import type { Observation } from "../journal/events.js";
 import type { Job } from "../machine/effects.js";
 import type { Write } from "../machine/state.js";
-import { destinationsOf, endpointAt } from "./destination.js";
+import { destinationsOf, endpointAt, isAtSamePlace } from "./destination.js";
 import type { LateAnswers } from "./late-answers.js";
 import type { Reservation, Reserved } from "./ledger.js";
 import { lookUp } from "./look-up.js";
@@ -74,7 +74,8 @@ export async function startWrite(job: JobOf<"start_write">, context: JobContext)
     // Read with the plan, so that a deploy from here on shows as a move.
     const destinations = destinationsOf(services.current().transports, toolOf(context, tool).plan);
     const bound = run.started.rollback?.calls[call]?.destination;
-    if (bound !== undefined && bound !== own(destinations, tool)) return refused(call, REFUSALS.moved);
+    if (bound !== undefined && !isAtSamePlace(services.current().transports.get(tool), bound))
+      return refused(call, REFUSALS.moved);
 
     const answer = await services.store.reserve({ ...requestFor(context, reservation), lease: writer.lease });
     const intent = { call, tool, args: job.args, evidence: job.evidence, destinations };

@@ -5,7 +5,7 @@ import type { Services } from "../driver/services.js";
 import type { Finding } from "../journal/events.js";
 import type { Agent } from "../plan/agent.js";
 import { boundResult } from "../tools/result.js";
-import { endpointAt } from "./destination.js";
+import { endpointAt, isAtSamePlace } from "./destination.js";
 import type { Destinations } from "./ledger.js";
 import { judgeFinding } from "./outcome.js";
 
@@ -22,13 +22,17 @@ export async function lookUp(
   const call = tool?.reconcile?.callFor(about) ?? "the tool has no reconcile";
   const query = typeof call === "string" ? undefined : agent.tools.get(call.tool)?.plan;
   if (typeof call === "string" || !tool || !query) return { data: `It could not be asked: ${call}.` };
-  if (!endpointAt(services.current().transports, write.tool, own(write.destinations, write.tool))) {
-    return { data: "It could not be asked: the tool has moved since the write was sent." };
+  const { transports } = services.current();
+  const at = (name: string) => own(write.destinations, name);
+  const moved = [write.tool, query.name].filter((name) => !endpointAt(transports, name, at(name)));
+  if (!moved.every((name) => isAtSamePlace(transports.get(name), at(name)))) {
+    return { data: "It could not be asked: a tool has moved since the write was sent." };
   }
 
-  const bound = { ...origin, destination: own(write.destinations, query.name), isLookUp: true };
-  const { outcome } = await attempt(services, query, call.args, bound, signal);
+  const destination = moved.includes(query.name) ? undefined : at(query.name);
+  const { outcome } = await attempt(services, query, call.args, { ...origin, destination, isLookUp: true }, signal);
   if (!outcome.ok) return { data: outcome.message };
   const finding = outcome.incomplete ? {} : judgeFinding(tool, about, outcome.data);
-  return { ...finding, data: boundResult(outcome.data, query.max_result_bytes) };
+  const isDoubtful = finding.applied === false && moved.length > 0;
+  return { ...(!isDoubtful && finding), data: boundResult(outcome.data, query.max_result_bytes) };
 }

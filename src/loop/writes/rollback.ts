@@ -4,7 +4,7 @@ import type { Entry, Rollback } from "../journal/events.js";
 import { evolve } from "../machine/evolve.js";
 import { newSession, type Session } from "../machine/state.js";
 import type { Agent } from "../plan/agent.js";
-import { type Endpoints, endpointAt } from "./destination.js";
+import { type Endpoints, isAtSamePlace } from "./destination.js";
 import type { Destinations, WriteState } from "./ledger.js";
 
 interface PastWrite {
@@ -90,9 +90,7 @@ function compensationFor(write: PastWrite, agent: Agent, endpoints: Endpoints) {
   const call = agent.tools.get(tool)?.compensate?.callFor({ args, result, ref, idempotency_key: key });
   if (call === undefined) return "Its tool declares no compensation.";
   if (typeof call === "string") return `Its compensation's arguments cannot be worked out: ${call}.`;
-  const hasMoved = [tool, call.tool].some(
-    (name) => endpointAt(endpoints, name, own(destinations, name)) !== endpoints.get(name),
-  );
+  const hasMoved = [tool, call.tool].some((name) => !isAtSamePlace(endpoints.get(name), own(destinations, name)));
   if (hasMoved) return "Its tool, or its compensation's, has moved since it was sent.";
   return { ...call, destination: endpoints.get(call.tool)?.destination };
 }

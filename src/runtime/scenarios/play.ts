@@ -44,8 +44,9 @@ export async function play(bench: Bench, scenario: Scenario): Promise<Problem[]>
 async function firstAnswer(stage: Stage, turn: Turn, sessionId: string | undefined, given: Scenario["user"]) {
   const { agent, controls, harness } = stage;
   for (const applied of [turn.applied ?? []].flat()) {
-    const [oldest] = await controls.inbox({ kind: "unknown_write" });
-    await controls.resolveWrite(oldest?.id ?? "", { applied, by: BY });
+    const [oldest] = await controls.openWrites({ limit: 1 });
+    if (oldest || applied) await controls.resolveWrite(oldest?.id ?? "", { applied, by: BY });
+    else await stage.reverseLatest(sessionId ?? "");
   }
   if (turn.hand_over) await controls.handOver(sessionId ?? "", { by: BY, reason: "The scenario says so." });
   if (turn.hand_over === false) await controls.handBack(sessionId ?? "", { by: BY });

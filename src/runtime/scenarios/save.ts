@@ -47,12 +47,18 @@ function toolReplyOf(attempt: Attempt, claims: Claim[] = []): ToolReply {
       code: attempt.code === "TOOL_ERROR" ? undefined : attempt.code,
       ambiguous: attempt.ambiguous || undefined,
       transient: attempt.transient || undefined,
+      status: attempt.code === "HTTP_ERROR" ? attempt.status : undefined,
     };
   }
-  const { data } = attempt;
-  // The facts of a result that was cut or withheld cannot be drawn from it again.
-  const isWhole = !(isObject(data) && (data.truncated === true || data.withheld === true));
-  return { result: data, facts: isWhole ? undefined : claims.map(factOf) };
+  const { data, trimmed, status, pending } = attempt;
+  // The facts of a result that was cut, trimmed or withheld cannot be drawn from it again.
+  const isWhole = !trimmed && !(isObject(data) && (data.truncated === true || data.withheld === true));
+  return {
+    result: data,
+    status: status === 200 ? undefined : status,
+    pending,
+    facts: isWhole ? undefined : claims.map(factOf),
+  };
 }
 
 const givenTraversal = ({ hops, path_score, cut_short, pattern, pattern_score }: Traversal): GivenTraversal => ({

@@ -72,10 +72,19 @@ export class Script implements Models {
       this.gaps.add(`${tool.name} was called with ${canonicalJson(args)}, and \`tools\` has no reply to that.`);
     if (reply?.cancel) await this.#cancel();
     const given: ToolReply = reply?.cancel ? CANCELLED : (reply ?? { error: "Not scripted." });
-    const { result = null, facts, error, code = "TOOL_ERROR", ambiguous = false, transient = false } = given;
-    if (error !== undefined) return { ok: false, code, message: error, ambiguous, transient };
+    const {
+      result = null,
+      facts,
+      error,
+      code = "TOOL_ERROR",
+      ambiguous = false,
+      transient = false,
+      status,
+      pending,
+    } = given;
+    if (error !== undefined) return { ok: false, code, message: error, ambiguous, transient, status };
     this.#facts.set(canonicalJson([tool.name, args]), facts && claimsOf(facts, tool, this.#agent));
-    return { ok: true, data: structuredClone(result) };
+    return { ok: true, data: structuredClone(result), status, pending: pending || undefined };
   }
 
   /** The facts that the latest reply to this call gave in the place of its result's. */

@@ -109,6 +109,13 @@ export async function openStage({ project, sandbox, log }: Bench, declared: Agen
       await settled(session_id);
       return (await runs.get(run_id)) as Answer;
     },
+    async reverseLatest(sessionId: string): Promise<void> {
+      const latest = journal
+        .get(sessionId)
+        ?.map(({ event }) => event)
+        .findLast((event) => event.type === "write_started");
+      await runs.settle({ tool: latest?.tool ?? "", ref: latest?.key ?? "", status: "failed" }, { by: BY });
+    },
     entriesOf: (sessionId: string) => journal.get(sessionId) ?? [],
     async begin(turn: Turn, time = state.now === 0 ? DEFAULT_TIME : state.now + 1000) {
       state.turn = turn;

@@ -5,6 +5,7 @@ import { edgeTables } from "./graph/edges.js";
 import { patternTables } from "./graph/patterns.js";
 import { graphTables } from "./graph/tables.js";
 import { clockTables } from "./journal/clock.js";
+import { requestNoteTables } from "./journal/request-notes.js";
 import { journalTables } from "./journal/tables.js";
 import { linkTables } from "./links/tables.js";
 import { searchTables } from "./search/operations.js";
@@ -25,7 +26,7 @@ export const migrations = (dialect: Dialect): string[] => [
     searchTables(dialect),
   ].join("\n"),
   // Format 2
-  [ledgerTables(dialect), clockTables].join("\n"),
+  [ledgerTables(dialect), clockTables, requestNoteTables(dialect)].join("\n"),
 ];
 
 /** Gives the format of the store with this name, unless a later version of Troika wrote it. */

@@ -54,7 +54,7 @@ it("lets an argument be the key in a query, and not in a write", async () => {
   const write = refund({}, { reconcile: "find" });
   const find = { name: "find", kind: "query", http };
   expect(await problemsOf(write, { ...find, parameters })).toEqual([]);
-  expect(await problemsOf(write, find)).toMatchObject([{ message: expect.stringContaining("this query's own key") }]);
+  expect(await problemsOf(write, find)).toEqual([]);
   expect(await problemsOf(refund(http, { parameters }))).toMatchObject([
     { message: expect.stringContaining("no argument can choose it") },
   ]);

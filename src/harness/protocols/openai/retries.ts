@@ -114,7 +114,7 @@ export class ChatAttempt {
       if (this.#isClosed && !hasKey) throw callerLeft();
       const idempotencyKey = call.idempotencyKey ?? (target.after ? undefined : target.key);
       const answer = await invokeAfter(pass, target.after, { ...call, idempotencyKey, onRun });
-      const mayWrite = this.#canWrite && (!this.#isAnonymous || (await this.#mayHaveWritten(answer)));
+      const mayWrite = this.#canWrite && (!this.#isAnonymous || mayHaveWritten(answer));
       if (!this.#isClosed) await this.#save(target, "sent", mayWrite, answer.session_id);
       // Asked again, since the connection can close during that save.
       if (this.#isClosed) await this.#save(target, "unanswered", mayWrite, answer.session_id);
@@ -211,14 +211,6 @@ export class ChatAttempt {
     await this.#runs.notes.save({ name: this.#name, id, value, sessionId, lifeMs }, pass.caller);
   }
 
-  async #mayHaveWritten({ run_id, status }: Answer): Promise<boolean> {
-    if (status === "waiting") return true;
-    const { signal } = new AbortController();
-    for await (const { type, data } of await this.#runs.events(run_id, this.#incoming.pass.caller, { signal }))
-      if (type === "step" && data.event === "write_started") return true;
-    return false;
-  }
-
   #inDoubt(): TroikaError {
     this.#incoming.reply.header("x-should-retry", "false");
     return new TroikaError("CONFLICT", {
@@ -227,6 +219,9 @@ export class ChatAttempt {
     });
   }
 }
+
+const mayHaveWritten = ({ actions = [] }: Answer) =>
+  actions.some(({ status }) => status !== "refused" && status !== "failed");
 
 const isSent = ({ state }: Attempt) => state === "sent";
 

@@ -11,7 +11,16 @@ import { isInDoubt, SELECT_WRITES, type WriteRow } from "../writes/rows.js";
 import { holdTest } from "./holds.js";
 
 /** Besides `records`, each table whose rows belong to a session. */
-const SESSION_TABLES = ["snapshots", "signals", "tasks", "notices", "bookmarks", "held_runs", "restored_runs"];
+const SESSION_TABLES = [
+  "snapshots",
+  "signals",
+  "tasks",
+  "notices",
+  "bookmarks",
+  "request_notes",
+  "held_runs",
+  "restored_runs",
+];
 
 type SessionRow = Head & { updated_at: number; worker: string | null };
 type RunRow = { id: string; event_key: string; claim_key: string | null };

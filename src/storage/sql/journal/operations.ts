@@ -4,6 +4,7 @@ import { readRecords } from "./chain.js";
 import { advanceClock, readClock } from "./clock.js";
 import { expire, hasDue, takeDue } from "./due.js";
 import { eraseMemory, readMemory } from "./memories.js";
+import { readNotes, saveNote } from "./request-notes.js";
 import { begin, commit, readClaim, readPlan, readRun, savePlan } from "./runs.js";
 import { acquire, heartbeat, loadSession, readSession, readSignals, sessionsNeedingWork, signal } from "./sessions.js";
 import { closeTask, openTasks, readTask, settleNotice, updateTask } from "./tasks.js";
@@ -11,6 +12,7 @@ import { closeTask, openTasks, readTask, settleNotice, updateTask } from "./task
 export const journalWrites = {
   savePlan,
   saveBookmark,
+  saveNote,
   heartbeat,
   acquire,
   begin,
@@ -30,6 +32,7 @@ export const journalReads = {
   readPlan,
   readClaim,
   readBookmark,
+  readNotes,
   readSession,
   loadSession,
   readRun,

@@ -41,7 +41,7 @@ export async function heartbeat(sql: Sql, beat: { worker: string; expiresAt: num
   );
 }
 
-async function isAlive(sql: Sql, worker: string): Promise<boolean> {
+export async function isAlive(sql: Sql, worker: string): Promise<boolean> {
   const now = await sql.now();
   return (await sql.get(`SELECT 1 FROM workers WHERE id = ? AND NOT ${LAPSED}`, worker, now, now)) !== undefined;
 }

@@ -48,6 +48,7 @@ const SHARED: { [Name in keyof Writes]?: (args: Parameters<Writes[Name]>[1]) => 
   takeDue: () => ["due"],
   expire: () => ["expiry"],
   saveBookmark: ({ key }) => [`bookmark:${key}`],
+  saveNote: ({ name }) => [`note:${name}`],
   savePlan: () => [],
   saveCanaryPlans: () => [],
   readRollouts: () => [],
