@@ -32,9 +32,16 @@ export function* checkLedger({ ledger, people }: Aftermath) {
   }
 }
 
+/** A verdict moves the ledger at once, and reaches the journal later. So this notes what was unknown as each write began. */
+export const WATCH_UNKNOWN = `
+CREATE TEMP TABLE beside (id TEXT, unknown TEXT);
+CREATE TEMP TRIGGER began AFTER UPDATE OF state ON writes WHEN new.state = 'started'
+BEGIN INSERT INTO beside SELECT new.id, id FROM writes WHERE state = 'unknown'; END`;
+
 /** By then every unknown write has its verdict, so the journal and the ledger must agree exactly. */
-export function* checkWrites({ journal, ledger }: Aftermath) {
+export function* checkWrites({ db, journal, ledger }: Aftermath) {
   const keyAt = new Map<string, string>();
+  const keyOf = new Map<string, string>();
   const applied = new Set<string | undefined>();
   const unknown = new Map<string, string>();
   const cancelled = new Set<string | null>();
@@ -44,14 +51,16 @@ export function* checkWrites({ journal, ledger }: Aftermath) {
     if (event.type === "run_interrupted" && event.cause === "cancel") cancelled.add(run_id);
     if (event.type === "write_started") {
       keyAt.set(place, event.key);
+      keyOf.set(event.id ?? event.key, event.key);
       if (cancelled.has(run_id)) yield `write after a cancel: ${event.key}`;
-      if ([...unknown.values()].includes(`${event.tool} ${event.args.order_id}`))
+      const beside = db.prepare<[string], string>("SELECT unknown FROM beside WHERE id = ?").pluck();
+      if (beside.all(event.id ?? event.key).some((id) => unknown.get(id) === `${event.tool} ${event.args.order_id}`))
         yield `write beside an unknown one: ${event.key}`;
     }
     if (event.type === "call_returned" && event.attempt.ok && keyAt.has(place)) applied.add(keyAt.get(place));
     if (event.type === "reconcile_returned" && event.applied) applied.add(keyAt.get(place));
     if (event.type === "write_unknown") unknown.set(event.id, `${event.tool} ${event.args.order_id}`);
-    if (event.type === "write_resolved" && unknown.delete(event.id) && event.applied) applied.add(event.id);
+    if (event.type === "write_resolved" && unknown.delete(event.id) && event.applied) applied.add(keyOf.get(event.id));
   }
   for (const { key, ref } of ledger) if (!applied.delete(key)) yield `write not journaled: ${key} ${ref}`;
   for (const key of applied) yield `journaled write never happened: ${key}`;
@@ -84,7 +93,8 @@ const LEFTOVERS = {
   "task never closed": "SELECT id FROM tasks WHERE outcome IS NULL",
   "signal never taken": "SELECT event FROM signals",
   "session never released": "SELECT id FROM sessions WHERE worker IS NOT NULL",
-  "reservation leaked": "SELECT key FROM writes UNION SELECT write_key FROM write_holds",
+  "reservation leaked":
+    "SELECT id FROM writes WHERE state NOT IN ('applied', 'failed') UNION SELECT write_id FROM write_holds",
 };
 
 export function* checkLeftovers({ db }: Pick<Aftermath, "db">) {

@@ -71,7 +71,10 @@ export class Cluster {
       agents,
       models: modelsFor(process, world),
       transports: new Map(
-        ["get_order", "find", ...WRITES].map((name) => [name, transportFor(name, process, world, bank)]),
+        ["get_order", "find", ...WRITES].map((name) => [
+          name,
+          { ...transportFor(name, process, world, bank), destination: name, idempotent: name === "coupon" },
+        ]),
       ),
       leaseMs: LEASE_MS,
       idempotencyTtlMs: 86_400_000,

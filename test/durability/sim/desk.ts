@@ -33,6 +33,7 @@ const write = {
   kind: "write",
   parameters: { order_id: { ...text, grounded: "order" }, ref: text, amount: { type: "number", required: true } },
 } as const;
+const reconcile = { tool: "find", wait: "1s" };
 const daily = { name: "daily", sum: "args.amount", max: CAPS.day, by: "user.id", per: "day" } as const;
 
 const project: ProjectConfig = {
@@ -53,9 +54,9 @@ const project: ProjectConfig = {
       approval_ttl: "8s",
       caps: [daily, { sum: "args.amount", max: CAPS.order, by: "args.order_id" }],
     },
-    { ...write, name: "charge", reconcile: "find" },
+    { ...write, name: "charge", reconcile },
     { ...write, name: "coupon", idempotent: true, caps: [daily] },
-    { ...write, name: "ship", reconcile: "find" },
+    { ...write, name: "ship", reconcile },
   ],
   agents: {
     support: {

@@ -63,7 +63,7 @@ export class People {
       };
       if (kind === "unknown_write") {
         clock.after(VERDICT_AFTER_MS + dice.between(0, 3000), () => {
-          const applied = this.#parts.bank.hasApplied(id);
+          const applied = this.#parts.bank.hasApplied(String(detail.key));
           return tell(({ controls }) => controls.resolveWrite(id, { applied, by: "lead" }));
         });
       } else if (dice.chance(0.9)) {

@@ -7,7 +7,7 @@ import type { Project } from "../../../src/runtime/project.js";
 import { auditStoreOn } from "../../../src/storage/sql/audit/audit-store.js";
 import { graphStoreOn } from "../../../src/storage/sql/graph/graph-store.js";
 import { connect } from "../../../src/storage/sql/sqlite-connection.js";
-import { checkAnswers, checkLedger, checkLeftovers, checkTotals, checkWrites } from "./checks.js";
+import { checkAnswers, checkLedger, checkLeftovers, checkTotals, checkWrites, WATCH_UNKNOWN } from "./checks.js";
 import { Clock } from "./clock.js";
 import { Cluster, type Parts } from "./cluster.js";
 import { directDatabase } from "./database.js";
@@ -76,6 +76,7 @@ async function deployment(seed: number, { agents, needs }: Project, wrap: Parts[
   };
   const world: World = { clock, dice, odds, reached: {}, crashes: {}, seen: {}, violations: [] };
   const db = connect(":memory:", "writer");
+  db.exec(WATCH_UNKNOWN);
   const direct = directDatabase(db);
   for (const { hash, plan } of agents.values()) await direct.write("savePlan", { hash, text: canonicalJson(plan) });
   await graphStoreOn(direct).prepare(needs);
