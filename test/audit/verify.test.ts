@@ -64,7 +64,7 @@ describe("verify", () => {
   });
 
   it("goes by sequence and not by time: 200 appends at one instant, with unsorted keys, and a restart", async () => {
-    vi.useFakeTimers({ toFake: ["Date"], now: Date.now() });
+    vi.useFakeTimers({ toFake: ["Date", "performance"], now: Date.now() });
     onTestFinished(() => void vi.useRealTimers());
     const first = await testRuntime(fraudProject());
     const { session_id: sessionId } = await first.invoke(order("U0"));

@@ -8,7 +8,7 @@ import { projectFromData } from "../../src/project/load.js";
 import { assemble } from "../../src/runtime/assemble.js";
 import { openStore } from "../../src/runtime/store.js";
 import { afterEachMessage, refund, shop, shopProject } from "../loop/shop.js";
-import { beginRun } from "../storage/runs.js";
+import { beginRun, write } from "../storage/runs.js";
 import { reply } from "../support/mock-service.js";
 import { eventually, finalAnswer, journalOf, withStore } from "../support/runtime.js";
 import { tempFolder } from "../support/temp.js";
@@ -181,14 +181,22 @@ describe("the store", () => {
     expect(await loop.sessionsNeedingWork(10)).toEqual([]);
   });
 
-  it("takes facts for stale when another run's write ended in the millisecond that they were read", async () => {
+  it("takes facts for stale once for each write of another run, by no clock", async () => {
     const { loop, record, first, second } = await withRuns();
-    const write = (key: string) => ({ key, tool: "refund", targets: ["order"], caps: [], checkedAt: record.at });
-    await loop.reserve({ ...first, reservation: write("a") });
-    const records = [{ ...record, changes: [{ kind: "write", key: "a", state: "applied" } as const] }];
+    const judged = (name: string, position = 0) =>
+      write(name, { targets: ["order"], judgedOn: { targets: ["order"], position } });
+    const { id } = await loop.reserve({ ...first, ...judged("a") });
+    const records = [{ ...record, changes: [{ kind: "write", id, state: "applied" } as const] }];
     await loop.commit({ lease: first.lease, records, signalsTaken: [] });
 
-    expect(await loop.reserve({ ...second, reservation: write("b") })).toEqual({ kind: "stale" });
-    expect(await loop.reserve({ ...first, reservation: write("c") })).toEqual({ kind: "granted" });
+    const stale = await loop.reserve({ ...second, ...judged("b") });
+    expect(stale).toMatchObject({ kind: "stale" });
+    expect(await loop.reserve({ ...second, ...judged("b", stale.position) })).toMatchObject({ kind: "granted" });
+    await loop.commit({
+      lease: second.lease,
+      records: [{ ...record, run_id: second.runId, changes: [{ kind: "write_dropped", callId: "b" }] }],
+      signalsTaken: [],
+    });
+    expect(await loop.reserve({ ...first, ...judged("c") })).toMatchObject({ kind: "granted" });
   });
 });

@@ -1,22 +1,15 @@
 import { randomUUID } from "node:crypto";
 import { describe, expect, it } from "vitest";
 import { draftOf } from "../../src/loop/journal/record.js";
-import type { Change, Lease, LoopStore, Reservation } from "../../src/loop/store.js";
+import type { Change, Lease, LoopStore } from "../../src/loop/store.js";
 import { loopStoreOn } from "../../src/storage/sql/journal/loop-store.js";
 import { databases } from "./adapters.js";
 import { times } from "./graph/support.js";
-import { beginRun, LATER } from "./runs.js";
+import { beginRun, LATER, write } from "./runs.js";
 
 const record = draftOf({ run_id: null, at: 1000, event: { type: "handed_back", by: "lead" } });
 const change = (store: LoopStore, lease: Lease, ...changes: Change[]) =>
   store.commit({ lease, records: [{ ...record, changes }], signalsTaken: [] });
-const write = (key: string, rest: Partial<Reservation> = {}): Reservation => ({
-  key,
-  tool: "refund",
-  targets: [key],
-  caps: [],
-  ...rest,
-});
 const task = (id: string, session_id: string, due_at: number | null): Change => ({
   kind: "task_opened",
   task: { id, kind: "approval", agent: "a", session_id, run_id: null, detail: {}, created_at: 0, due_at },
@@ -36,7 +29,7 @@ describe.each(databases)("the Loop's store on $name", ({ create }) => {
 
     const raced = await Promise.all(times(10, (n) => beginRun(either(n), claim("key", LATER))));
     await beginRun(a, claim("old", 1));
-    const [again] = await Promise.all([beginRun(a, claim("old", LATER)), either(0).expire(Date.now())]);
+    const [again] = await Promise.all([beginRun(a, claim("old", LATER)), either(0).expire()]);
 
     const [winner, ...others] = raced.filter(({ taken }) => !taken);
     expect(others).toEqual([]);
@@ -58,7 +51,7 @@ describe.each(databases)("the Loop's store on $name", ({ create }) => {
 
     expect(raced.filter(Boolean)).toMatchObject([{ lease: { fence: 2 }, records: [{ seq: 1 }] }]);
     await expect(change(a, lease)).rejects.toMatchObject({ code: "CONFLICT" });
-    await expect(a.reserve({ lease, runId: "r", reservation: write("w") })).rejects.toMatchObject({ code: "CONFLICT" });
+    await expect(a.reserve({ lease, runId: "r", ...write("w") })).rejects.toMatchObject({ code: "CONFLICT" });
     await expect(a.acquire({ sessionId: "none", worker: "w0" })).rejects.toMatchObject({ code: "NOT_FOUND" });
   });
 
@@ -95,40 +88,76 @@ describe.each(databases)("the Loop's store on $name", ({ create }) => {
     const caps = ["day", "month"].map((key) => ({ key, name: key, amount: 0.1, max: 0.3 }));
     const runs = await Promise.all(times(10, (n) => beginRun(either(n))));
     const reserve = (n: number) =>
-      either(n).reserve({ ...runs[n], reservation: write(`w${n}`, { caps: n % 2 ? caps : [...caps].reverse() }) });
+      either(n).reserve({ ...runs[n], ...write(`w${n}`, { caps: n % 2 ? caps : [...caps].reverse() }) });
 
     const kinds = (await Promise.all(times(10, reserve))).map(({ kind }) => kind);
     expect([...kinds].sort()).toEqual([...Array(7).fill("capped"), ...Array(3).fill("granted")]);
 
     const granted = kinds.indexOf("granted");
-    expect(await reserve(granted)).toEqual({ kind: "granted" });
-    await change(a, runs[granted].lease, { kind: "write", key: `w${granted}`, state: "failed" });
-    expect(await reserve(kinds.indexOf("capped"))).toEqual({ kind: "granted" });
+    const again = await reserve(granted);
+    expect(again).toMatchObject({ kind: "granted" });
+    await change(a, runs[granted].lease, { kind: "write", id: again.id, state: "failed" });
+    expect(await reserve(kinds.indexOf("capped"))).toMatchObject({ kind: "granted" });
     expect(await reserve(kinds.lastIndexOf("capped"))).toMatchObject({ kind: "capped", left: 0 });
   });
 
   it("counts an amount that no 64-bit integer holds against its cap", async () => {
     const { a } = await open();
-    const run = await beginRun(a);
     const caps = [{ key: "c", name: "c", amount: 6e20, max: 1e21 }];
-    const reserve = (key: string) => a.reserve({ ...run, reservation: write(key, { caps }) });
+    const reserve = async (key: string) => a.reserve({ ...(await beginRun(a)), ...write(key, { caps }) });
     expect([await reserve("a"), await reserve("b")]).toMatchObject([{ kind: "granted" }, { kind: "capped" }]);
   });
 
   it("lets one write at a time have a target, and none while one's outcome is unknown or writes are stopped", async () => {
     const { a, b, either } = await open();
     const runs = await Promise.all(times(6, (n) => beginRun(either(n))));
-    const reserve = async (n: number) =>
-      (await either(n).reserve({ ...runs[n], reservation: write(`w${n}`, { targets: ["order"] }) })).kind;
+    const ask = (n: number) => either(n).reserve({ ...runs[n], ...write(`w${n}`, { targets: ["order"] }) });
+    const reserve = async (n: number) => (await ask(n)).kind;
 
-    const kinds = await Promise.all(times(6, reserve));
+    const answers = await Promise.all(times(6, ask));
+    const kinds = answers.map(({ kind }) => kind);
     expect([...kinds].sort()).toEqual([...Array(5).fill("busy"), "granted"]);
 
     const granted = kinds.indexOf("granted");
-    await change(a, runs[granted].lease, { kind: "write", key: `w${granted}`, state: "unknown" });
+    await change(a, runs[granted].lease, { kind: "write", id: answers[granted].id, state: "unknown" });
     expect(await reserve(kinds.indexOf("busy"))).toBe("unknown");
     await b.switchWrites({ enabled: false, by: "lead" });
-    expect([await reserve(kinds.indexOf("busy")), await a.writesEnabled()]).toEqual(["stopped", false]);
+    expect([await reserve(kinds.indexOf("busy")), (await a.readWriteSwitch()).enabled]).toEqual(["stopped", false]);
+  });
+
+  it("settles a write once, whichever of its answer and its reports comes first", async () => {
+    const { a, b, either } = await open();
+    const report = {
+      tool: "refund",
+      status: "failed",
+      by: "shop",
+      agents: ["support"],
+      liveTools: ["refund"],
+      keeps: true,
+    } as const;
+    const caps = [{ key: "c", name: "c", amount: 1, max: 12 }];
+    const started = async (n: number) => {
+      const run = await beginRun(a);
+      const { id } = await a.reserve({ ...run, ...write(`w${n}`, { caps }) });
+      await change(a, run.lease, { kind: "write", id, state: "started" });
+      return { ...run, id };
+    };
+    const runs = await Promise.all(times(12, started));
+
+    await Promise.all(
+      runs.flatMap(({ lease, id }, n) => [
+        b.reportWrite({ ...report, ref: `r${n}` }),
+        change(a, lease, { kind: "write", id, state: "pending", detail: { ref: `r${n}` } }),
+        either(n).reportWrite({ ...report, ref: `r${n}` }),
+      ]),
+    );
+
+    for (const { id, lease } of runs) {
+      expect(await b.readWrite(id)).toMatchObject({ state: "failed" });
+      expect(await b.readSignals(lease.sessionId)).toHaveLength(1);
+    }
+    const rest = await a.reserve({ ...(await beginRun(a)), ...write("all", { caps: [{ ...caps[0], amount: 13 }] }) });
+    expect(rest).toMatchObject({ kind: "capped", left: 12 });
   });
 
   it("closes a task once, with one signal, and gives each due task to one taker", async () => {
@@ -146,7 +175,7 @@ describe.each(databases)("the Loop's store on $name", ({ create }) => {
     const signals = await b.readSignals(sessionId);
     expect(signals).toMatchObject([signal]);
     expect(taken.flatMap(({ tasks }) => tasks.map(({ id }) => id)).sort()).toEqual(times(12, (n) => `due${n}`).sort());
-    expect(await a.hasDue(Date.now())).toBe(false);
+    expect(await a.hasDue()).toBe(false);
     expect((await a.openTasks({ after: "due9", limit: 5 })).map(({ id }) => id)).toEqual(["due10", "due11"]);
     await a.commit({ lease, records: [], signalsTaken: [signals[0].id], release: true });
     expect(await b.sessionsNeedingWork(9)).toEqual([]);

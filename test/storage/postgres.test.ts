@@ -14,7 +14,7 @@ import { tempFolder } from "../support/temp.js";
 import { forTest, newDatabase } from "./adapters.js";
 import { COUNT, order, times } from "./graph/support.js";
 import * as links from "./links/support.js";
-import { beginRun, LATER } from "./runs.js";
+import { beginRun, LATER, write } from "./runs.js";
 
 const openssl = findProgram("openssl");
 
@@ -203,7 +203,7 @@ describe.skipIf(!postgres)("a PostgreSQL store", () => {
     await query(url, "INSERT INTO tasks VALUES (1, 't', 'approval', 'a', 's', NULL, '{}', 0, 1, NULL)");
     const theirs = await holding(url, `UPDATE claims SET expires_at = ${LATER}; UPDATE tasks SET due_at = NULL`);
 
-    const [expired, due] = [loop.expire(Date.now()), loop.takeDue({ holdUntil: LATER, limit: 9 })];
+    const [expired, due] = [loop.expire(), loop.takeDue({ holdUntil: LATER, limit: 9 })];
     await waiters(url, 2);
     await theirs.end();
 
@@ -211,23 +211,24 @@ describe.skipIf(!postgres)("a PostgreSQL store", () => {
     expect([(await due).tasks, await loop.readClaim("key")]).toMatchObject([[], { runId: "old" }]);
   });
 
-  it("judges leases and stale facts by the server's clock, whatever the replicas' say", async () => {
+  it("judges leases by the server's clock, and stale facts by none, whatever the replicas' say", async () => {
     const { loop } = await open();
     const [first, second] = [await beginRun(loop, {}, "behind"), await beginRun(loop, {}, "ahead")];
-    const write = (key: string, checkedAt?: number) => ({ key, tool: "refund", targets: ["t"], caps: [], checkedAt });
     const real = Date.now();
     onTestFinished(() => void vi.useRealTimers());
     vi.useFakeTimers({ toFake: ["Date"], now: real - 3_600_000, shouldAdvanceTime: true });
     await loop.heartbeat({ worker: "behind", expiresAt: Date.now() + 600_000 });
-    await loop.reserve({ ...first, reservation: write("a") });
-    await loop.commit({ ...first, records: records({ kind: "write", key: "a", state: "applied" }), signalsTaken: [] });
+    const { id } = await loop.reserve({ ...first, ...write("t") });
+    await loop.commit({ ...first, records: records({ kind: "write", id, state: "applied" }), signalsTaken: [] });
 
     vi.setSystemTime(real + 3_600_000);
-    await loop.expire(Date.now());
+    await loop.expire();
 
     expect(await loop.acquire({ sessionId: first.lease.sessionId, worker: "ahead" })).toBeUndefined();
     expect(await loop.sessionsNeedingWork(9)).toEqual([second.lease.sessionId]);
-    expect(await loop.reserve({ ...second, reservation: write("b", Date.now() - 600_000) })).toEqual({ kind: "stale" });
+    expect(
+      await loop.reserve({ ...second, ...write("b", { judgedOn: { targets: ["t"], position: 0 } }) }),
+    ).toMatchObject({ kind: "stale" });
   });
 
   it("keeps ids apart that differ by half a surrogate pair, and refuses one too long to index", async () => {

@@ -1,7 +1,24 @@
 import { randomUUID } from "node:crypto";
 import type { Begin, LoopStore } from "../../src/loop/store.js";
+import type { Reservation } from "../../src/loop/writes/ledger.js";
 
 export const LATER = Date.now() + 86_400_000;
+
+/** A reservation of its own target, unless `rest` says otherwise. */
+export const write = (name: string, rest: Partial<Reservation> = {}) => ({
+  reservation: {
+    callId: name,
+    tool: "refund",
+    keySeed: name,
+    fingerprint: name,
+    targets: [name],
+    aliases: [],
+    caps: [],
+    scopes: [name],
+    ...rest,
+  },
+  liveTools: ["refund"],
+});
 
 /** A run in a new session. */
 export async function beginRun(store: LoopStore, rest: Partial<Begin> = {}, worker = "worker") {
