@@ -25,6 +25,7 @@ const PROGRAMS = {
   elasticsearch: ".ci/install-programs --slow, which takes it from Maven Central",
   java: "apt-get install default-jre-headless",
   schemathesis: "pipx install schemathesis",
+  localstripe: "pipx install localstripe",
   "troika-spark": "pip install './jobs[spark]', with Java 17 or later",
   "spark-class": "pip install './jobs[spark]', with Java 17 or later",
   "troika-lstm": "pip install './jobs[lstm]'",
