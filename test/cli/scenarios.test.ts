@@ -46,7 +46,7 @@ async function play(scenarios: object[], ...flags: string[]) {
   return { dir, code, report: JSON.parse(stdout) };
 }
 
-it.each(["fraud", "support"])("passes the scenarios of the %s example with no key", async (name) => {
+it.each(["fraud", "support", "billing"])("passes the scenarios of the %s example with no key", async (name) => {
   const { code, stdout } = await troika(["test", join("examples", name)]);
   expect({ code, stdout }).toEqual({ code: 0, stdout: expect.stringMatching(/OK: \d scenarios passed/) });
 });

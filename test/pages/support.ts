@@ -9,6 +9,7 @@ import { tempFolder } from "../support/temp.js";
 export const PAGES = [
   "README.md",
   "examples/support/README.md",
+  "examples/billing/README.md",
   ...readdirSync("docs").flatMap((name) => (name.endsWith(".md") ? join("docs", name) : [])),
 ];
 
@@ -81,7 +82,7 @@ export function shellIn(cwd: string, names: Record<string, string> = {}, env: Re
   return { start, run, runAll, names, env, path: (name: string) => join(cwd, name) };
 }
 
-/** In a folder that holds both templates, as `my-risk` and `my-desk`. */
+/** In a folder that holds the templates, as `my-risk`, `my-desk` and `my-billing`. */
 export async function shell(files: Record<string, string | Uint8Array> = {}) {
   const opened = shellIn(tempFolder(files), { DIR: "my-risk", " shop ": " my-risk ", " . ": " my-risk " });
   await opened.runAll(linesOf("docs/cli.md", "troika init"));

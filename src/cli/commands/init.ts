@@ -17,7 +17,9 @@ export function define(command: Command): void {
   command
     .argument("<dir>", "the folder to write; it is made if need be")
     .addOption(
-      new Option("--template <name>", "the example to start from").choices(["fraud", "support"]).default("fraud"),
+      new Option("--template <name>", "the example to start from")
+        .choices(["fraud", "support", "billing"])
+        .default("fraud"),
     )
     .addOption(jsonOption())
     .action(init);
