@@ -57,11 +57,17 @@ export interface Assembly {
 /** Commands that serve nothing start faster without the HTTP stack. */
 const loadHttp = () => Promise.all([import("../harness/protocols/http.js"), import("../admin/routes.js")]);
 
+async function warnIfStopped({ loop }: Store, log: Log): Promise<void> {
+  const { enabled, reason = "`troika writes start` allows them again." } = await loop.readWriteSwitch();
+  if (!enabled) log.warn(`Writes are stopped: ${reason}`);
+}
+
 export async function assemble(read: () => ProjectSource, options: AssemblyOptions): Promise<Assembly> {
   const log = createLog(options.logLevel, options.logDestination);
   const project = await openLiveProject(read, options, log);
   const { current } = project;
-  const sandbox = await scanModulesOf(current())
+  const sandbox = await warnIfStopped(project.store, log)
+    .then(() => scanModulesOf(current()))
     .then((modules) => {
       const opening = openSandbox(modules, current, log);
       // While the scanner's thread starts. If this fails, `serve` meets the same fault.

@@ -59,12 +59,12 @@ export async function openLiveProject(
 
   async function load(source: ProjectSource, held?: Versioned["remotes"]): Promise<{ live: Live; store: Store }> {
     const declared = await readSettings(source, overrides);
-    opening ??= openEarly(source.dir, declared.config.store);
+    opening ??= openEarly(source.dir, declared.config.store, log);
     const { settings, models, transports } = await connector.connect(declared);
     const project = await compileProject(await withRemotes(settings, held));
     const { config, shared } = project;
     for (const warning of project.warnings) log.warn(formatProblem(warning));
-    opening ??= openStore(source.dir, config.store);
+    opening ??= openStore(source.dir, config.store, { log });
     opened ??= withScores(await opening, scorer);
     const next = new Versions(project, opened, log);
     const versioned = await next.takeEdits(versions, overrides);

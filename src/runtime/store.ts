@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import type { ActivityStore } from "../admin/activity/store.js";
 import type { AuditStore } from "../audit/store.js";
 import { TroikaError } from "../core/errors.js";
@@ -9,6 +9,7 @@ import type { ReportStore } from "../governance/report/store.js";
 import type { RolloutStore } from "../governance/rollout/store.js";
 import type { LinkStore } from "../graph/links/store.js";
 import type { GraphStore } from "../graph/store.js";
+import type { Log } from "../harness/log.js";
 import type { LoopStore } from "../loop/store.js";
 import { activityStoreOn } from "../storage/sql/activity/activity-store.js";
 import { auditStoreOn } from "../storage/sql/audit/audit-store.js";
@@ -22,6 +23,7 @@ import { type SearchSource, searchSourceOn } from "../storage/sql/search/search-
 import { openSqlite } from "../storage/sql/sqlite.js";
 import { isPostgres } from "./config.js";
 import { readSetting } from "./one-setting.js";
+import { withWitness } from "./witness.js";
 
 /** Each layer's port, on one database. */
 export interface Store {
@@ -41,6 +43,9 @@ export interface Store {
 
 export const storeFile = (dir: string, address: string): string => resolve(dir, address.slice("sqlite:".length));
 
+export const witnessFolder = (dir: string, address: string): string =>
+  isPostgres(address) ? resolve(dir, ".troika") : dirname(storeFile(dir, address));
+
 async function openDatabase(dir: string, address: string, mustExist: boolean): Promise<Database> {
   if (isPostgres(address)) return (await import("../storage/sql/postgres.js")).openPostgres(address, { mustExist });
   const file = storeFile(dir, address);
@@ -51,10 +56,20 @@ async function openDatabase(dir: string, address: string, mustExist: boolean): P
   });
 }
 
-export async function openStore(dir: string, address: string, { mustExist = false } = {}): Promise<Store> {
+export async function openStore(
+  dir: string,
+  address: string,
+  { mustExist = false, log }: { mustExist?: boolean; log?: Log } = {},
+): Promise<Store> {
   const database = await openDatabase(dir, address, mustExist);
+  const loop = await withWitness(loopStoreOn(database), database, witnessFolder(dir, address), log).catch(
+    async (error) => {
+      await database.close();
+      throw error;
+    },
+  );
   return {
-    loop: loopStoreOn(database),
+    loop,
     graph: graphStoreOn(database),
     links: linkStoreOn(database),
     search: searchSourceOn(database),
@@ -73,11 +88,10 @@ export async function openStore(dir: string, address: string, { mustExist = fals
  * Starts the threads of a SQLite store that exists, so that they load while the project compiles. A faulty project must
  * make no store, so any other waits. A fault shows when the result is awaited.
  */
-export function openEarly(dir: string, address: string): Promise<Store> | undefined {
+export function openEarly(dir: string, address: string, log: Log): Promise<Store> | undefined {
   if (isPostgres(address) || !existsSync(storeFile(dir, address))) return undefined;
-  const opening = openStore(dir, address);
-  // The first read starts the reader.
-  opening.then((store) => store.loop.readWriteSwitch()).catch(() => {});
+  const opening = openStore(dir, address, { log });
+  opening.catch(() => {});
   return opening;
 }
 

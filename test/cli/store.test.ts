@@ -1,5 +1,6 @@
-import { readdirSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { gunzipSync } from "node:zlib";
 import { describe, expect, it } from "vitest";
 import { copyBetween } from "../../src/runtime/store-copy.js";
 import { fraudProject, order, projectFolder } from "../audit/support.js";
@@ -72,6 +73,48 @@ describe.skipIf(isOnPostgres)("troika store", () => {
       await expect(copyBetween(live.dir, { to: `sqlite:${file}` })).rejects.toThrow(/exists already/);
     },
   );
+
+  it("marks a backup and not its original, and the backup verifies where it lies", async () => {
+    const live = await testRuntime(project(FILE));
+    await live.invoke(onDevice("U1"));
+    await live.audit.checkpoint();
+    const [file, next] = ["backup.db", "next.db"].map((name) => join(live.dir, ".troika", name));
+
+    expect((await troika(["store", "backup", live.dir, file])).stdout).toContain("starts with writes stopped");
+
+    const onBackup = project(`sqlite:${file}`);
+    expect(JSON.parse((await troika(["audit", "verify", onBackup, "--json"])).stdout)).toMatchObject({ ok: true });
+    expect((await troika(["store", "copy", onBackup, "--to", `sqlite:${next}`])).stdout).toMatch(
+      /Writes are stopped: The store was restored from a backup of \d{4}-/,
+    );
+    expect((await troika(["writes", "status", live.dir])).stdout).toBe("Writes are allowed.\n");
+  });
+
+  it("takes another project's live store for a restore, and its own for a move", async () => {
+    const live = await testRuntime(project(FILE));
+    await live.invoke(onDevice("U1"));
+    const from = `sqlite:${join(live.dir, ".troika/troika.db")}`;
+
+    expect(await copyBetween(project(FILE), { from })).toMatchObject({ writes_enabled: false });
+    expect(await copyBetween(live.dir, { from, to: `sqlite:${tempFolder()}/a.db` })).toMatchObject({
+      writes_enabled: true,
+    });
+  });
+
+  it("restores a store of release 1, and leaves its file as it was", async () => {
+    const bytes = gunzipSync(readFileSync("test/fixtures/release-1/sqlite/troika.db.gz"));
+    const { key } = JSON.parse(readFileSync("test/fixtures/release-1/sqlite/expected.json", "utf8"));
+    const [folder, dir] = [tempFolder({ "old.db": bytes }), project(FILE)];
+
+    const { stdout } = await troika(["store", "copy", dir, "--from", `sqlite:${folder}/old.db`]);
+
+    expect(stdout).toMatch(/Writes are stopped: The store was restored from a copy whose journal ends at \d{4}-/);
+    expect([readdirSync(folder), readFileSync(join(folder, "old.db")).equals(bytes)]).toEqual([["old.db"], true]);
+    expect((await troika(["inbox", dir])).stdout).toContain("The store was restored.");
+    expect(JSON.parse((await troika(["audit", "verify", dir, "--key", key, "--json"])).stdout)).toMatchObject({
+      ok: true,
+    });
+  });
 
   it("refuses what is no store, and leaves nothing behind", async () => {
     const dir = project(FILE);

@@ -32,6 +32,7 @@ const REFUSALS = {
     "An earlier change to this was accepted, and is not yet complete. Nothing more can be done until it is.",
   ],
   busy: ["BUSY", "Another change to this is still under way."],
+  restored: ["STORE_RESTORED", "The store was restored, and this may have been done since, so it was not sent again."],
   moved: ["TOOL_CHANGED", "The tool has moved or is gone, so this was not sent."],
 } as const;
 
@@ -66,6 +67,8 @@ export async function startWrite(job: JobOf<"start_write">, context: JobContext)
   const lastStart = run.deadline_at - toolOf(context, tool).plan.timeout_ms;
   // The store must first know how this run's earlier writes ended.
   await writer.flush();
+  // A person's yes after a restore counts only once a look-up has not found the write.
+  let agreedRestore: number | undefined;
   for (let waitMs = TURN_POLL_MS.first; ; waitMs = Math.min(2 * waitMs, TURN_POLL_MS.most)) {
     const live = await livePlanFor(context);
     signal.throwIfAborted();
@@ -77,7 +80,8 @@ export async function startWrite(job: JobOf<"start_write">, context: JobContext)
     if (bound !== undefined && !isAtSamePlace(services.current().transports.get(tool), bound))
       return refused(call, REFUSALS.moved);
 
-    const answer = await services.store.reserve({ ...requestFor(context, reservation), lease: writer.lease });
+    const request = requestFor(context, { ...reservation, agreedRestore });
+    const answer = await services.store.reserve({ ...request, lease: writer.lease });
     const intent = { call, tool, args: job.args, evidence: job.evidence, destinations };
     if (answer.kind === "granted") return { type: "write_started", ...intent, ...idsOf(answer), attempt: 1 };
     if (answer.kind === "restored") {
@@ -89,8 +93,12 @@ export async function startWrite(job: JobOf<"start_write">, context: JobContext)
         signal,
       );
       // A "no" proves nothing here: what was lost may have gone under another key.
-      if (!finding.applied && finding.state !== "pending")
-        return { type: "precedents_read", call, restore: answer.restore };
+      if (!finding.applied && finding.state !== "pending") {
+        if (answer.restore !== reservation.agreedRestore)
+          return { type: "precedents_read", call, restore: answer.restore };
+        agreedRestore = answer.restore;
+        continue;
+      }
       const booked = await services.store.reserve({
         ...requestFor(context, reservation),
         lease: writer.lease,
@@ -139,6 +147,9 @@ export async function restartWrite(job: JobOf<"restart_write">, context: JobCont
   const write = writeOf(context, call);
   await clock.sleepUntil(job.notBefore, signal);
   if (!(await services.store.readWriteSwitch()).enabled) return refused(call, REFUSALS.stopped);
+  const restore = await services.store.restoreOf(context.run.id);
+  if (restore !== undefined && restore !== context.run.calls[call]?.approval?.restore)
+    return refused(call, REFUSALS.restored);
   const endpoint = endpointAt(services.current().transports, tool, own(write.destinations, tool));
   if (!endpoint || (toolOf(context, tool).plan.idempotent && !endpoint.idempotent))
     return refused(call, REFUSALS.moved);

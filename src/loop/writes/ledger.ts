@@ -175,6 +175,8 @@ export interface Ledger {
   /** Journals it in the operators' chain. */
   switchWrites(request: WriteSwitch & { by: string }): Promise<void>;
   readWriteSwitch(): Promise<WriteSwitch>;
+  /** The latest restore that a run was open at. */
+  restoreOf(runId: string): Promise<number | undefined>;
   /** Stops writes, and has each run that is open now ask before it writes. */
   markRestored(request: { by: string; reason: string }): Promise<void>;
 }

@@ -1,5 +1,5 @@
 import { migrations } from "./migrations.js";
-import type { SqlValue } from "./sql.js";
+import type { Sql, SqlValue } from "./sql.js";
 
 export type Row = Record<string, SqlValue>;
 
@@ -24,6 +24,8 @@ export interface Original {
 
 /** An empty store, which keeps either all that it is given or nothing. */
 export interface Duplicate {
+  /** The transaction that fills it. */
+  sql: Sql;
   insert(table: string, rows: Row[]): Promise<void>;
   setCounters(counters: Counters): Promise<void>;
 }
@@ -31,8 +33,15 @@ export interface Duplicate {
 /** Lends a store for the length of some work. */
 export type Lend<Side> = <T>(work: (side: Side) => Promise<T>) => Promise<T>;
 
-/** Rows go as they are, so every hash and signature still holds. Gives the number of rows in each table. */
-export const copyStore = (from: Lend<Original>, to: Lend<Duplicate>): Promise<Record<string, number>> =>
+/**
+ * Rows go as they are, so every hash and signature still holds. `finish` works on the whole copy before anyone else can
+ * see it, and is given the number of rows in each table.
+ */
+export const copyStore = <T>(
+  from: Lend<Original>,
+  to: Lend<Duplicate>,
+  finish: (sql: Sql, counts: Record<string, number>) => Promise<T>,
+): Promise<T> =>
   from((original) =>
     to(async (duplicate) => {
       const counts: Record<string, number> = {};
@@ -45,6 +54,6 @@ export const copyStore = (from: Lend<Original>, to: Lend<Duplicate>): Promise<Re
         counts[name] = count;
       }
       await duplicate.setCounters(await original.counters());
-      return counts;
+      return finish(duplicate.sql, counts);
     }),
   );

@@ -10,6 +10,7 @@ import { journalTables } from "./journal/tables.js";
 import { linkTables } from "./links/tables.js";
 import { searchTables } from "./search/operations.js";
 import type { Dialect } from "./sql.js";
+import { provenanceTable } from "./writes/provenance.js";
 import { ledgerTables } from "./writes/tables.js";
 
 /** Entry N takes a store from format N to format N + 1. A released entry never changes. */
@@ -26,7 +27,7 @@ export const migrations = (dialect: Dialect): string[] => [
     searchTables(dialect),
   ].join("\n"),
   // Format 2
-  [ledgerTables(dialect), clockTables, requestNoteTables(dialect)].join("\n"),
+  [ledgerTables(dialect), provenanceTable, clockTables, requestNoteTables(dialect)].join("\n"),
 ];
 
 /** Gives the format of the store with this name, unless a later version of Troika wrote it. */

@@ -64,6 +64,7 @@ export const postgresDuplicate =
       await migrate(connection, name);
       await refuseIfUsed();
       const result = await work({
+        sql,
         async insert(table, rows) {
           const text = `INSERT INTO ${table} SELECT * FROM json_populate_recordset(CAST(NULL AS ${table}), ?)`;
           await sql.run(text, JSON.stringify(rows, storedValue));

@@ -6,6 +6,7 @@ import { reads, writes } from "./operations.js";
 import { nameOf } from "./postgres/address.js";
 import { type Connection, SCHEMA } from "./postgres/connection.js";
 import { failureOf, internal, reasonOf, wasCutOff, wasRolledBack } from "./postgres/failures.js";
+import { isAtHome, moveHome } from "./postgres/home.js";
 import { needsThread, scanInThread } from "./postgres/job.js";
 import { EVERY_LINE, Queues, Turnstile } from "./postgres/lines.js";
 import { formatOf, isCurrent, LOCK_ALONE, LOCK_SHARED, migrate } from "./postgres/schema.js";
@@ -90,9 +91,10 @@ export async function openPostgres(address: string, { mustExist = false, isJob =
   await administer(address, async (connection, name) => {
     const format = await formatOf(connection, name);
     if (format === 0 && mustExist) throw noStoreIn(name);
-    if (isCurrent(format)) return;
+    if (isCurrent(format) && (await isAtHome(connection.sql))) return;
     connection.begin(WRITING);
     await migrate(connection, name);
+    await moveHome(connection.sql);
     await connection.query("COMMIT");
   });
 

@@ -26,15 +26,30 @@ export function connect(file: string, role: "writer" | "reader"): Sqlite.Databas
     if (format < steps.length) db.transaction(() => migrate(db)).immediate();
     return db;
   } catch (error) {
-    if (error instanceof TroikaError) throw error;
-    const isUnbuilt = /bindings file|NODE_MODULE_VERSION/.test(messageOf(error));
-    throw new TroikaError("BAD_STORE", {
-      message: `The store ${file} cannot be opened: ${messageOf(error)}.`,
-      hint: isUnbuilt
-        ? "SQLite's driver is not built for this Node. Run `npm rebuild better-sqlite3`."
-        : "Check `store` in troika.yaml, and that its folder can be written to.",
-    });
+    throw unopened(file, error);
   }
+}
+
+/** Neither migrates the file nor changes its settings. It may be write-protected. */
+export function connectAsItIs(file: string): { db: Sqlite.Database; isCurrent: boolean } {
+  try {
+    // Not `readonly`: such a connection would leave the log's files behind.
+    const db = new Sqlite(file, { fileMustExist: true, timeout: BUSY_TIMEOUT_MS });
+    return { db, isCurrent: db.transaction(() => formatOf(db))() === steps.length };
+  } catch (error) {
+    throw unopened(file, error);
+  }
+}
+
+function unopened(file: string, error: unknown): TroikaError {
+  if (error instanceof TroikaError) return error;
+  const isUnbuilt = /bindings file|NODE_MODULE_VERSION/.test(messageOf(error));
+  return new TroikaError("BAD_STORE", {
+    message: `The store ${file} cannot be opened: ${messageOf(error)}.`,
+    hint: isUnbuilt
+      ? "SQLite's driver is not built for this Node. Run `npm rebuild better-sqlite3`."
+      : "Check `store` in troika.yaml, and that its folder can be written to.",
+  });
 }
 
 function formatOf(db: Sqlite.Database): number {

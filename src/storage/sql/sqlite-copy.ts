@@ -1,14 +1,17 @@
 import { randomUUID } from "node:crypto";
-import { existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { dirname } from "node:path";
+import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
 import type Sqlite from "better-sqlite3";
 import { messageOf, TroikaError } from "../../core/errors.js";
 import { insertInto } from "./clauses.js";
 import type { Duplicate, Lend, Original, Row } from "./copy.js";
-import { connect } from "./sqlite-connection.js";
+import { connect, connectAsItIs } from "./sqlite-connection.js";
 import { sqlOn } from "./sqlite-statements.js";
 
 const PAGE = { rows: 1000, characters: 4_000_000 };
+/** In one step, or each commit of another process would start the backup again. */
+const ALL_PAGES = 2 ** 31 - 1;
 
 function* pagesOf(db: Sqlite.Database, table: string): Generator<Row[]> {
   let page: Row[] = [];
@@ -28,11 +31,19 @@ function* pagesOf(db: Sqlite.Database, table: string): Generator<Row[]> {
 export const sqliteOriginal =
   (file: string): Lend<Original> =>
   async (work) => {
-    const db = connect(file, "writer");
-    const counters = db.prepare<[], [string, number]>(
-      "SELECT name, seq FROM sqlite_sequence UNION ALL SELECT 'arrival', last FROM arrival",
-    );
+    let { db, isCurrent } = connectAsItIs(file);
+    let scratch: string | undefined;
     try {
+      // It may be the only backup, and the release that made it must still be able to read it.
+      if (!isCurrent) {
+        scratch = mkdtempSync(join(tmpdir(), "troika-"));
+        await db.backup(join(scratch, "store.db"), { progress: () => ALL_PAGES });
+        db.close();
+        db = connect(join(scratch, "store.db"), "writer");
+      }
+      const counters = db.prepare<[], [string, number]>(
+        "SELECT name, seq FROM sqlite_sequence UNION ALL SELECT 'arrival', last FROM arrival",
+      );
       db.exec("BEGIN");
       return await work({
         pages: (table) => pagesOf(db, table),
@@ -40,6 +51,7 @@ export const sqliteOriginal =
       });
     } finally {
       db.close();
+      if (scratch) rmSync(scratch, { recursive: true, force: true });
     }
   };
 
@@ -71,6 +83,7 @@ export const sqliteDuplicate =
       const sql = sqlOn(db);
       db.exec("BEGIN");
       const result = await work({
+        sql,
         async insert(table, rows) {
           const columns = Object.keys(rows[0] ?? {});
           const text = insertInto(table, columns);

@@ -1,6 +1,7 @@
 import { TroikaError } from "../../../core/errors.js";
 import { migrations, readableFormat } from "../migrations.js";
 import { type Connection, SCHEMA } from "./connection.js";
+import { HOME_TABLE } from "./home.js";
 
 /** "Trka". Every writer holds this lock: shared if it may run beside others, and else alone. */
 const STORE_LOCK = `${0x54726b61}, 0`;
@@ -48,5 +49,6 @@ export async function migrate(connection: Connection, name: string): Promise<voi
     await sql.run(`CREATE SCHEMA ${SCHEMA}`);
   if (format === 0) await connection.script(FIRST_STEP);
   for (const step of steps.slice(format)) await connection.script(step);
+  if (format < 2) await connection.script(HOME_TABLE);
   await sql.run("UPDATE store_format SET number = ?", steps.length);
 }

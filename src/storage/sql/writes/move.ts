@@ -1,6 +1,7 @@
 import type { WriteDetail, WriteState } from "../../../loop/writes/ledger.js";
 import type { Sql } from "../sql.js";
 import { addToCaps } from "./caps.js";
+import { countStartedWrite } from "./provenance.js";
 import { forgetApplied, noteApplied } from "./repeats.js";
 import { readRow, refHash, type WriteRow } from "./rows.js";
 
@@ -37,6 +38,7 @@ export async function moveRow(sql: Sql, row: WriteRow, move: Move): Promise<void
     for (const target of targets)
       await sql.post("DELETE FROM write_holds WHERE target = ? AND write_id = ?", target, id);
   }
+  if (to === "started") await countStartedWrite(sql);
   if (to === "reversed") await forgetApplied(sql, id);
   if (to === "applied") await noteApplied(sql, row);
   if (to === "applied" && detail?.undoes !== undefined) await forgetApplied(sql, detail.undoes);

@@ -1,8 +1,9 @@
 import { beginResend, deferWrite, noteUnderWay } from "./follow-up.js";
+import { ensureProvenance, readProvenance } from "./provenance.js";
 import { readPrecedents, reserve } from "./reserve.js";
 import { openWrites, readWrite } from "./rows.js";
 import { reportWrite, settleWrite } from "./settle.js";
-import { markRestored, readWriteSwitch, switchWrites } from "./switch.js";
+import { markIfBehind, markRestored, readWriteSwitch, restoreOf, switchWrites } from "./switch.js";
 
 export const ledgerWrites = {
   reserve,
@@ -13,6 +14,8 @@ export const ledgerWrites = {
   deferWrite,
   switchWrites,
   markRestored,
+  markIfBehind,
+  ensureProvenance,
 };
 
-export const ledgerReads = { readPrecedents, readWrite, openWrites, readWriteSwitch };
+export const ledgerReads = { readPrecedents, readWrite, openWrites, readWriteSwitch, restoreOf, readProvenance };

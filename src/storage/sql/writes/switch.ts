@@ -1,6 +1,7 @@
 import type { WriteSwitch } from "../../../loop/writes/ledger.js";
 import { journalAction } from "../journal/chain.js";
 import type { Sql } from "../sql.js";
+import { ensureProvenance, isBehind, noteRestore, type Provenance } from "./provenance.js";
 
 export async function readWriteSwitch(sql: Sql): Promise<WriteSwitch> {
   const row = await sql.get<{ enabled: number; reason: string | null }>("SELECT * FROM switches WHERE name = 'writes'");
@@ -21,7 +22,14 @@ export async function switchWrites(sql: Sql, request: WriteSwitch & { by: string
 export const restoreOf = async (sql: Sql, runId: string): Promise<number | undefined> =>
   (await sql.get<{ restore: number }>("SELECT restore FROM restored_runs WHERE run_id = ?", runId))?.restore;
 
+/** `cause` goes on from "The store". */
+export const restoreReason = (cause: string): string =>
+  `The store ${cause}, so it may lack writes that were made. Check in your services what was done after the copy was ` +
+  "taken: caps do not count it, and a customer could get it again. Answer what `troika inbox` lists, and then run " +
+  "`troika writes start`.";
+
 export async function markRestored(sql: Sql, { by, reason }: { by: string; reason: string }): Promise<void> {
+  await noteRestore(sql);
   const restore = await sql.nextArrival();
   await sql.post("DELETE FROM restored_runs");
   await sql.post(
@@ -35,4 +43,12 @@ export async function markRestored(sql: Sql, { by, reason }: { by: string; reaso
     await sql.post("UPDATE tasks SET detail = ? WHERE id = ?", JSON.stringify({ ...JSON.parse(detail), restore }), id);
   }
   await switchWrites(sql, { enabled: false, by, reason });
+}
+
+/** Gives whether the store was behind what had been seen of it. Of processes that find that together, one marks it. */
+export async function markIfBehind(sql: Sql, seen: Provenance): Promise<boolean> {
+  if (!isBehind(await ensureProvenance(sql), seen)) return false;
+  await noteRestore(sql, seen.restored_at);
+  await markRestored(sql, { by: "Troika", reason: restoreReason("was restored from an older copy") });
+  return true;
 }
