@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { parse as parseCsv } from "csv-parse/sync";
 import { describe, expect, it } from "vitest";
+import { troika } from "../support/cli.js";
 import { eventually, finalAnswer } from "../support/runtime.js";
 import { chromiumPath, openConsole } from "./browser.js";
 import { KEYS, openDesk } from "./desk.js";
@@ -95,6 +96,9 @@ describe.skipIf(!chromiumPath)("the console, in Chromium", { timeout: 600_000 },
     const { session_id } = await desk.say("It is a tie.");
     await desk.runtime.operator.handOver(session_id, { by: "test", reason: "Upset." });
     await visit("inbox/unknown_write");
+    const [{ detail }] = await desk.runtime.operator.inbox({ kind: "unknown_write" });
+    for (const text of [detail.key, detail.why]) await sees(String(text), card("Did refund take effect?"));
+    await inspect("unknown-write");
     await click("It took effect");
     await sees("Nothing is waiting.");
     await visit("inbox/conflict");
@@ -115,6 +119,47 @@ describe.skipIf(!chromiumPath)("the console, in Chromium", { timeout: 600_000 },
     await sees("Your refund is on its way.", card("Conversation"));
     await sees("Write sent", card("Steps"));
     await inspect("chat");
+  });
+
+  it("settles an overdue write, and warns an approver of a repeat and of a restore", async () => {
+    const desk = await openDesk();
+    const { operator, dir } = desk.runtime;
+    const pending = await desk.say("Refund ORD202, $20.");
+    const { click, sees, card, inspect, visit } = await openConsole(desk.url, KEYS.lead);
+    await click("1 write has been pending for too long");
+    await sees("The service accepted the call", card("Did refund take effect?"));
+    await inspect("pending-write");
+    await click("It took effect");
+    await sees("Nothing is waiting.");
+    await desk.reverse(pending.actions[0].id);
+    await eventually(async () =>
+      expect(JSON.stringify(await desk.runtime.audit.explain(pending.run_id))).toContain("failed after all"),
+    );
+    await visit(`runs/${pending.run_id}/timeline`);
+    for (const text of ["Pending", "Write failed after all"]) await sees(text, card("Timeline"));
+    await inspect("timeline-reversed");
+
+    const first = await desk.say("Refund ORD1, $750.");
+    await operator.approve(first.approvals[0].id, { approved: true, by: "test" });
+    await finalAnswer(desk.runtime, first.run_id);
+    const { run_id } = await desk.say("Refund ORD1, $750.");
+    await troika(["store", "restored", dir]);
+    await visit("overview");
+    await sees("so it may lack writes that were made", card("Needs attention"));
+    await inspect("writes-stopped");
+    await click("1 call waits for approval");
+    for (const text of ["A yes does it a second time.", "The store was restored."])
+      await sees(text, card("Allow refund?"));
+    await inspect("approval-warnings");
+    await click("Approve");
+    await eventually(async () =>
+      expect(JSON.stringify(await desk.runtime.audit.explain(run_id))).toContain("Writes were stopped"),
+    );
+    await visit(`runs/${run_id}/timeline`);
+    for (const text of ["Earlier writes checked", "Held until writes are started"]) await sees(text, card("Timeline"));
+    await click("中文");
+    await sees("等待写操作恢复");
+    await inspect("timeline-held");
   });
 
   it("follows a decline to its evidence, its proof and its ring", async () => {

@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "yaml";
+import { withStore } from "../../src/cli/open-store.js";
 import { modelAt } from "../harness/support.js";
 import { copyOfExample } from "../support/examples.js";
 import { type ChatBody, type MockStep, mockModel } from "../support/mock-model.js";
@@ -34,6 +35,7 @@ export async function openDesk() {
   const shop = await mockService(({ path, body }) => {
     const { order_id } = body as { order_id: string };
     if (path === "/order") return ++lookups === 1 ? reply(503) : { order_id, status: "delivered" };
+    if (order_id === "ORD202") return reply(202, { id: "re_202" });
     return order_id === "ORD500" ? reply(500) : { refunded: true };
   });
   const order_id = { type: "string", required: true };
@@ -94,6 +96,7 @@ export async function openDesk() {
         kind: "write",
         description: "Refund an order.",
         approval: "args.amount > 500",
+        pending_ttl: "1s",
         parameters: { order_id: { ...order_id, grounded: "order" }, amount: { type: "number", required: true } },
         http: { url: `${shop.url}/refund` },
         timeout_ms: 20_000,
@@ -119,6 +122,19 @@ export async function openDesk() {
     url: await runtime.serve({ port: 0 }),
     orders: (count: number) => Promise.all(Array.from({ length: count }, () => order())),
     say: (message: string) => runtime.invoke({ agent: "support", input: { message } }),
+    /** As the payment service's webhook would. */
+    reverse: (ref: string) =>
+      withStore(dir, ({ loop }) =>
+        loop.reportWrite({
+          tool: "refund",
+          ref,
+          status: "failed",
+          by: "the bank",
+          agents: ["support"],
+          liveTools: [],
+          keeps: false,
+        }),
+      ),
     refunds: () => shop.calls.filter(({ path }) => path === "/refund").map(({ body }) => body),
   };
 }

@@ -72,7 +72,8 @@ export interface TraceEntry extends Omit<wire.TraceEntry, "event"> {
     approved?: boolean;
     reason?: string;
     calls?: { call: number }[];
-    attempt?: number | { ok: boolean; code?: string };
+    attempt?: number | { ok: boolean; code?: string; pending?: true };
+    state?: string;
     reply?: Required<Pick<Message, "text" | "calls">> & {
       served_by: string;
       input_tokens: number;
@@ -86,6 +87,11 @@ export interface Task extends Omit<wire.Task, "detail"> {
   detail: {
     tool?: string;
     args?: JsonObject;
+    key?: string;
+    ref?: string;
+    why?: string;
+    repeat_of?: { at: string };
+    restore?: number;
     reason?: string;
     conclusion?: string;
     taken?: Json;

@@ -45,6 +45,7 @@ export const ZH = {
   "7 days": "7 天",
   "30 days": "30 天",
   "All time": "全部",
+  "{n} {n|write has|writes have} been pending for too long": "{n} 个写操作长时间未完成",
   "{n} {n|write has|writes have} an unknown outcome": "{n} 个写操作结果未知",
   "{n} {n|call waits|calls wait} for approval": "{n} 个调用等待审批",
   "{n} {n|customer waits|customers wait} for a person": "{n} 位客户等待人工服务",
@@ -161,10 +162,13 @@ export const ZH = {
   "Reply, {input} tokens in and {output} out": "回复（输入 {input} 个 token，输出 {output} 个）",
   "The record as journaled": "日志中的原始记录",
   Retry: "重试",
+  Pending: "处理中",
 
   // Inbox
   Approvals: "审批",
   "Unknown writes": "结果未知",
+  "Pending writes": "尚未完成",
+  "A write that has been pending for too long waits here.": "长时间未完成的写操作在此等待。",
   "Hand-overs": "转人工",
   Conflicts: "规则冲突",
   "Review cases": "审核案件",
@@ -182,6 +186,13 @@ export const ZH = {
   "Exact arguments": "完整参数",
   Expires: "到期",
   "Idempotency key": "幂等键",
+  "The service's reference": "服务方单号",
+  "The service accepted the call, and has not yet said how it ended. Look it up there. Until then, the tool is refused for the same entities.":
+    "服务已受理该调用，但尚未告知结果。请到该服务中核实。在此之前，针对相同实体的该工具调用都会被拒绝。",
+  "The very same was done at {time}. A yes does it a second time.":
+    "完全相同的操作已于 {time} 执行过。批准后将再执行一次。",
+  "The store was restored. Check that this was not done since its backup.":
+    "存储已从备份恢复。请先确认备份之后没有执行过此操作。",
   Reject: "驳回",
   Rejected: "已驳回",
   Approve: "批准",

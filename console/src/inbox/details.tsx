@@ -1,6 +1,7 @@
+import { TriangleAlert } from "lucide-react";
 import { at, post, useAction, useApi, useOperator } from "../api/client";
 import type { Case, Message, Task } from "../api/types";
-import { plain } from "../i18n/format";
+import { exactly, plain } from "../i18n/format";
 import { t } from "../i18n/text";
 import { href } from "../route";
 import { EvidenceGraph } from "../runs/evidence";
@@ -39,6 +40,13 @@ function Conversation({ task, children }: { task: Task; children?: React.ReactNo
   );
 }
 
+const Warning = ({ children }: { children: string }) => (
+  <div className="notice warn" role="alert">
+    <TriangleAlert />
+    <strong>{children}</strong>
+  </div>
+);
+
 function CallDetail({ task }: { task: Task }) {
   const { id, kind, agent, run_id, created_at, due_at, detail } = task;
   const isApproval = kind === "approval";
@@ -55,10 +63,13 @@ function CallDetail({ task }: { task: Task }) {
         {!isApproval && (
           <p>
             {t(
-              "The call left, and no clear answer came back. Look it up in the service. Until then, the tool is refused for the same entities.",
+              kind === "pending_write"
+                ? "The service accepted the call, and has not yet said how it ended. Look it up there. Until then, the tool is refused for the same entities."
+                : "The call left, and no clear answer came back. Look it up in the service. Until then, the tool is refused for the same entities.",
             )}
           </p>
         )}
+        {detail.why && <p className="lines muted">{plain(detail.why)}</p>}
         <div className="stack tight">
           <h3>{t("Exact arguments")}</h3>
           <Code of={detail.args} />
@@ -80,10 +91,25 @@ function CallDetail({ task }: { task: Task }) {
           )}
           {!isApproval && (
             <Fact name={t("Idempotency key")}>
-              <code>{id}</code>
+              <code>{detail.key ?? id}</code>
+            </Fact>
+          )}
+          {detail.ref && (
+            <Fact name={t("The service's reference")}>
+              <code>{plain(detail.ref)}</code>
             </Fact>
           )}
         </Facts>
+        {detail.repeat_of && (
+          <Warning>
+            {t("The very same was done at {time}. A yes does it a second time.", {
+              time: exactly(detail.repeat_of.at),
+            })}
+          </Warning>
+        )}
+        {detail.restore !== undefined && (
+          <Warning>{t("The store was restored. Check that this was not done since its backup.")}</Warning>
+        )}
         <Verdict
           needs="approver"
           choices={

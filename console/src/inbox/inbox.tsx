@@ -17,6 +17,7 @@ const MAX_SOUGHT = 500;
 const KINDS: { kind: WorkKind; name: Phrase; about: Phrase }[] = [
   { kind: "approval", name: "Approvals", about: "A call that needs a person's yes waits here." },
   { kind: "unknown_write", name: "Unknown writes", about: "A write that got no clear answer waits here." },
+  { kind: "pending_write", name: "Pending writes", about: "A write that has been pending for too long waits here." },
   { kind: "hand_over", name: "Hand-overs", about: "A conversation that an agent gave to a person waits here." },
   { kind: "conflict", name: "Conflicts", about: "Rules of equal priority that disagree are listed here." },
   { kind: "case", name: "Review cases", about: "Each run that is decided “review” opens a case here." },

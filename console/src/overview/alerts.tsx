@@ -6,24 +6,28 @@ import { number, percent } from "../i18n/format";
 import { t } from "../i18n/text";
 import type { Tone } from "../i18n/words";
 import { href } from "../route";
-import { Empty } from "../ui/states";
+import { Empty, withCode } from "../ui/states";
 
 interface Alert {
   tone: Tone;
   text: string;
+  why?: string;
   to?: string;
 }
 
-function statusAlerts({ open, breakers, writes_enabled }: Status): Alert[] {
+function statusAlerts({ open, breakers, writes_enabled, writes_stopped_because }: Status): Alert[] {
   const waiting = [
     ["unknown_write", "bad", "{n} {n|write has|writes have} an unknown outcome"],
+    ["pending_write", "warn", "{n} {n|write has|writes have} been pending for too long"],
     ["approval", "warn", "{n} {n|call waits|calls wait} for approval"],
     ["hand_over", "warn", "{n} {n|customer waits|customers wait} for a person"],
     ["conflict", "warn", "{n} {n|conflict|conflicts} between rules"],
     ["case", "warn", "{n} {n|case waits|cases wait} for review"],
   ] as const;
   return [
-    ...(writes_enabled ? [] : [{ tone: "bad" as const, text: t("All writes are stopped") }]),
+    ...(writes_enabled
+      ? []
+      : [{ tone: "bad" as const, text: t("All writes are stopped"), why: writes_stopped_because }]),
     ...breakers
       .filter(({ state }) => state !== "closed")
       .map(({ agent }): Alert => ({ tone: "bad", text: t("The breaker of {agent} is open", { agent }) })),
@@ -111,13 +115,14 @@ export function Alerts({ status }: { status: Status }) {
   if (alerts.length === 0) return <Empty icon={CircleCheck} title={t("Nothing needs attention.")} />;
   return (
     <ul className="list">
-      {alerts.map(({ tone, text, to }) => (
+      {alerts.map(({ tone, text, why, to }) => (
         <li key={text}>
           <a href={to} className="row" data-row>
             <b className={`dot ${tone}`} />
             {text}
             {to && <ChevronRight className="push muted" />}
           </a>
+          {why && <p className="why small">{withCode(why)}</p>}
         </li>
       ))}
     </ul>

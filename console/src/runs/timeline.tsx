@@ -7,6 +7,9 @@ import { Card } from "../ui/layout";
 import { Code } from "../ui/values";
 import { Messages } from "./messages";
 
+const termFor = ({ type, state }: TraceEntry["event"]) =>
+  type === "write_resolved" && state === "reversed" ? "write_reversed" : type;
+
 /** Adds to each record the tool that it is about, and whether it is a second attempt. */
 function rowsOf(trace: TraceEntry[]) {
   let tools: string[] = [];
@@ -22,15 +25,16 @@ function rowsOf(trace: TraceEntry[]) {
       subject: named || reply?.served_by || by || (reason && word(reason)),
       retries: reply ? failures.length : Number(isRetry),
       failure: typeof attempt === "object" && !attempt.ok ? attempt.code : undefined,
+      isPending: typeof attempt === "object" && attempt.pending,
       tookMs: Math.max(0, Date.parse(entry.at) - Date.parse(trace[index - 1]?.at ?? entry.at)),
     };
   });
 }
 
 function Detail({ entry: { event, prompt, at, seq } }: { entry: TraceEntry }) {
-  const { type, ...fields } = event;
+  const { type: _, ...fields } = event;
   return (
-    <Card title={word(type)} note={`${exactly(at)} · #${seq}`}>
+    <Card title={word(termFor(event))} note={`${exactly(at)} · #${seq}`}>
       {prompt && (
         <>
           <h3>{t("Prompt")}</h3>
@@ -66,8 +70,10 @@ export function Timeline({ trace }: { trace: TraceEntry[] }) {
   const rows = rowsOf(trace);
   const [seq, setSeq] = useState((rows.find(({ prompt }) => prompt) ?? rows[0])?.seq);
   const chosen = rows.find((row) => row.seq === seq);
-  // A wait for a person would leave no room for the rest.
-  const lengths = rows.map(({ state, tookMs }) => (state === "WAIT" ? 0 : tookMs));
+  // A wait for a person, or for news of a write, would leave no room for the rest.
+  const lengths = rows.map(({ state, event, tookMs }) =>
+    state === "WAIT" || event.type === "write_resolved" || event.type === "write_accepted" ? 0 : tookMs,
+  );
   const upTo = (end: number) => lengths.slice(0, end).reduce((sum, ms) => sum + ms, 0);
   const whole = upTo(rows.length);
   const share = (ms = 0) => `${(100 * ms) / (whole || 1)}%`;
@@ -80,9 +86,10 @@ export function Timeline({ trace }: { trace: TraceEntry[] }) {
               <button type="button" aria-current={row.seq === seq} onClick={() => setSeq(row.seq)} data-row>
                 <span className={`state ${row.state}`}>{row.state}</span>
                 <span className="row tight clip">
-                  <span className={`nowrap ${toneOf(row.event.type)}`}>{word(row.event.type)}</span>
+                  <span className={`nowrap ${toneOf(termFor(row.event))}`}>{word(termFor(row.event))}</span>
                   <code className="muted clip">{visible(row.subject ?? "")}</code>
                   {row.failure && <span className="badge bad">{row.failure}</span>}
+                  {row.isPending && <span className="badge warn">{t("Pending")}</span>}
                   {row.retries > 0 && <span className="badge warn">{t("Retry")}</span>}
                 </span>
                 <span className="span">

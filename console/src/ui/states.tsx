@@ -30,7 +30,7 @@ export const Loading = () => (
 );
 
 /** The server puts names and commands between backticks. */
-const withCode = (text: string) =>
+export const withCode = (text: string) =>
   visible(text)
     .split(/`([^`\n]+)`/)
     // biome-ignore lint/suspicious/noArrayIndexKey: the parts of one text keep their places.
