@@ -4,13 +4,6 @@ import Stripe from "stripe";
 import type { ToolContext } from "troika-runtime";
 import { setting } from "./settings.mjs";
 
-/** `fetch` sets the length itself. Once the undici package is loaded, Node 20's refuses a request that brings its own. */
-const send: typeof fetch = (url, init) => {
-  const headers = new Headers(init?.headers);
-  headers.delete("content-length");
-  return fetch(url, { ...init, headers });
-};
-
 const { protocol, hostname, port } = new URL(setting("STRIPE_URL"));
 const isPlain = protocol === "http:";
 const stripe = new Stripe(setting("STRIPE_KEY"), {
@@ -19,7 +12,7 @@ const stripe = new Stripe(setting("STRIPE_KEY"), {
   port: port || (isPlain ? 80 : 443),
   // Troika must see each attempt, or the refusal of a resend would hide that the first one paid.
   // The default client resends after a reset even when retries are off, and this one does not.
-  httpClient: Stripe.createFetchHttpClient(send),
+  httpClient: Stripe.createFetchHttpClient(),
   maxNetworkRetries: 0,
   telemetry: false,
 });

@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { expect, it } from "vitest";
@@ -24,4 +25,10 @@ it("starts a thread of the store without the libraries that check projects", () 
 
 it("needs none of Node's modules in the subgraph handler's export", () => {
   expect(importsOf("dist/subgraph.js")).toEqual(["zod"]);
+});
+
+it("leaves `fetch` with Node's own pool of connections", () => {
+  const script = `const { Agent } = (await import("./dist/core/lazy.js")).undici();
+    console.log(globalThis[Symbol.for("undici.globalDispatcher.1")] instanceof Agent);`;
+  expect(execFileSync(process.execPath, ["--input-type=module", "-e", script], { encoding: "utf8" })).toBe("false\n");
 });

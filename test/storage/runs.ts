@@ -15,6 +15,7 @@ export const write = (name: string, rest: Partial<Reservation> = {}) => ({
     aliases: [],
     caps: [],
     scopes: [name],
+    repeatScopes: [name],
     ...rest,
   },
   liveTools: ["refund"],

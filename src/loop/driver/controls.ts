@@ -111,8 +111,8 @@ export function createControls(worker: Worker): Controls {
     async resolveWrite(id, { applied, by, note }) {
       const entry = await store.readWrite(id);
       if (!entry) await taskOf(id, "unknown_write");
-      // The service has a record of a pending write, so a person's no to that one is the service's.
-      const status = applied ? "applied" : entry?.state === "pending" ? "failed" : "not_found";
+      // A person may be wrong, so the write keeps its key, and the service's own word still counts.
+      const status = applied ? "applied" : "not_found";
       if (!(await worker.settleWrite(id, { status, by, note, ifInDoubt: true }))) throw settledAlready();
     },
     openWrites: async ({ limit = 100, after } = {}) => (await store.openWrites({ after, limit })).map(writeView),

@@ -1,4 +1,4 @@
-import { Agent } from "undici";
+import { undici } from "../../core/lazy.js";
 import type { ModelConfig } from "./config.js";
 import type { Endpoint } from "./endpoint.js";
 import { type Link, leanFetch } from "./http.js";
@@ -12,7 +12,7 @@ interface Provider extends Pick<Link, "mend" | "mendStream"> {
 export async function connect(config: ModelConfig): Promise<Endpoint & { close(): Promise<void> }> {
   const provider: Provider = await (config.provider === "anthropic" ? import("./anthropic.js") : import("./openai.js"));
   // The attempt's timeout and the run's deadline are the only limits: undici's own would cut a slow model short.
-  const dispatcher = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
+  const dispatcher = new (undici().Agent)({ headersTimeout: 0, bodyTimeout: 0 });
   const link = { dispatcher, options: config.options, mend: provider.mend, mendStream: provider.mendStream };
   const whole = provider.create(config, leanFetch(link, "whole"));
   const streamed = provider.create(config, leanFetch(link, "stream"));

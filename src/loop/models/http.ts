@@ -1,6 +1,6 @@
 import { APICallError } from "@ai-sdk/provider";
-import { type Dispatcher, request } from "undici";
-import { nodeHttp } from "../../core/lazy.js";
+import type { Dispatcher } from "undici";
+import { nodeHttp, undici } from "../../core/lazy.js";
 import { type Exchange, exchange } from "../tools/exchange.js";
 import { AttemptError } from "./failure.js";
 
@@ -84,7 +84,7 @@ async function receiveStream({ dispatcher, mendStream }: Link, url: string, send
     statusText,
     headers,
     body,
-  } = await request(url, { dispatcher, method: "POST", ...sending });
+  } = await undici().request(url, { dispatcher, method: "POST", ...sending });
   let chunks: Chunks;
   if (isOk(status) && !/\/json|\/html/.test(String(headers["content-type"]))) {
     chunks = boundedStream(body);

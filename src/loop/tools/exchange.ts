@@ -1,6 +1,7 @@
 import { unescape as percentDecode } from "node:querystring";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Agent, Dispatcher } from "undici";
+import { undici } from "../../core/lazy.js";
 
 export interface HttpRequest {
   origin: string;
@@ -27,7 +28,7 @@ let pool: Promise<Agent> | undefined;
 
 /** One pool for the process. Its idle sockets close by themselves, and do not keep the process alive. */
 export function sharedPool(): Promise<Agent> {
-  pool ??= import("undici").then(({ Agent }) => {
+  pool ??= Promise.resolve(undici()).then(({ Agent }) => {
     // The caller's signal is the only clock.
     const agent = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
     return agent.on("connectionError", (_origin, _targets, error) => connectErrors.add(error));

@@ -8,7 +8,8 @@ import {
   type Transport,
 } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
-import { fetch, type RequestInit } from "undici";
+import type { RequestInit } from "undici";
+import { undici } from "../../core/lazy.js";
 import { basicAuthorization, sharedPool } from "./exchange.js";
 import { lowerCaseNames } from "./http-request.js";
 import { MAX_RESPONSE_BYTES } from "./result.js";
@@ -94,7 +95,7 @@ class HttpTransport extends StreamableHTTPClientTransport {
 }
 
 const boundedFetch: FetchLike = async (url, init) => {
-  const response = await fetch(url, { ...(init as RequestInit), dispatcher: await sharedPool() });
+  const response = await undici().fetch(url, { ...(init as RequestInit), dispatcher: await sharedPool() });
   let bytes = 0;
   const limit = new TransformStream<Uint8Array, Uint8Array>({
     transform(chunk, controller) {

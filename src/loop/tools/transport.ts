@@ -46,6 +46,10 @@ export interface ToolFailure {
   status?: number;
   /** How long the service asked to be left alone. */
   retry_after_ms?: number;
+  /** A decline that no declared condition recognised. */
+  by_default?: true;
+  /** The service's own name for a write whose answer was unclear. */
+  ref?: string;
 }
 
 export interface ToolSuccess {

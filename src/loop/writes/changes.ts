@@ -1,6 +1,7 @@
 import type { Entry } from "../journal/events.js";
 import { type Call, callKey, type Run, type Write } from "../machine/state.js";
 import type { WriteChange, WriteDetail } from "./ledger.js";
+import { wasJudged } from "./outcome.js";
 
 /** How soon a write that its run has let go of is first followed up. */
 const FIRST_FOLLOW_UP_MS = 1000;
@@ -26,6 +27,14 @@ function detailOf(run: Run, { id, tool, args = {}, attempts }: Call, write: Writ
   };
 }
 
+function earnsNewKey({ attempts }: Call, { id, key, found }: Write): boolean {
+  if (found?.state === "failed") return true;
+  if (found?.applied === false && found.final) return false;
+  const last = attempts.at(-1);
+  // Under a key that was sent before, a bare `success: false` may mean that the first one arrived after all.
+  return last?.ok === false && wasJudged(last) && !(last.by_default && id !== key);
+}
+
 /** What a run's record does to the ledger. `before` and `after` are the run around it. */
 export function ledgerChanges({ event, at }: Entry, before: Run, after: Run | undefined): WriteChange[] {
   if (!("call" in event)) return [];
@@ -44,6 +53,6 @@ export function ledgerChanges({ event, at }: Entry, before: Run, after: Run | un
   const retryAt =
     (write.ended_at ?? at) + Math.min((last?.ok === false && last.retry_after_ms) || 0, MAX_RETRY_AFTER_MS);
   const dueAt = end === "pending" || end === "unknown" ? Math.max(at + FIRST_FOLLOW_UP_MS, retryAt) : undefined;
-  const keepsKey = end === "failed" && write.found?.applied === false && write.found.final === true;
+  const keepsKey = end === "failed" && !earnsNewKey(call, write);
   return [{ kind: "write", id, state: end, detail: detailOf(after, call, write), dueAt, keepsKey }];
 }

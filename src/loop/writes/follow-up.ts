@@ -29,6 +29,7 @@ function verdictIn({ applied, state, ref }: Finding): WriteVerdict | undefined {
 function afterResend(detail: WriteDetail, outcome: Extract<ToolOutcome, { ok: false }>): WriteDetail {
   return {
     ...detail,
+    ref: outcome.ref ?? detail.ref,
     // A refusal that does not speak of the key, as of a secret that is being changed, may pass.
     may_resend: outcome.transient || outcome.status === 401 || outcome.status === 403 || undefined,
     is_over: isCutOff(outcome) ? undefined : detail.is_over,

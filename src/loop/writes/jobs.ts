@@ -214,12 +214,12 @@ export const asJournaled = (args: JsonObject): JsonObject => JSON.parse(canonica
 
 export async function reconcileWrite(job: JobOf<"reconcile">, context: JobContext): Promise<Observation> {
   const { services, clock, signal } = context;
-  const { key, destinations } = writeOf(context, job.call);
+  const { key, destinations, ref } = writeOf(context, job.call);
   await clock.sleepUntil(job.notBefore, signal);
   const finding = await lookUp(
     services,
     context.live ?? context.agent,
-    { ...job, destinations },
+    { ...job, destinations, ref },
     originOf(key, context),
     signal,
   );

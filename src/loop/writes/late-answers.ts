@@ -4,7 +4,7 @@ import type { Tool } from "../plan/tool.js";
 import { boundResult } from "../tools/result.js";
 import type { ToolOutcome } from "../tools/transport.js";
 import type { WriteVerdict } from "./ledger.js";
-import { isKeysAnswer, judgeAnswer } from "./outcome.js";
+import { isKeysAnswer, judgeAnswer, wasJudged } from "./outcome.js";
 import { attemptMs, lingerMs } from "./timing.js";
 
 /** What a judged answer settles, if anything. */
@@ -14,7 +14,8 @@ export function verdictOf({ plan }: Tool, outcome: ToolOutcome, by: string): Wri
     return { status: outcome.pending ? "pending" : "applied", by, ref: outcome.ref, result };
   }
   if (outcome.ambiguous) return undefined;
-  return { status: "failed", by, ifOnlyAttempt: !(plan.idempotent && isKeysAnswer(outcome)) || undefined };
+  const status = wasJudged(outcome) ? "failed" : "not_found";
+  return { status, by, ifOnlyAttempt: !(plan.idempotent && isKeysAnswer(outcome)) || undefined };
 }
 
 /** The answers that come after a run has stopped waiting for them. They settle what it reported as unknown. */

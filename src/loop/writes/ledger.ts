@@ -77,8 +77,10 @@ export interface Reservation {
   /** Set if it was judged on facts: whose they are, and the latest write that they are known to follow. */
   judgedOn?: { targets: string[]; position: number };
   caps: CapShare[];
-  /** Under which it counts as its tool's last write. A repeat is looked for under the first. */
+  /** Under which it counts as its tool's last write. */
   scopes: string[];
+  /** Under which a write that it would repeat is looked for. */
+  repeatScopes: string[];
   /** It may repeat any write, or the one with this id. */
   mayRepeat?: true | string;
   /** The restore after which a person agreed to it. */

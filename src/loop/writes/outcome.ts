@@ -16,10 +16,9 @@ const KEPT_REFUSALS = new Set([400, 402, 404, 422]);
 
 const DECLINED = "The service declined this, so it was not done.";
 const FITS_NONE = "The service's answer fits none of the tool's `outcome` conditions, or two that disagree.";
+const UNREAD = "The service answered with success, but the rest of its answer could not be read.";
 const HINTS_AT_FAILURE =
   "The service answered with success, but its answer speaks of a failure. Declare `outcome` on the tool to say how it is read.";
-
-const hasConditions = ({ applied, pending, failed }: OutcomeRules) => Boolean(applied ?? pending ?? failed);
 
 /** Pending holds all that the others would free, so it wins. Applied and failed together are no verdict. */
 function meaningBy(rules: OutcomeRules, variables: Variables): Meaning | undefined {
@@ -33,6 +32,7 @@ const isSaid = (value: Json | undefined) =>
   Boolean(value) && (typeof value !== "object" || Object.keys(value ?? {}).length > 0);
 
 function meaningByDefault(status: number, result: Json | undefined): Meaning | undefined {
+  if (result === undefined) return status === 202 ? "pending" : undefined;
   const body = isObject(result) ? result : {};
   if (own(body, "success") === false || own(body, "ok") === false) return "failed";
   const words = isObject(result)
@@ -55,9 +55,10 @@ export function judgeAnswer({ outcome: rules }: Tool, args: JsonObject, answer: 
   // A function that returns has no status, and counts as a 200, so that one `outcome` serves either way.
   const { status = 200, data = null } = answer;
   const variables = { args, status, result: answer.ok && answer.incomplete ? undefined : data };
-  const byDefault = answer.ok ? meaningByDefault(status, variables.result) : undefined;
-  const meaning =
-    answer.ok && answer.pending ? "pending" : hasConditions(rules) ? meaningBy(rules, variables) : byDefault;
+  const declared = answer.ok && answer.pending ? "pending" : meaningBy(rules, variables);
+  // With no word on what applied looks like, the default reading covers all that the conditions do not.
+  const goesByDefault = declared === undefined && rules.applied === undefined;
+  const meaning = goesByDefault && answer.ok ? meaningByDefault(status, variables.result) : declared;
   const said = { status: answer.status, data };
 
   if (meaning === "applied" || meaning === "pending") {
@@ -67,14 +68,26 @@ export function judgeAnswer({ outcome: rules }: Tool, args: JsonObject, answer: 
   if (!answer.ok && meaning === undefined) return answer;
   if (!answer.ok && !KEPT_REFUSALS.has(status)) return { ...answer, ambiguous: false, transient: status === 429 };
   if (meaning === "failed") {
-    return { ok: false, code: "DECLINED", message: DECLINED, ambiguous: false, transient: false, ...said };
+    const declined = { code: "DECLINED", message: DECLINED, by_default: goesByDefault || undefined } as const;
+    return { ok: false, ...declined, ambiguous: false, transient: false, ...said };
   }
-  const message = hasConditions(rules) ? FITS_NONE : HINTS_AT_FAILURE;
-  return { ok: false, code: "UNCLEAR", message, ambiguous: true, transient: variables.result === undefined, ...said };
+  const isUnread = variables.result === undefined;
+  const message = isUnread ? UNREAD : goesByDefault ? HINTS_AT_FAILURE : FITS_NONE;
+  const ref = refBy(rules, variables);
+  return { ok: false, code: "UNCLEAR", message, ambiguous: true, transient: isUnread, ...said, ref };
 }
 
-/** Whether a failure is the service's answer for the key, and so settles the attempts before it too. */
-export const isKeysAnswer = ({ code, status }: ToolFailure): boolean => code === "DECLINED" || status === 402;
+/**
+ * Whether a failure is the service's answer for the key, and so settles the attempts before it too. A bare
+ * `success: false` is not: that is also how a service says "I have had this key already".
+ */
+export const isKeysAnswer = ({ code, status, by_default }: ToolFailure): boolean =>
+  (code === "DECLINED" && !by_default) || status === 402;
+
+/** Whether the service looked at the write, and may keep its refusal under the key. Only that earns a new key. */
+export const wasJudged = ({ code, status, ambiguous, transient }: ToolFailure): boolean =>
+  code === "DECLINED" ||
+  (status === undefined ? code === "TOOL_ERROR" && !ambiguous && !transient : KEPT_REFUSALS.has(status));
 
 /** What a look-up's result says of a write. */
 export function judgeFinding(
@@ -83,11 +96,16 @@ export function judgeFinding(
   result: Json,
 ): Omit<Finding, "data"> {
   const variables = { ...about, result };
-  // It gave the write's own record, which reads as the write's answer does.
+  const rules: OutcomeRules = reconcile ?? {};
+  const [asFound, asAnswer] = [meaningBy(rules, variables), meaningBy(outcome, variables)];
+  // The write's own record reads as its answer does. Any other may be the order's, with a status of its own.
   const isOwnRecord = about.ref !== undefined && refBy(outcome, variables) === about.ref;
-  const meaning = meaningBy(reconcile ?? {}, variables) ?? (isOwnRecord ? meaningBy(outcome, variables) : undefined);
-  const ref = reconcile?.ref && refBy(reconcile, variables);
+  // A bare yes says only that the service has a record, which may be of a write that failed.
+  const isBareYes = asFound === "applied" && !rules.pending && !rules.failed;
+  const isContradicted = isBareYes && (asAnswer === "pending" || asAnswer === "failed");
+  const meaning = asFound === undefined || isContradicted ? (isOwnRecord ? asAnswer : undefined) : asFound;
+  const ref = rules.ref ? refBy(rules, variables) : asAnswer && !about.ref ? refBy(outcome, variables) : undefined;
   if (meaning === "applied") return { applied: true, ref };
   if (meaning) return { state: meaning, ref };
-  return reconcile?.applied?.evaluate(variables) === false && !isOwnRecord ? { applied: false } : {};
+  return rules.applied?.evaluate(variables) === false && !isOwnRecord ? { applied: false } : {};
 }

@@ -16,12 +16,13 @@ export const isInFlight = ({ write, attempts }: Call): boolean =>
 
 export function afterAttempt(write: Write, attempt: Attempt, now: number): Write {
   if (attempt.ok) return { ...write, ended_at: now, ref: attempt.ref, end: attempt.pending ? "pending" : "applied" };
-  return { ...write, ended_at: now, cut_off_at: isCutOff(attempt) ? now : write.cut_off_at };
+  const cut_off_at = isCutOff(attempt) ? now : write.cut_off_at;
+  return { ...write, ended_at: now, cut_off_at, ref: attempt.ref ?? write.ref };
 }
 
 export function afterLookUp(write: Write, { applied, state, ref, final }: Finding & { final?: true }): Write {
   const end = applied ? "applied" : state === "pending" ? state : undefined;
-  return { ...write, found: { applied, state, final, attempts: write.started }, ref, end };
+  return { ...write, found: { applied, state, final, attempts: write.started }, ref: ref ?? write.ref, end };
 }
 
 /** A clear refusal of a resend does not prove that an earlier attempt failed, unless it is the key's own answer. */

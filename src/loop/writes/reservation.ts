@@ -1,7 +1,6 @@
 import { canonicalJson } from "../../core/canonical-json.js";
 import { distinct } from "../../core/collections.js";
 import { sha256 } from "../../core/hash.js";
-import { isObject } from "../../core/json.js";
 import { wallClockMs } from "../../core/time.js";
 import { Unknown } from "../../graph/cel/expression.js";
 import { type Allowed, type Judgement, type Refusal, refuse } from "../machine/admission.js";
@@ -36,11 +35,20 @@ function sharesOf({ tool: { plan, caps }, variables }: Judgement, now: number): 
     const isOwn = cap.name.startsWith(
       ownCapName(plan.name, { sum: cap.sum.source, by: cap.by.map((by) => by.source) }),
     );
-    const parameters = Object.keys(isObject(plan.schema.properties) ? plan.schema.properties : {}).sort();
-    const shape = isOwn ? hashed(cap.name.slice(plan.name.length), parameters, ids, period) : undefined;
+    const shape = isOwn ? hashed(cap.name.slice(plan.name.length), ids, period) : undefined;
     shares.push({ key: hashed(cap.name, ids, period), name: cap.name, amount, max, shape });
   }
   return shares;
+}
+
+/** A repeat is the same user's, or else about the same entities, or else in the same session. */
+function scopesOf(userId: string | undefined, entities: string[], sessionId: string) {
+  const nearest = entities.length > 0 ? hashed("entities", entities) : hashed("session", sessionId);
+  // What was done before the user was known may have been theirs.
+  const withNoUser = hashed("no user", nearest);
+  if (userId === undefined) return { scopes: [nearest, withNoUser], repeatScopes: [nearest] };
+  const user = hashed("user", userId);
+  return { scopes: [user, nearest], repeatScopes: [user, withNoUser] };
 }
 
 /** What a write must hold before it starts. A cap that cannot be worked out refuses it. */
@@ -83,11 +91,7 @@ export function reservationFor(
     user,
     judgedOn: restsOn.length > 0 ? { targets: judgedOn, position: run.seen_position ?? 0 } : undefined,
     caps,
-    scopes: [
-      ...(userId === undefined ? [] : [hashed("user", userId)]),
-      ...(entities.length > 0 ? [hashed("entities", entities)] : []),
-      hashed("session", session.context.session_id),
-    ],
+    ...scopesOf(userId, entities, session.context.session_id),
     mayRepeat: rollback || isRepeatable ? true : approval?.repeat_of?.id,
     agreedRestore: approval?.restore,
   };

@@ -87,10 +87,14 @@ function compensationFor(write: PastWrite, agent: Agent, endpoints: Endpoints) {
   const { key, ref, tool, args, end, result, destinations = {} } = write;
   if (end === "pending") return "It is accepted, and not yet complete.";
   if (end !== "applied") return "It is not known whether it happened.";
-  const call = agent.tools.get(tool)?.compensate?.callFor({ args, result, ref, idempotency_key: key });
+  const wentTo = own(destinations, tool);
+  const isThere = (name: string) => wentTo !== undefined && isAtSamePlace(endpoints.get(name), wentTo);
+  const name = agent.tools.has(tool) ? tool : ([...agent.tools.keys()].find(isThere) ?? tool);
+  const call = agent.tools.get(name)?.compensate?.callFor({ args, result, ref, idempotency_key: key });
   if (call === undefined) return "Its tool declares no compensation.";
   if (typeof call === "string") return `Its compensation's arguments cannot be worked out: ${call}.`;
-  const hasMoved = [tool, call.tool].some((name) => !isAtSamePlace(endpoints.get(name), own(destinations, name)));
-  if (hasMoved) return "Its tool, or its compensation's, has moved since it was sent.";
+  const undoesAt = own(destinations, call.tool);
+  if (!isAtSamePlace(endpoints.get(name), wentTo) || !isAtSamePlace(endpoints.get(call.tool), undoesAt))
+    return "Its tool, or its compensation's, has moved since it was sent.";
   return { ...call, destination: endpoints.get(call.tool)?.destination };
 }

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Agent } from "undici";
 import type { z } from "zod";
 import { messageOf, TroikaError } from "../../core/errors.js";
 import { isObject } from "../../core/json.js";
 import { jsonIn } from "../../core/json-in.js";
+import { undici } from "../../core/lazy.js";
 import type { SearchConfig } from "./config.js";
 
 /** Making an index waits up to 30 s for its shards. */
@@ -44,14 +44,13 @@ function authorizationOf({ username, password = "" }: SearchConfig): Record<stri
 export function searchClient(config: SearchConfig) {
   const url = config.url.replace(/\/+$/, "");
   // Loaded here, so that a project without a search server starts without it.
-  const agent: Promise<Agent> = import("undici").then(({ Agent }) => new Agent({ maxResponseSize: MAX_ANSWER_BYTES }));
+  const dispatcher = new (undici().Agent)({ maxResponseSize: MAX_ANSWER_BYTES });
   const { origin, pathname } = new URL(url);
   const fault = (what: string, type?: string) => new SearchFault(url, what, type);
 
   async function exchange(method: string, path: string, { body, isLookUp }: Call) {
     const isLines = Array.isArray(body);
     const timeoutMs = isLookUp ? config.timeout_ms : Math.max(config.timeout_ms, UPKEEP_TIMEOUT_MS);
-    const dispatcher = await agent;
     const signal = AbortSignal.timeout(timeoutMs);
     try {
       const response = await dispatcher.request({
@@ -86,7 +85,7 @@ export function searchClient(config: SearchConfig) {
       throw fault("gave an answer that is not OpenSearch's or Elasticsearch's");
     },
     /** Calls under way fail. */
-    close: async () => (await agent).destroy(),
+    close: () => dispatcher.destroy(),
   };
 }
 

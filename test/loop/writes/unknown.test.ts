@@ -9,7 +9,8 @@ const idempotent = { idempotent: true, timeout_ms: 1000 };
 describe("an idempotent write", () => {
   it.each([
     ["5xx, 409 and a reset", [reply(502), reply(409), RESET, {}], "success"],
-    ["a decline that is the key's own answer", [RESET, { success: false }], "DECLINED"],
+    ["a decline that is the key's own answer", [RESET, reply(402)], "HTTP_ERROR"],
+    ["a bare no, which may only mean that the key is known", [RESET, { success: false }], "OUTCOME_UNKNOWN"],
     ["a refusal that says nothing of the first attempt", [RESET, reply(400)], "OUTCOME_UNKNOWN"],
   ])("is sent again with its key and its bytes through %s", async (_, answers, outcome) => {
     const desk = await openDesk({

@@ -2,7 +2,8 @@ import type { JsonObject } from "../../../core/json.js";
 import type { Ledger } from "../../../loop/writes/ledger.js";
 import { addNotice, openTask } from "../journal/tasks.js";
 import type { Sql } from "../sql.js";
-import { entryOf, isInDoubt, readRow } from "./rows.js";
+import { entryOf, isInDoubt, refHash } from "./rows.js";
+import { lockedRow, takeEarlyReports } from "./settle.js";
 import { readWriteSwitch } from "./switch.js";
 
 export async function beginResend(sql: Sql, id: string): Promise<number | undefined> {
@@ -22,15 +23,15 @@ export async function noteUnderWay(sql: Sql, id: string): Promise<void> {
 }
 
 export async function deferWrite(sql: Sql, { id, dueAt, detail, overdue }: Parameters<Ledger["deferWrite"]>[0]) {
-  await sql.lock([`write ${id}`]);
-  const row = await readRow(sql, id);
+  const row = await lockedRow(sql, id, detail?.ref);
   if (!row || !isInDoubt(row.state)) return;
   // A late answer may have made it pending meanwhile, which has its own times and its own detail.
   if (detail && row.state !== "unknown") return;
   await sql.post(
-    "UPDATE writes SET due_at = ?, checks = checks + 1, detail = COALESCE(?, detail) WHERE id = ?",
-    ...[dueAt, detail ? JSON.stringify(detail) : null, id],
+    "UPDATE writes SET due_at = ?, checks = checks + 1, detail = COALESCE(?, detail), ref = COALESCE(?, ref) WHERE id = ?",
+    ...[dueAt, detail ? JSON.stringify(detail) : null, detail?.ref === undefined ? null : refHash(detail.ref), id],
   );
+  if (detail?.ref !== undefined) await takeEarlyReports(sql, id, detail.ref);
   if (!overdue || (await sql.get("SELECT 1 FROM tasks WHERE id = ? AND outcome IS NULL", id))) return;
 
   const { key, agent, session_id, run_id, detail: known } = entryOf(row);

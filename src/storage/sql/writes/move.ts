@@ -23,7 +23,7 @@ export async function holdTargets(sql: Sql, id: string, targets: string[]): Prom
 
 /** The one place where an entry changes state, so that its caps, its holds and what it repeats always agree with it. */
 export async function moveRow(sql: Sql, row: WriteRow, move: Move): Promise<void> {
-  const { id, tool, state: from } = row;
+  const { id, state: from } = row;
   const { state: to, detail, dueAt = null, keepsKey = false } = move;
   const targets: string[] = JSON.parse(row.targets);
   await sql.post(
@@ -32,7 +32,7 @@ export async function moveRow(sql: Sql, row: WriteRow, move: Move): Promise<void
     ...[to, detail ? JSON.stringify(detail) : null, detail?.ref === undefined ? null : refHash(detail.ref), dueAt],
     ...[Number(keepsKey), Number(to === "started"), id],
   );
-  if (spendsCaps(from) !== spendsCaps(to)) await addToCaps(sql, tool, JSON.parse(row.caps), spendsCaps(to) ? 1 : -1);
+  if (spendsCaps(from) !== spendsCaps(to)) await addToCaps(sql, row, JSON.parse(row.caps), spendsCaps(to) ? 1 : -1);
   if (holdsTargets(to) && !holdsTargets(from)) await holdTargets(sql, id, targets);
   if (holdsTargets(from) && !holdsTargets(to)) {
     for (const target of targets)

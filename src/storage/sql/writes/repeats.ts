@@ -1,27 +1,33 @@
 import { DAY_MS } from "../../../core/time.js";
 import type { Repeated, ReserveRequest } from "../../../loop/writes/ledger.js";
-import { CLOCK_LAG } from "../journal/clock.js";
+import { slotsFor } from "../clauses.js";
+import { CLOCK_LAG, readSafeTime } from "../journal/clock.js";
 import type { Sql } from "../sql.js";
-import { isSameTool, type WriteRow } from "./rows.js";
+import { isSameTool, type Named, type WriteRow } from "./rows.js";
 
 export const REPEAT_WINDOW_MS = DAY_MS;
 
-export async function findRepeated(
-  sql: Sql,
-  { reservation, liveTools }: ReserveRequest,
-): Promise<Repeated | undefined> {
-  const { scopes, fingerprint, tool } = reservation;
-  const rows = await sql.all<Repeated & { tool: string }>(
-    "SELECT write_id AS id, at, tool FROM last_writes WHERE scope = ? AND fingerprint = ? AND at > ? ORDER BY position DESC",
-    ...[scopes[0] ?? "", fingerprint, Date.now() - REPEAT_WINDOW_MS],
+/** Among the last writes as they stood when the run began, and the run's own: a model may ask again in any order. */
+export async function findRepeated(sql: Sql, request: ReserveRequest): Promise<Repeated | undefined> {
+  const { repeatScopes, fingerprint, tool } = request.reservation;
+  const rows = await sql.all<Repeated & Named>(
+    `SELECT id, at, w.tool, siblings FROM last_writes l JOIN writes w ON id = write_id
+     WHERE scope IN (${slotsFor(repeatScopes)}) AND l.fingerprint = ? AND at > ? AND COALESCE(replaced_by, ?) = ?
+     ORDER BY l.position DESC`,
+    ...[...repeatScopes, fingerprint, (await readSafeTime(sql)) - REPEAT_WINDOW_MS, request.runId, request.runId],
   );
-  const found = rows.find((row) => isSameTool(row.tool, tool, liveTools));
+  const found = rows.find((row) => isSameTool(row, tool, request.liveTools));
   return found && { id: found.id, at: found.at };
 }
 
 /** It stays among its tool's last writes beside those that this run goes on to make. A time in the future was a clock's fault. */
 export const noteRefusedRepeat = (sql: Sql, { id, at }: Repeated, runId: string) =>
-  sql.post("UPDATE last_writes SET run_id = ?, at = ? WHERE write_id = ?", runId, Math.min(at, Date.now()), id);
+  sql.post(
+    "UPDATE last_writes SET run_id = ?, at = ?, replaced_by = NULL WHERE write_id = ?",
+    runId,
+    Math.min(at, Date.now()),
+    id,
+  );
 
 /** All of one run's writes count as the last, or "try again" after two refunds would pay both again. */
 export async function noteApplied(
@@ -30,11 +36,12 @@ export async function noteApplied(
 ): Promise<void> {
   for (const scope of JSON.parse(scopes) as string[]) {
     await sql.post(
-      "DELETE FROM last_writes WHERE scope = ? AND tool = ? AND run_id <> ? AND position < ?",
-      ...[scope, tool, run_id, position],
+      `UPDATE last_writes SET replaced_by = ?
+       WHERE scope = ? AND tool = ? AND run_id <> ? AND position < ? AND replaced_by IS NULL`,
+      ...[run_id, scope, tool, run_id, position],
     );
     await sql.post(
-      `INSERT INTO last_writes VALUES (?, ?, ?, ?, ?, ?, ? + ${CLOCK_LAG}) ON CONFLICT DO NOTHING`,
+      `INSERT INTO last_writes VALUES (?, ?, ?, ?, ?, ?, ? + ${CLOCK_LAG}, NULL) ON CONFLICT DO NOTHING`,
       ...[scope, id, tool, fingerprint, run_id, position, Date.now(), Date.now()],
     );
   }

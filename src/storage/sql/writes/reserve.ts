@@ -7,7 +7,7 @@ import type { Sql } from "../sql.js";
 import { addToCaps, firstCapPassed } from "./caps.js";
 import { dropReservations, holdTargets } from "./move.js";
 import { findRepeated, noteRefusedRepeat } from "./repeats.js";
-import { isSameTool, latestWithKey } from "./rows.js";
+import { isSameTool, latestWithKey, type Named } from "./rows.js";
 import { readWriteSwitch, restoreOf } from "./switch.js";
 
 /** The names that a reservation locks. */
@@ -35,20 +35,22 @@ export async function reserve(
   const targets = user === undefined ? reservation.targets : [...reservation.targets, user];
   // Caps of one name have one total, which the write adds to once.
   const shares = [...new Map(caps.toSorted((a, b) => a.amount - b.amount).map((cap) => [cap.key, cap])).values()];
+  const siblings = JSON.stringify(request.liveTools);
   await sql.post(
-    `INSERT INTO writes (id, key, call_id, session_id, run_id, tool, state, position, fingerprint, targets, caps, scopes, attempts)
-     VALUES (?, ?, ?, ?, ?, ?, 'reserved', ?, ?, ?, ?, ?, 0)`,
+    `INSERT INTO writes (id, key, call_id, session_id, run_id, tool, state, position, fingerprint, targets, caps, scopes, siblings, attempts)
+     VALUES (?, ?, ?, ?, ?, ?, 'reserved', ?, ?, ?, ?, ?, ?, 0)`,
     ...[id, key, callId, lease.sessionId, runId, tool, await sql.nextArrival(), fingerprint],
     ...[targets, shares, scopes].map((list) => JSON.stringify(list)),
+    siblings,
   );
   await holdTargets(sql, id, targets);
-  await addToCaps(sql, tool, shares, 1);
+  await addToCaps(sql, { tool, siblings }, shares, 1);
   return { kind: "granted", id, key };
 }
 
 /** Holds are read first: whatever settles one of them meanwhile is then seen by the checks that follow. */
 async function obstacleTo(sql: Sql, request: ReserveRequest): Promise<Reserved | undefined> {
-  const { runId, reservation, liveTools } = request;
+  const { runId, reservation } = request;
   const restore = await restoreOf(sql, runId);
   if (restore !== undefined && restore !== reservation.agreedRestore) {
     return { kind: "restored", restore, key: (await keyFor(sql, request)).key };
@@ -58,7 +60,7 @@ async function obstacleTo(sql: Sql, request: ReserveRequest): Promise<Reserved |
     (await holdOn(sql, reservation)) ??
     (await changeSinceJudged(sql, request)) ??
     (await repeatOf(sql, request)) ??
-    (await firstCapPassed(sql, reservation.caps, liveTools))
+    (await firstCapPassed(sql, request))
   );
 }
 
@@ -100,14 +102,14 @@ async function repeatOf(sql: Sql, request: ReserveRequest): Promise<Reserved | u
   return { kind: "repeat", of };
 }
 
-/** A write that was only not found goes under its first key. Any other takes the first key of its seed that is free. */
+/** A write that its service never judged goes under its first key. Any other takes the first key of its seed that is free. */
 async function keyFor(sql: Sql, { reservation, liveTools }: ReserveRequest): Promise<{ id: string; key: string }> {
   const { callId, tool, fingerprint, keySeed } = reservation;
-  const notFound = await sql.all<{ id: string; key: string; tool: string }>(
-    "SELECT id, key, tool FROM writes WHERE fingerprint = ? AND keeps_key = 1 ORDER BY position DESC",
+  const notFound = await sql.all<Named & { id: string; key: string }>(
+    "SELECT id, key, tool, siblings FROM writes WHERE fingerprint = ? AND keeps_key = 1 ORDER BY position DESC",
     fingerprint,
   );
-  for (const earlier of notFound.filter((row) => isSameTool(row.tool, tool, liveTools))) {
+  for (const earlier of notFound.filter((row) => isSameTool(row, tool, liveTools))) {
     if ((await latestWithKey(sql, earlier.key))?.id === earlier.id)
       return { id: derivedUuid(callId), key: earlier.key };
   }

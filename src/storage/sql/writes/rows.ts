@@ -4,6 +4,7 @@ import type { Sql } from "../sql.js";
 
 export interface WriteRow extends Omit<WriteEntry, "detail"> {
   tool: string;
+  siblings: string | null;
   /** Its place in the arrival sequence. */
   position: number;
   fingerprint: string | null;
@@ -33,9 +34,16 @@ export const isInDoubt = (state: WriteState): boolean => state === "pending" || 
 /** A service's name for a write can be of any length, and a report that names none must keep nothing readable. */
 export const refHash = (ref: string): string => sha256(`ref ${ref}`).slice(0, 32);
 
-/** Whether what was done under the name `earlier` counts as this tool's doing. */
-export const isSameTool = (earlier: string, tool: string, liveTools: string[]): boolean =>
-  earlier === tool || !liveTools.includes(earlier);
+/** A tool's name, and as JSON the names that the project had beside it then. */
+export interface Named {
+  tool: string | null;
+  siblings: string | null;
+}
+
+/** Whether what was done under an earlier name is this tool's doing: that name is gone, and this one is newer. */
+export const isSameTool = (earlier: Named, tool: string, liveTools: string[]): boolean =>
+  earlier.tool === tool ||
+  (!liveTools.includes(earlier.tool ?? "") && !JSON.parse(earlier.siblings ?? "[]").includes(tool));
 
 export async function readWrite(sql: Sql, id: string): Promise<WriteEntry | undefined> {
   const row = await readRow(sql, id);

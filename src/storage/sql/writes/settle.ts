@@ -22,17 +22,22 @@ export const EARLY_REPORT_TTL_MS = 30 * DAY_MS;
 const MAX_EARLY_VERDICTS = 8;
 
 /** A reference is locked before an entry, and so a report and the answer that names its write cannot pass each other. */
-async function lockedRow(sql: Sql, id: string, ref?: string): Promise<WriteRow | undefined> {
+export async function lockedRow(sql: Sql, id: string, ref?: string): Promise<WriteRow | undefined> {
   if (ref !== undefined) await sql.lock([refHash(ref)]);
   await sql.lock([`write ${id}`]);
   return readRow(sql, id);
 }
 
 /** A definite failure is final, so reports that come twice or out of order change nothing. */
-function stateAfter({ state, keeps_key }: WriteRow, { status }: WriteVerdict, mayReverse: boolean): WriteState {
+function stateAfter(
+  { state, keeps_key }: WriteRow,
+  { status, ifInDoubt }: WriteVerdict,
+  mayReverse: boolean,
+): WriteState {
   if (state === "applied") return status === "failed" && mayReverse ? "reversed" : state;
   if (!isInDoubt(state) && keeps_key === 0) return state;
-  if (status === "not_found") return state === "unknown" ? "failed" : state;
+  // The service has said that it has a pending write, so only a person's no ends one.
+  if (status === "not_found") return state === "unknown" || ifInDoubt ? "failed" : state;
   return status;
 }
 
@@ -74,7 +79,7 @@ async function judge(sql: Sql, row: WriteRow, verdict: WriteVerdict, mayReverse 
   return true;
 }
 
-async function takeEarlyReports(sql: Sql, id: string, ref: string): Promise<void> {
+export async function takeEarlyReports(sql: Sql, id: string, ref: string): Promise<void> {
   const reports = await sql.all<Pick<WriteReport, "tool" | "status"> & { reporter: string; agents: string }>(
     "SELECT * FROM early_reports WHERE ref = ? ORDER BY status DESC",
     refHash(ref),
@@ -125,7 +130,7 @@ export async function reportWrite(sql: Sql, report: WriteReport & { keeps: boole
     ...[refHash(ref), ref],
   );
   const found = named.find(
-    (row) => row.state !== "reserved" && agents.includes(row.agent) && isSameTool(row.tool, tool, liveTools),
+    (row) => row.state !== "reserved" && agents.includes(row.agent) && isSameTool(row, tool, liveTools),
   );
   const row = found && (await lockedRow(sql, found.id));
   if (row) {

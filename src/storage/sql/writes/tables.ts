@@ -9,6 +9,7 @@ ALTER TABLE writes RENAME COLUMN key TO id;
 ALTER TABLE writes ADD COLUMN key TEXT;
 ALTER TABLE writes ADD COLUMN call_id TEXT;
 ALTER TABLE writes ADD COLUMN position BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE writes ADD COLUMN siblings TEXT;
 ALTER TABLE writes ADD COLUMN fingerprint TEXT;
 ALTER TABLE writes ADD COLUMN scopes TEXT NOT NULL DEFAULT '[]';
 ALTER TABLE writes ADD COLUMN detail TEXT;
@@ -34,11 +35,12 @@ DELETE FROM write_targets;
 ALTER TABLE write_targets RENAME COLUMN written_at TO position;
 ALTER TABLE cap_totals ADD COLUMN shape TEXT;
 ALTER TABLE cap_totals ADD COLUMN tool TEXT;
+ALTER TABLE cap_totals ADD COLUMN siblings TEXT;
 CREATE INDEX cap_totals_by_shape ON cap_totals (shape) WHERE shape IS NOT NULL;
 
 CREATE TABLE last_writes (
   scope TEXT NOT NULL, write_id TEXT NOT NULL, tool TEXT NOT NULL, fingerprint TEXT NOT NULL, run_id TEXT NOT NULL,
-  position BIGINT NOT NULL, at BIGINT NOT NULL, PRIMARY KEY (scope, write_id)
+  position BIGINT NOT NULL, at BIGINT NOT NULL, replaced_by TEXT, PRIMARY KEY (scope, write_id)
 ) ${clustered};
 CREATE INDEX last_writes_of_write ON last_writes (write_id);
 CREATE INDEX last_writes_by_time ON last_writes (at);
