@@ -2,7 +2,9 @@
 const layers = [
   "cli/",
   "(index|client|subgraph|testing)\\.ts",
+  "scenarios/",
   "runtime(\\.ts|/)",
+  "ingest/",
   "storage/",
   "admin/",
   "telemetry/",

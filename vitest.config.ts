@@ -12,7 +12,7 @@ const LONG = [
   "cluster/{postgres,redis}",
   "console/proposals",
   "governance/{commands,equivalence,mining}",
-  "graph/evidence/commands",
+  "graph/citations/commands",
   "pages/{commands,servers}",
   "storage/graph/{catalogue,recount}",
   "storage/links/search",
@@ -30,7 +30,7 @@ export default defineConfig({
           resolveId: (source, importer) => (isSqliteOfRuntime(source, importer) ? STAND_IN : null),
           load: (id) =>
             id === STAND_IN
-              ? standIn(pathOf("src/storage/sql/postgres.ts"), pathOf("test/support/postgres-instead.mjs"))
+              ? standIn(pathOf("src/storage/postgres/postgres.ts"), pathOf("test/support/postgres-instead.mjs"))
               : null,
         },
       ]

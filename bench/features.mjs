@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync, statSync } from "node:fs";
 import { cpus, tmpdir } from "node:os";
 import { join } from "node:path";
 import { graphStoreOn } from "../dist/storage/sql/graph/graph-store.js";
-import { openSqlite } from "../dist/storage/sql/sqlite.js";
+import { openSqlite } from "../dist/storage/sqlite/sqlite.js";
 
 const ORDERS = Number(process.argv[2] ?? 100_000);
 const BATCH = 200;

@@ -2,7 +2,7 @@
 import { cpus } from "node:os";
 import { compileGraph } from "../dist/graph/compile.js";
 import { confidenceConfig } from "../dist/graph/config.js";
-import { NO_FACTS } from "../dist/graph/facts.js";
+import { NO_FACTS } from "../dist/graph/facts/facts.js";
 
 const PASSES = 10_000;
 

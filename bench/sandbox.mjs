@@ -2,10 +2,10 @@
 
 import { cpus } from "node:os";
 import { createLog } from "../dist/harness/log.js";
-import { sandboxConfig } from "../dist/harness/sandbox/config.js";
-import { Guest } from "../dist/harness/sandbox/guest.js";
-import { loadModules } from "../dist/harness/sandbox/modules.js";
-import { openSandbox } from "../dist/harness/sandbox/sandbox.js";
+import { sandboxConfig } from "../dist/harness/scanner/config.js";
+import { Guest } from "../dist/harness/scanner/guest.js";
+import { loadModules } from "../dist/harness/scanner/modules.js";
+import { openSandbox } from "../dist/harness/scanner/scanner.js";
 import { median } from "./lib/report.mjs";
 
 async function timed(work) {

@@ -4,7 +4,7 @@ import { cpus, loadavg, tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { parseArgs } from "node:util";
 import { linkStoreOn } from "../dist/storage/sql/links/link-store.js";
-import { openSqlite } from "../dist/storage/sql/sqlite.js";
+import { openSqlite } from "../dist/storage/sqlite/sqlite.js";
 
 const { values, positionals } = parseArgs({ allowPositionals: true, options: { edges: { type: "string" } } });
 const EDGES = Number(values.edges ?? 1_000_000);

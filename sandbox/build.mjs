@@ -4,7 +4,7 @@ import { execFileSync } from "node:child_process";
 import { createPrivateKey, generateKeyPairSync } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { publicKeyOf, signatureFile, signatureOf } from "../dist/harness/sandbox/signature.js";
+import { publicKeyOf, signatureFile, signatureOf } from "../dist/harness/scanner/signature.js";
 
 const TARGET = "wasm32-unknown-unknown";
 const MAX_MEMORY_BYTES = 64 * 2 ** 20;
@@ -30,7 +30,7 @@ const file = join(crate, "scanner.wasm");
 writeFileSync(file, bytes);
 writeFileSync(signatureFile(file), signatureOf(bytes, key));
 writeFileSync(
-  join(crate, "../src/harness/sandbox/pinned-key.ts"),
+  join(crate, "../src/harness/scanner/pinned-key.ts"),
   `/** The key that signed sandbox/scanner.wasm. sandbox/build.mjs writes this file. */
 export const PINNED_KEY = "${publicKeyOf(key)}";
 `,

@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { z } from "zod";
 import { subgraphConfig } from "../dist/graph/config.js";
 import { projectConfig } from "../dist/runtime/config.js";
-import { scenarioFile } from "../dist/runtime/scenarios/config.js";
+import { scenarioFile } from "../dist/scenarios/config.js";
 
 const VARIABLE = { type: "string", pattern: "\\$\\{[A-Za-z_]" };
 const MAPS = ["properties", "definitions"];

@@ -1,8 +1,8 @@
 export { type ErrorCode, TroikaError } from "./core/errors.js";
 export type { Json, JsonObject } from "./core/json.js";
 export type { Answer, RunView, Settled, Settlement, StreamEvent, WriteView } from "./loop/api.js";
-export { type Pending, pending } from "./loop/tools/pending.js";
-export { ToolError } from "./loop/tools/tool-error.js";
+export { type Pending, pending } from "./loop/tools/module/pending.js";
+export { ToolError } from "./loop/tools/module/tool-error.js";
 export type { ToolContext, ToolFunction } from "./loop/tools/transport.js";
 export {
   createRuntime,

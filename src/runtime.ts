@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import { type Audit, auditOn } from "./audit/api.js";
 import type { JsonObject } from "./core/json.js";
 import type { SubgraphConfig } from "./graph/config.js";
 import type { Call } from "./harness/api.js";
@@ -10,7 +11,6 @@ import type { SdkModel } from "./loop/models/endpoint.js";
 import type { ToolFunction } from "./loop/tools/transport.js";
 import { projectFromData, readProject } from "./project/load.js";
 import { assemble } from "./runtime/assemble.js";
-import { type Audit, auditOn } from "./runtime/audit-api.js";
 import type { projectConfig } from "./runtime/config.js";
 
 /** troika.yaml as an object. A tool may also have a function as `run`, and a model may be any AI SDK provider's. */

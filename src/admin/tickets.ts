@@ -4,7 +4,7 @@ import { z } from "zod";
 import { TroikaError } from "../core/errors.js";
 import { sha256 } from "../core/hash.js";
 import { ROLES } from "../harness/config.js";
-import { bearerKey } from "../harness/identity.js";
+import { bearerKey } from "../harness/identity/identity.js";
 import { type Route, route } from "../harness/protocols/http/route.js";
 import { objectOf, TEXT } from "../harness/protocols/http/shapes.js";
 

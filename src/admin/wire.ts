@@ -1,16 +1,16 @@
 // What the operators' routes answer, for the console. It imports only types from here, so no server code is bundled.
-import type { listCases } from "../governance/cases.js";
-import type { Miner } from "../governance/mining.js";
-import type { Reporter } from "../governance/report.js";
-import type { Stages } from "../governance/stages.js";
-import type { recordFindings } from "../graph/evidence/propose.js";
+import type { listCases } from "../governance/cases/cases.js";
+import type { Miner } from "../governance/mining/miner.js";
+import type { Reporter } from "../governance/reports/reporter.js";
+import type { Stages } from "../governance/rollout/rollouts.js";
+import type { recordFindings } from "../graph/citations/propose.js";
 import type { linkRecord } from "../graph/links/records.js";
 import type { overviewOf } from "./activity/overview.js";
 import type { runView } from "./activity/search.js";
 import type { statusOf } from "./activity/status.js";
 import type { agentView } from "./agents.js";
-import type { taskView } from "./inbox.js";
-import type { entityRecord } from "./links.js";
+import type { entityRecord } from "./graph/links.js";
+import type { taskView } from "./runs/inbox.js";
 
 export type { Explanation } from "../audit/explain.js";
 export type { ReplayReport } from "../audit/replay.js";

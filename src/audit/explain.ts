@@ -1,20 +1,20 @@
 import { hashOf } from "../core/hash.js";
 import type { Json, JsonObject } from "../core/json.js";
 import { iso } from "../core/time.js";
-import { witnessesOf } from "../graph/evidence.js";
-import type { Facts } from "../graph/facts.js";
+import type { Facts } from "../graph/facts/facts.js";
 import type { Conflict, Evidence, Scene } from "../graph/graph.js";
+import { witnessesOf } from "../graph/rules/evidence.js";
 import type { Entry, JournalEvent, Outcome, RunStarted } from "../loop/journal/events.js";
 import { entryOf } from "../loop/journal/record.js";
 import { evolve } from "../loop/machine/evolve.js";
 import { newSession, sceneOf } from "../loop/machine/state.js";
 import type { Agent } from "../loop/plan/agent.js";
-import { type Dossier, damaged, recordsBehind, refuseDamaged, replayOne } from "./dossier.js";
 import { type Counterfactual, counterfactualOf } from "./explain/counterfactual.js";
 import { type Before, inFull } from "./explain/steps.js";
 import { type Telling, tell } from "./explain/story.js";
 import { quoted } from "./explain/words.js";
 import type { Ending } from "./replay/session.js";
+import { type Dossier, damaged, recordsBehind, refuseDamaged, replayOne } from "./run-journal.js";
 
 export interface KnownFact {
   entity: string;

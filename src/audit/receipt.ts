@@ -1,11 +1,11 @@
 import { z } from "zod";
 import { messageOf, TroikaError } from "../core/errors.js";
 import { own } from "../core/json.js";
-import { planReader } from "../loop/driver/plans.js";
 import { livePlanIn, type RunStarted } from "../loop/journal/events.js";
 import { entryOf } from "../loop/journal/record.js";
-import { type Dossier, damaged, dossierOf, recordsBehind } from "./dossier.js";
+import { planReader } from "../loop/plan/reader.js";
 import { placeOf } from "./journal.js";
+import { type Dossier, damaged, dossierOf, recordsBehind } from "./run-journal.js";
 import { merkleTree } from "./seal/merkle.js";
 import { checkpointShape, epochMs } from "./seal/statements.js";
 import { seal, type Vault } from "./seal.js";

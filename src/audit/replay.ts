@@ -1,4 +1,4 @@
-import { planReader } from "../loop/driver/plans.js";
+import { planReader } from "../loop/plan/reader.js";
 import { pagesOf, sessionOfRun } from "./journal.js";
 import { type Difference, type Ending, SessionReplay } from "./replay/session.js";
 import type { AuditStore } from "./store.js";

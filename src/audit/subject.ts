@@ -1,4 +1,4 @@
-import { planReader } from "../loop/driver/plans.js";
+import { planReader } from "../loop/plan/reader.js";
 import type { AuditStore, Subject } from "./store.js";
 
 /** Where a person, or another entity, is in a store. It reads the whole journal: no index knows whom a tool named. */

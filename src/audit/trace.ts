@@ -4,8 +4,8 @@ import type { Entry, JournalEvent } from "../loop/journal/events.js";
 import { entryOf } from "../loop/journal/record.js";
 import { stateOf } from "../loop/machine/states.js";
 import type { Prompt } from "../loop/models/model.js";
-import { type Dossier, recordsBehind, refuseDamaged } from "./dossier.js";
 import { SessionReplay } from "./replay/session.js";
+import { type Dossier, recordsBehind, refuseDamaged } from "./run-journal.js";
 
 export interface TraceEntry {
   seq: number;

@@ -1,7 +1,7 @@
 import { readProject } from "../project/load.js";
-import { Connector } from "../runtime/connections.js";
-import { compileProject, type Project, readSettings } from "../runtime/project.js";
-import { withRemotes } from "../runtime/subgraphs/remotes.js";
+import { Connector } from "../runtime/project/connections.js";
+import { compileProject, type Project, readSettings } from "../runtime/project/project.js";
+import { withRemotes } from "../runtime/project/remotes.js";
 
 /** Loads the tools and remote subgraphs too, but opens no store and asks no model. An unset variable is a warning. */
 export async function compileOnly(dir: string): Promise<Project> {

@@ -2,7 +2,7 @@ import { nearestHint } from "../core/nearest.js";
 import type { LogLevel } from "../harness/log.js";
 import type { Agent } from "../loop/plan/agent.js";
 import { type Assembly, assemble } from "../runtime/assemble.js";
-import { readUnserved } from "../runtime/unset-variables.js";
+import { readUnserved } from "../runtime/project/unset-variables.js";
 import { badUsage, tell } from "./output.js";
 
 const holdEdit = (subgraph: string) =>

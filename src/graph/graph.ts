@@ -1,9 +1,9 @@
 import type { Json, JsonObject } from "../core/json.js";
 import type { ValueType } from "./cel/types.js";
-import type { Claim, Facts } from "./facts.js";
+import type { Claim, Facts } from "./facts/facts.js";
 import type { Traversal } from "./links/store.js";
 import type { Match } from "./patterns/sequence.js";
-import type { PatternMark } from "./patterns/trail.js";
+import type { PatternMark } from "./patterns/state.js";
 import type { GraphAnswer, GraphQuery, Lookup } from "./store.js";
 
 /** By subgraph, what its service said when the request came: the version to use, or why there was no answer. */

@@ -1,9 +1,9 @@
 import { localTime } from "../core/time.js";
+import { idOf } from "./facts/ids.js";
 import type { GraphReads, GraphRequest } from "./graph.js";
-import { idOf } from "./ids.js";
 import { askedTraversals, traversalReads } from "./links/reads.js";
 import { addModelReads, askedModels } from "./models/reads.js";
-import type { Needs } from "./program.js";
+import type { Needs } from "./rules/program.js";
 import type { GraphAnswer, GraphQuery, Lookup } from "./store.js";
 import { entityIds, eventTime, type Subgraph } from "./subgraph.js";
 

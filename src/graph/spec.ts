@@ -3,8 +3,8 @@ import { distinct, sortedEntries } from "../core/collections.js";
 import { TroikaError } from "../core/errors.js";
 import { hashOf } from "../core/hash.js";
 import type { JsonObject } from "../core/json.js";
+import type { Citation } from "./citations/citation.js";
 import type { SubgraphConfig, ToolFactsConfig } from "./config.js";
-import type { Citation } from "./evidence/citation.js";
 import { linkNeedsOf } from "./links/compile.js";
 import type { GraphNeeds } from "./store.js";
 

@@ -1,5 +1,5 @@
 import type { JsonObject } from "../core/json.js";
-import type { Occurrence } from "./edges.js";
+import type { Occurrence } from "./edges/edges.js";
 import type { AskedTraversal } from "./links/reads.js";
 import type { LinkNeeds, Traversal } from "./links/store.js";
 import type { ModelAnswer, ModelQuery } from "./models/reads.js";

@@ -6,13 +6,13 @@ import { toPointer } from "../core/pointer.js";
 import { MAX_AHEAD_MS, parseDuration, parseInstant } from "../core/time.js";
 import { type Expression, Unknown } from "./cel/expression.js";
 import type { ValueType } from "./cel/types.js";
-import type { Checker, Scope } from "./checker.js";
-import { ENTITY_FIELDS } from "./claims.js";
 import type { FeatureConfig } from "./config.js";
-import { idOf } from "./ids.js";
+import { ENTITY_FIELDS } from "./facts/claims.js";
+import { idOf } from "./facts/ids.js";
 import { compileTraversals, type DeclaredTraversal } from "./links/compile.js";
 import { checkModelFeature } from "./models/compile.js";
 import type { ModelFeatureConfig } from "./models/config.js";
+import type { Checker, Scope } from "./rules/checker.js";
 import type { SubgraphSpec } from "./spec.js";
 import type { FeatureQuery } from "./store.js";
 

@@ -7,7 +7,7 @@ import type { AgentRequest, Answer, Runs } from "../loop/api.js";
 import type { Agent } from "../loop/plan/agent.js";
 import type { Call, Credentials, GateWatcher, Harness, LocalCall, Scan } from "./api.js";
 import type { Current, HarnessConfig, SourceConfig } from "./config.js";
-import { createIdentities, type Identities, type KeyHolder, type User } from "./identity.js";
+import { createIdentities, type Identities, type KeyHolder, type User } from "./identity/identity.js";
 import { asJsonObject, checkInput, detached } from "./input.js";
 import type { Log } from "./log.js";
 import { badRequest, problemOf } from "./problem.js";

@@ -3,9 +3,9 @@ import { sha256 } from "../core/hash.js";
 import { nearestHint } from "../core/nearest.js";
 import type { Agent } from "../loop/plan/agent.js";
 import type { Report } from "../project/problem.js";
+import { usersConfig } from "./identity/user-token.js";
 import { checkProtocols, protocolKeys } from "./protocols/config.js";
-import { sandboxConfig, scanConfig } from "./sandbox/config.js";
-import { usersConfig } from "./user-token.js";
+import { sandboxConfig, scanConfig } from "./scanner/config.js";
 
 export const ROLES = ["analyst", "approver", "auditor", "admin"] as const;
 export type Role = (typeof ROLES)[number];

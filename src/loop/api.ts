@@ -1,5 +1,5 @@
 import type { JsonObject } from "../core/json.js";
-import type { FactNode } from "../graph/fact-views.js";
+import type { FactNode } from "../graph/facts/views.js";
 import type { RemoteAnswers } from "../graph/graph.js";
 import type { StateContext } from "./context.js";
 import type { Entry, Outcome } from "./journal/events.js";

@@ -1,15 +1,15 @@
 import { LRUCache } from "lru-cache";
+import { awaitAnswer, ownRun, ownSession, viewOf } from "./answers/answers.js";
+import { streamRun } from "./answers/stream.js";
+import { TokenLog } from "./answers/tokens.js";
 import type { Controls, Runs, Transcript } from "./api.js";
 import type { HistoryEntry } from "./context.js";
-import { awaitAnswer, ownRun, ownSession, viewOf } from "./driver/answers.js";
 import { createControls } from "./driver/controls.js";
 import { eventKeyOf, Invocation, labelOf } from "./driver/invoke.js";
-import { sessionFrom } from "./driver/load.js";
 import type { Services } from "./driver/services.js";
-import { streamRun } from "./driver/stream.js";
 import { startSweeper } from "./driver/sweeper.js";
-import { TokenLog } from "./driver/tokens.js";
 import { Worker } from "./driver/worker.js";
+import { sessionFrom } from "./journal/load.js";
 import { callersName, createNotes } from "./notes.js";
 import { settle } from "./writes/settle.js";
 

@@ -1,10 +1,11 @@
 import { z } from "zod";
 import { auditConfig } from "../audit/config.js";
 import { governanceKeys } from "../governance/config.js";
+import { embeddingsConfig } from "../graph/citations/config.js";
 import { confidenceConfig, subgraphConfig } from "../graph/config.js";
-import { embeddingsConfig } from "../graph/evidence/config.js";
 import { riskPatternsConfig } from "../graph/links/config.js";
 import { agentHarnessKeys, harnessKeys } from "../harness/config.js";
+import { remoteSubgraphConfig } from "../harness/remote/config.js";
 import { modelConfig } from "../loop/models/config.js";
 import { agentConfig } from "../loop/plan/agent-config.js";
 import { duration, toolConfig } from "../loop/plan/tool-config.js";
@@ -13,7 +14,6 @@ import { webhookConfig } from "../loop/webhooks/config.js";
 import { redisKeys } from "../storage/redis/config.js";
 import { searchConfig } from "../storage/search/config.js";
 import { telemetryKeys } from "../telemetry/config.js";
-import { remoteSubgraphConfig } from "./subgraphs/config.js";
 
 const name = z.string().regex(/^[\p{L}\p{N}_][\p{L}\p{N}_.-]{0,63}$/u, "Use up to 64 letters, digits, _, . and -.");
 

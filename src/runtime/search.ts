@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Vault } from "../audit/seal.js";
 import { messageOf } from "../core/errors.js";
-import type { EvidenceEdge } from "../graph/evidence/ledger.js";
+import type { EvidenceEdge } from "../graph/citations/edges-file.js";
 import { type CitedPassage, passagesOf } from "../graph/search/port.js";
 import type { Log } from "../harness/log.js";
 import type { SearchConfig } from "../storage/search/config.js";

@@ -1,15 +1,15 @@
 import { existsSync, statSync } from "node:fs";
 import { TroikaError } from "../core/errors.js";
 import { iso } from "../core/time.js";
+import { nameOf } from "../storage/postgres/address.js";
+import { postgresDuplicate, postgresOriginal } from "../storage/postgres/copy.js";
 import { copyStore } from "../storage/sql/copy.js";
-import { nameOf } from "../storage/sql/postgres/address.js";
-import { postgresDuplicate, postgresOriginal } from "../storage/sql/postgres-copy.js";
 import type { Sql } from "../storage/sql/sql.js";
-import { sqliteDuplicate, sqliteOriginal } from "../storage/sql/sqlite-copy.js";
 import { ensureProvenance } from "../storage/sql/writes/provenance.js";
 import { markIfBehind, markRestored, readWriteSwitch, restoreReason } from "../storage/sql/writes/switch.js";
+import { sqliteDuplicate, sqliteOriginal } from "../storage/sqlite/copy.js";
 import { isPostgres } from "./config.js";
-import { readSetting } from "./one-setting.js";
+import { readSetting } from "./project/one-setting.js";
 import { type Store, storeFile, witnessFolder } from "./store.js";
 import { readWitness } from "./witness.js";
 

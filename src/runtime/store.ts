@@ -3,9 +3,9 @@ import { dirname, resolve } from "node:path";
 import type { ActivityStore } from "../admin/activity/store.js";
 import type { AuditStore } from "../audit/store.js";
 import { TroikaError } from "../core/errors.js";
-import type { FeedbackStore } from "../governance/feedback.js";
+import type { FeedbackStore } from "../governance/cases/feedback.js";
 import type { HistoryStore } from "../governance/history/store.js";
-import type { ReportStore } from "../governance/report/store.js";
+import type { ReportStore } from "../governance/reports/store.js";
 import type { RolloutStore } from "../governance/rollout/store.js";
 import type { LinkStore } from "../graph/links/store.js";
 import type { GraphStore } from "../graph/store.js";
@@ -20,9 +20,9 @@ import { graphStoreOn } from "../storage/sql/graph/graph-store.js";
 import { loopStoreOn } from "../storage/sql/journal/loop-store.js";
 import { linkStoreOn } from "../storage/sql/links/link-store.js";
 import { type SearchSource, searchSourceOn } from "../storage/sql/search/search-source.js";
-import { openSqlite } from "../storage/sql/sqlite.js";
+import { openSqlite } from "../storage/sqlite/sqlite.js";
 import { isPostgres } from "./config.js";
-import { readSetting } from "./one-setting.js";
+import { readSetting } from "./project/one-setting.js";
 import { withWitness } from "./witness.js";
 
 /** Each layer's port, on one database. */
@@ -47,7 +47,8 @@ export const witnessFolder = (dir: string, address: string): string =>
   isPostgres(address) ? resolve(dir, ".troika") : dirname(storeFile(dir, address));
 
 async function openDatabase(dir: string, address: string, mustExist: boolean): Promise<Database> {
-  if (isPostgres(address)) return (await import("../storage/sql/postgres.js")).openPostgres(address, { mustExist });
+  if (isPostgres(address))
+    return (await import("../storage/postgres/postgres.js")).openPostgres(address, { mustExist });
   const file = storeFile(dir, address);
   if (!mustExist || existsSync(file)) return openSqlite(file);
   throw new TroikaError("BAD_STORE", {

@@ -2,8 +2,8 @@ import { own } from "../core/json.js";
 import type { GateWatcher } from "../harness/api.js";
 import { logObserver, type RunLog } from "../harness/log.js";
 import type { HttpPlugin } from "../harness/protocols/http/route.js";
-import type { WatchCall } from "../loop/driver/attempt.js";
 import type { Services } from "../loop/driver/services.js";
+import type { WatchCall } from "../loop/jobs/attempt.js";
 import { ToolHealth } from "../loop/tools/health.js";
 import { gateMetrics } from "../telemetry/gate-metrics.js";
 import { createMetrics, type Readings } from "../telemetry/metrics.js";
@@ -11,7 +11,7 @@ import { metricsRoute } from "../telemetry/metrics-route.js";
 import { runObserver, startCounters } from "../telemetry/run-metrics.js";
 import { watchTools } from "../telemetry/tool-calls.js";
 import type { DescribeModel } from "../telemetry/traces.js";
-import type { Live } from "./live.js";
+import type { Live } from "./project/live.js";
 
 /** Logs, metrics and spans, in the shapes that each layer takes them. */
 interface Telemetry {

@@ -1,5 +1,5 @@
 import type { Log } from "../harness/log.js";
-import { notMade, type WatchCall } from "../loop/driver/attempt.js";
+import { notMade, type WatchCall } from "../loop/jobs/attempt.js";
 import { isServiceFailure, type ToolHealth } from "../loop/tools/health.js";
 import type { Metrics } from "./metrics.js";
 

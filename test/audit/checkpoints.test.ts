@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { merkleTree, rootFrom } from "../../src/audit/seal/merkle.js";
 import { signerFrom } from "../../src/audit/seal/signature.js";
-import { RUNS_A_SEALING } from "../../src/runtime/audit-upkeep.js";
+import { RUNS_A_SEALING } from "../../src/audit/upkeep.js";
 import { troika } from "../support/cli.js";
 import { eventually, journalOf, testRuntime, withStore } from "../support/runtime.js";
 import { filesHolding, fraudProject, order, projectFolder } from "./support.js";

@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, it } from "vitest";
-import { inOrder } from "../../src/cli/run/in-order.js";
+import { inOrder } from "../../src/ingest/decide/in-order.js";
 import { startTroika, troika } from "../support/cli.js";
 import { withStore } from "../support/runtime.js";
 import { countingProject, initProject, manyRows, runArgs, runRows } from "./support.js";

@@ -19,7 +19,7 @@ function importsOf(entry: string): string[] {
 }
 
 it("starts a thread of the store without the libraries that check projects", () => {
-  const libraries = importsOf("dist/storage/sql/sqlite-thread.js").filter((name) => !name.startsWith("node:"));
+  const libraries = importsOf("dist/storage/sqlite/thread.js").filter((name) => !name.startsWith("node:"));
   expect(libraries).toEqual(["better-sqlite3", "fastest-levenshtein", "lru-cache"]);
 });
 

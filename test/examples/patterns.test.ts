@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { expect, it } from "vitest";
-import { readEdges } from "../../src/graph/evidence/ledger.js";
-import { readPassages } from "../../src/graph/evidence/passages.js";
+import { readEdges } from "../../src/graph/citations/edges-file.js";
+import { readPassages } from "../../src/graph/citations/passages.js";
 import { troika } from "../support/cli.js";
 import { copyOfExample, exampleFolder } from "../support/examples.js";
 import { testRuntime } from "../support/runtime.js";

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import type { ToolFunction } from "../../src/index.js";
-import { loadFunction } from "../../src/loop/tools/module.js";
+import { loadFunction } from "../../src/loop/tools/module/module.js";
 import { finalAnswer } from "../support/runtime.js";
 import { ORDERS, orderIn, readShop, supportDesk } from "./support-desk.js";
 

@@ -1,13 +1,13 @@
 import fc from "fast-check";
 import { expect } from "vitest";
 import type { JsonObject } from "../../src/core/json.js";
-import { replayRuns } from "../../src/governance/backtest.js";
-import { addFeedback } from "../../src/governance/feedback.js";
+import { replayRuns } from "../../src/governance/backtest/backtest.js";
+import { addFeedback } from "../../src/governance/cases/feedback.js";
 import type { FeatureConfig, SubgraphConfig } from "../../src/graph/config.js";
 import type { Answer } from "../../src/loop/api.js";
 import type { Agent } from "../../src/loop/plan/agent.js";
 import type { Assembly } from "../../src/runtime/assemble.js";
-import { compileWith } from "../../src/runtime/versions.js";
+import { compileWith } from "../../src/runtime/project/versions.js";
 import { assembled } from "../harness/support.js";
 import { draftOf } from "./support.js";
 

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { type HistoryOptions, readHistory } from "../../src/governance/history.js";
+import { type HistoryOptions, readHistory } from "../../src/governance/history/history.js";
 import { agentFromPlan } from "../../src/loop/plan/agent.js";
 import { assembled } from "../harness/support.js";
 import { withStore } from "../support/runtime.js";

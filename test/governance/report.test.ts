@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, it } from "vitest";
-import { stabilityIndex } from "../../src/governance/report/drift.js";
-import type { Report } from "../../src/governance/report.js";
+import { stabilityIndex } from "../../src/governance/reports/drift.js";
+import type { Report } from "../../src/governance/reports/reporter.js";
 import { fraudProject, modelAt, order, serve } from "../harness/support.js";
 import { troika } from "../support/cli.js";
 import { mockModel } from "../support/mock-model.js";

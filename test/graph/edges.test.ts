@@ -1,8 +1,8 @@
 import { expect, it } from "vitest";
-import { type EdgeFilter, listGraph, type Measured } from "../../src/graph/edges.js";
-import { mergeClaims, NO_FACTS } from "../../src/graph/facts.js";
-import { runRuleTests } from "../../src/graph/rule-tests.js";
-import { coverageOf, inferenceWeight, temporalWeight } from "../../src/graph/weights.js";
+import { type EdgeFilter, listGraph, type Measured } from "../../src/graph/edges/edges.js";
+import { coverageOf, inferenceWeight, temporalWeight } from "../../src/graph/edges/weights.js";
+import { mergeClaims, NO_FACTS } from "../../src/graph/facts/facts.js";
+import { runRuleTests } from "../../src/graph/rules/rule-tests.js";
 import { decide, graphOf, NOON, sourceOf } from "./support.js";
 
 const RULES = `

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { canonicalJson } from "../../src/core/canonical-json.js";
-import { factNodes, factsView } from "../../src/graph/fact-views.js";
-import { type Claim, mergeClaims, NO_FACTS } from "../../src/graph/facts.js";
+import { type Claim, mergeClaims, NO_FACTS } from "../../src/graph/facts/facts.js";
+import { factNodes, factsView } from "../../src/graph/facts/views.js";
 import { order, shopSession } from "./shop.js";
 import { graphOf, rulesIn, type Session, sceneOf } from "./support.js";
 

@@ -1,7 +1,7 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { readHistory } from "../../src/governance/history.js";
+import { readHistory } from "../../src/governance/history/history.js";
 import { agentWith } from "../../src/governance/mining/source.js";
 import type { SubgraphConfig } from "../../src/graph/config.js";
 import type { ModelFeatureConfig } from "../../src/graph/models/config.js";

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { matchSequence } from "../../src/graph/patterns/sequence.js";
-import { runRuleTests } from "../../src/graph/rule-tests.js";
+import { runRuleTests } from "../../src/graph/rules/rule-tests.js";
 import { decide, graphOf, problemsOf, sourceOf } from "./support.js";
 
 function failuresOf(yaml: string) {

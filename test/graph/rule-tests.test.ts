@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { runRuleTests } from "../../src/graph/rule-tests.js";
+import { runRuleTests } from "../../src/graph/rules/rule-tests.js";
 import { REFRESH, SHOP_TOOLS } from "./shop.js";
 import { graphOf, sourceOf } from "./support.js";
 

@@ -2,7 +2,7 @@ import { parse } from "yaml";
 import type { Json, JsonObject } from "../../src/core/json.js";
 import { compileGraph, type GraphSource } from "../../src/graph/compile.js";
 import { confidenceConfig, subgraphConfig, toolFactsConfig } from "../../src/graph/config.js";
-import { mergeClaims, NO_FACTS } from "../../src/graph/facts.js";
+import { mergeClaims, NO_FACTS } from "../../src/graph/facts/facts.js";
 import type { CheckReads, Evidence, Graph, Scene, ToolCall } from "../../src/graph/graph.js";
 import { resolveSubgraph, type ToolShape } from "../../src/graph/spec.js";
 import type { Problem } from "../../src/project/problem.js";

@@ -1,7 +1,7 @@
 import { inspect } from "node:util";
 import { exportJWK, generateKeyPair, SignJWT, UnsecuredJWT } from "jose";
 import { describe, expect, it, vi } from "vitest";
-import { createUserVerifier, usersConfig } from "../../src/harness/user-token.js";
+import { createUserVerifier, usersConfig } from "../../src/harness/identity/user-token.js";
 import { HANG, mockService, RESET, reply } from "../support/mock-service.js";
 
 const SECRET = "a secret that is thirty-two long";

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { keyTryLimiter } from "../../src/harness/traffic/key-tries.js";
-import { grpcClient, serveAll } from "../protocols/support.js";
+import { grpcClient, serveAll } from "./protocols/support.js";
 import { fraudProject, order, serve } from "./support.js";
 
 const limits = { wrong_keys: { rate: 0.001, burst: 2 } };

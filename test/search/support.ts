@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 import { onTestFinished } from "vitest";
 import { stringify } from "yaml";
-import type { EvidenceEdge } from "../../src/graph/evidence/ledger.js";
+import type { EvidenceEdge } from "../../src/graph/citations/edges-file.js";
 import type { TextQuery } from "../../src/graph/search/port.js";
 import { testRuntime } from "../support/runtime.js";
 import { tempFolder } from "../support/temp.js";

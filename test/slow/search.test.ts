@@ -3,7 +3,7 @@ import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:f
 import { join } from "node:path";
 import fc from "fast-check";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
-import { writeEdges } from "../../src/graph/evidence/ledger.js";
+import { writeEdges } from "../../src/graph/citations/edges-file.js";
 import { valueHashOf } from "../../src/graph/links/node-index.js";
 import { type CitedPassage, passagesOf } from "../../src/graph/search/port.js";
 import type { Answer } from "../../src/index.js";

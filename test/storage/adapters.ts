@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { afterAll, onTestFinished, vi } from "vitest";
+import { openPostgres } from "../../src/storage/postgres/postgres.js";
 import type { Database } from "../../src/storage/sql/database.js";
-import { openPostgres } from "../../src/storage/sql/postgres.js";
-import { openSqlite } from "../../src/storage/sql/sqlite.js";
+import { openSqlite } from "../../src/storage/sqlite/sqlite.js";
 import { type Postgres, postgres, startPostgres } from "../support/postgres.js";
 import { tempFolder } from "../support/temp.js";
 

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { describe, expect, it } from "vitest";
 import { migrations } from "../../src/storage/sql/migrations.js";
-import { openSqlite } from "../../src/storage/sql/sqlite.js";
+import { openSqlite } from "../../src/storage/sqlite/sqlite.js";
 import { troika } from "../support/cli.js";
 import { journalOf, testRuntime, withStore } from "../support/runtime.js";
 import { tempFolder } from "../support/temp.js";

@@ -2,9 +2,9 @@ import { readdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import Sqlite from "better-sqlite3";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { openSqlite } from "../../src/storage/sql/sqlite.js";
-import { connect } from "../../src/storage/sql/sqlite-connection.js";
-import { sqlOn } from "../../src/storage/sql/sqlite-statements.js";
+import { connect } from "../../src/storage/sqlite/connection.js";
+import { openSqlite } from "../../src/storage/sqlite/sqlite.js";
+import { sqlOn } from "../../src/storage/sqlite/statements.js";
 import { tempFolder } from "../support/temp.js";
 import { forTest } from "./adapters.js";
 

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { compileOnly } from "../../src/cli/compile-only.js";
-import { subgraphRequest } from "../../src/graph/deploy/protocol.js";
-import { querySubgraph } from "../../src/runtime/subgraphs/remotes.js";
+import { subgraphRequest } from "../../src/graph/remote/protocol.js";
+import { querySubgraph } from "../../src/runtime/project/remotes.js";
 import { troika } from "../support/cli.js";
 import { mockService, reply } from "../support/mock-service.js";
 import { testRuntime } from "../support/runtime.js";

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { bundleOf } from "../../src/graph/deploy/bundle.js";
+import { bundleOf } from "../../src/graph/remote/bundle.js";
 import { createSubgraphHandler } from "../../src/subgraph.js";
 import { troika } from "../support/cli.js";
 import { tempFolder } from "../support/temp.js";

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, it } from "vitest";
 import { sha256 } from "../../src/core/hash.js";
 import type { SubgraphConfig } from "../../src/graph/config.js";
-import { bundleOf } from "../../src/graph/deploy/bundle.js";
+import { bundleOf } from "../../src/graph/remote/bundle.js";
 import { afterEachMessage, refund, shop } from "../loop/shop.js";
 import { jsonLines, troika } from "../support/cli.js";
 import { HANG, mockService, RESET, reply } from "../support/mock-service.js";

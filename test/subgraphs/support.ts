@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Bundle } from "../../src/graph/deploy/protocol.js";
+import type { Bundle } from "../../src/graph/remote/protocol.js";
 import type { ProjectConfig } from "../../src/index.js";
 import { createSubgraphHandler } from "../../src/subgraph.js";
 import { startTroika, troika } from "../support/cli.js";

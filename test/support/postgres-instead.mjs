@@ -22,7 +22,7 @@ export async function createFor(file) {
 }
 
 export const isSqliteOfRuntime = (specifier, importer = "") =>
-  specifier.endsWith("/sql/sqlite.js") && /\/runtime\/store\.[jt]s$/.test(importer);
+  specifier.endsWith("/sqlite/sqlite.js") && /\/runtime\/store\.[jt]s$/.test(importer);
 
 export const standIn = (adapter, helper) => `
   import { openPostgres } from ${JSON.stringify(adapter)};

@@ -5,9 +5,9 @@ import { COUNT, FLAG, listOf, objectOf, oneOfTexts, TEXT, TIME } from "../../har
 import type { Controls } from "../../loop/api.js";
 import type { TaskKind } from "../../loop/store.js";
 import type { WriteSwitch } from "../../loop/writes/ledger.js";
-import { TASK_KINDS } from "../inbox.js";
+import { TASK_KINDS } from "../runs/inbox.js";
 import { COUNTS } from "../shapes.js";
-import type { GateWatch } from "./gate-watch.js";
+import type { GateWatch } from "./admission-stats.js";
 import type { ActivityStore } from "./store.js";
 
 const eachKind = <T>(value: T) =>

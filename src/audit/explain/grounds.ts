@@ -1,6 +1,6 @@
 import type { JsonObject } from "../../core/json.js";
 import { percent } from "../../core/printable.js";
-import { type Citation, placeOf } from "../../graph/evidence/citation.js";
+import { type Citation, placeOf } from "../../graph/citations/citation.js";
 import type { Evidence } from "../../graph/graph.js";
 import { oneLine, quoted, timeWords } from "./words.js";
 

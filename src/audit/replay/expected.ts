@@ -1,7 +1,7 @@
 import { hashOf } from "../../core/hash.js";
 import { isObject, type Json } from "../../core/json.js";
-import { builtin } from "../../loop/driver/call-jobs.js";
-import { isWithheld } from "../../loop/driver/screen.js";
+import { builtin } from "../../loop/jobs/calls.js";
+import { isWithheld } from "../../loop/jobs/scan-result.js";
 import type { Attempt, JournalEvent, RunStarted } from "../../loop/journal/events.js";
 import type { Job } from "../../loop/machine/effects.js";
 import { hiddenFields } from "../../loop/machine/redaction.js";

@@ -4,9 +4,9 @@ import { entryOf, type JournalRecord } from "../../loop/journal/record.js";
 import { type Effect, type Job, nameOf } from "../../loop/machine/effects.js";
 import { evolve } from "../../loop/machine/evolve.js";
 import { awaitsApproval, newSession, type Session } from "../../loop/machine/state.js";
+import { transition } from "../../loop/machine/transition.js";
 import type { Prompt } from "../../loop/models/model.js";
 import type { Agent } from "../../loop/plan/agent.js";
-import { transition } from "../../loop/transition.js";
 import { compare, describeMismatch } from "./compare.js";
 import { answers, expectedAnswer, expectedStart } from "./expected.js";
 

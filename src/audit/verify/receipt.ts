@@ -1,7 +1,7 @@
 import { iso } from "../../core/time.js";
-import { recordsBehind, replayOne } from "../dossier.js";
 import { dossierIn, type Receipt } from "../receipt.js";
 import type { Ending } from "../replay/session.js";
+import { recordsBehind, replayOne } from "../run-journal.js";
 import { rootFrom } from "../seal/merkle.js";
 import { isSigned } from "../seal/signature.js";
 import { linkTo } from "../seal/statements.js";

@@ -1,7 +1,7 @@
 import { canonicalJson } from "../../core/canonical-json.js";
 import { messageOf } from "../../core/errors.js";
 import { jsonIn } from "../../core/json-in.js";
-import { changesOf } from "../../loop/driver/changes.js";
+import { changesOf } from "../../loop/journal/changes.js";
 import { ENGINE_VERSION, type Entry, type RunStarted } from "../../loop/journal/events.js";
 import type { JournalRecord } from "../../loop/journal/record.js";
 import { evolve } from "../../loop/machine/evolve.js";

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
 import type { RunView } from "../../loop/api.js";
 import type { Assembly } from "../../runtime/assemble.js";
-import { requireVariablesOf } from "../../runtime/unset-variables.js";
+import { requireVariablesOf } from "../../runtime/project/unset-variables.js";
 import { withProject } from "../open-project.js";
 import { byOption, noteOption } from "../operator.js";
 import { dirArgument, jsonOption } from "../options.js";

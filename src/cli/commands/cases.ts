@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { closeCase, listCases } from "../../governance/cases.js";
-import { firedRules } from "../../governance/conflicts.js";
-import { labelShape } from "../../governance/feedback.js";
+import { closeCase, listCases } from "../../governance/cases/cases.js";
+import { labelShape } from "../../governance/cases/feedback.js";
+import { firedRules } from "../../governance/rollout/conflicts.js";
 import { withStore } from "../open-store.js";
 import { byOption, noteOption } from "../operator.js";
 import { dirArgument, jsonOption, projectCommand, wholeNumber } from "../options.js";

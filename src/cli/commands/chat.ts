@@ -5,12 +5,12 @@ import { TroikaError } from "../../core/errors.js";
 import type { LogLevel } from "../../harness/log.js";
 import type { Agent } from "../../loop/plan/agent.js";
 import type { Assembly } from "../../runtime/assemble.js";
-import { requireVariablesOf } from "../../runtime/unset-variables.js";
-import { Conversation } from "../chat/conversation.js";
+import { requireVariablesOf } from "../../runtime/project/unset-variables.js";
 import { agentNamed, withProject } from "../open-project.js";
 import { dirArgument, logLevelOption } from "../options.js";
 import { badUsage, markFailed, tell } from "../output.js";
 import { exitCodeOf, stopSignal } from "../signals.js";
+import { Conversation } from "./chat/conversation.js";
 
 const NEWS_MS = 500;
 

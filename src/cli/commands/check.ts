@@ -1,10 +1,10 @@
 import type { Command } from "commander";
 import { counted } from "../../core/printable.js";
-import { runRuleTests } from "../../graph/rule-tests.js";
+import { runRuleTests } from "../../graph/rules/rule-tests.js";
 import { formatProblem, type LocatedProblem, locateAll, ProjectError } from "../../project/errors.js";
 import type { Problem } from "../../project/problem.js";
 import { modelProblems } from "../../runtime/models/check.js";
-import { bindingsOf, type Project, scanModulesOf } from "../../runtime/project.js";
+import { bindingsOf, type Project, scanModulesOf } from "../../runtime/project/project.js";
 import { compileOnly } from "../compile-only.js";
 import { dirArgument, jsonOption } from "../options.js";
 import { markFailed, printResult } from "../output.js";

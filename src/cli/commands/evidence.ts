@@ -1,12 +1,12 @@
 import { basename } from "node:path";
 import { type Command, Option } from "commander";
 import { counted } from "../../core/printable.js";
-import { type Passage, placeOf } from "../../graph/evidence/citation.js";
-import { type EvidenceEdge, edgesWhere, judgeEdges, STATUSES } from "../../graph/evidence/ledger.js";
-import { readPassages } from "../../graph/evidence/passages.js";
-import { DEFAULT_MIN_WEIGHT, DEFAULT_TOP, recordFindings, study } from "../../graph/evidence/propose.js";
+import { type Passage, placeOf } from "../../graph/citations/citation.js";
+import { type EvidenceEdge, edgesWhere, judgeEdges, STATUSES } from "../../graph/citations/edges-file.js";
+import { readPassages } from "../../graph/citations/passages.js";
+import { DEFAULT_MIN_WEIGHT, DEFAULT_TOP, recordFindings, study } from "../../graph/citations/propose.js";
 import { readProject, readProjectKeys } from "../../project/load.js";
-import { readSettings } from "../../runtime/project.js";
+import { readSettings } from "../../runtime/project/project.js";
 import { byOption } from "../operator.js";
 import { jsonOption, projectCommand, shareFrom, wholeNumber } from "../options.js";
 import { badUsage, printResult, shellWord, tell } from "../output.js";

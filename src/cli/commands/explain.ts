@@ -1,10 +1,10 @@
 import { type Command, Option } from "commander";
-import { dossierOf } from "../../audit/dossier.js";
 import { outlineOf } from "../../audit/explain/outline.js";
 import { asHtml, asText } from "../../audit/explain/render.js";
 import { timeWords } from "../../audit/explain/words.js";
 import { type Explanation, explain } from "../../audit/explain.js";
 import { dossierIn } from "../../audit/receipt.js";
+import { dossierOf } from "../../audit/run-journal.js";
 import { verifyReceipt } from "../../audit/verify/receipt.js";
 import { TroikaError } from "../../core/errors.js";
 import { jsonOption } from "../options.js";

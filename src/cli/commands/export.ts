@@ -6,7 +6,7 @@ import { distinct } from "../../core/collections.js";
 import { counted } from "../../core/printable.js";
 import { DAY_MS } from "../../core/time.js";
 import { exportedRequests, planExport, type TableColumn } from "../../governance/export.js";
-import type { MiningOptions } from "../../governance/mining.js";
+import type { MiningOptions } from "../../governance/mining/miner.js";
 import type { EntityMark, Link } from "../../graph/links/store.js";
 import type { Assembly } from "../../runtime/assemble.js";
 import { agentNamed, withProject } from "../open-project.js";

@@ -1,14 +1,14 @@
 import type { Command } from "commander";
 import { counted } from "../../core/printable.js";
-import { addFeedback, noSuchRun } from "../../governance/feedback.js";
-import { LEGITIMATE } from "../../governance/verdicts.js";
+import { addFeedback, noSuchRun } from "../../governance/cases/feedback.js";
+import { LEGITIMATE } from "../../governance/cases/verdicts.js";
+import { checkedFeedback, type LoadOptions, loadFeedback } from "../../ingest/feedback.js";
 import { numberIn } from "../../project/yaml.js";
+import { addRowOptions } from "../file-options.js";
 import { withStore } from "../open-store.js";
 import { byOption } from "../operator.js";
 import { jsonOption, projectCommand } from "../options.js";
 import { badUsage, markFailed, printResult } from "../output.js";
-import { addRowOptions } from "../rows/options.js";
-import { checkedFeedback, type LoadOptions, loadFeedback } from "./feedback/load.js";
 
 type Options = LoadOptions & { json?: boolean };
 

@@ -4,9 +4,9 @@ import { counted } from "../../core/printable.js";
 import { searchOf } from "../../graph/links/compile.js";
 import { DEFAULT_MAX_ENTITIES, MAX_HOPS, MOST_ENTITIES } from "../../graph/links/config.js";
 import { endNamed, linkRecord, markRecord, patternRecord } from "../../graph/links/records.js";
+import { searchesOf } from "../../graph/links/refresh-patterns.js";
 import type { LinkEnd, LinkStore, Page, Search, Traversal } from "../../graph/links/store.js";
-import type { Project } from "../../runtime/project.js";
-import { searchesOf } from "../../runtime/risk-patterns.js";
+import type { Project } from "../../runtime/project/project.js";
 import { printLines } from "../line-writer.js";
 import { withProject } from "../open-project.js";
 import { withStore } from "../open-store.js";
@@ -14,8 +14,8 @@ import { instant, jsonOption, parsedBy, projectCommand, wholeNumber } from "../o
 import { badUsage, printResult, tell } from "../output.js";
 import { pagesOf } from "../pages.js";
 import { defineImport } from "./graph/import.js";
-import { declaredLinks, declaredTraversals, searchNotices } from "./graph/notices.js";
 import { type Kind, kindOption } from "./graph/shapes.js";
+import { declaredLinks, declaredTraversals, searchNotices } from "./graph/warnings.js";
 
 interface SearchOptions {
   traversal?: string;

@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { TASK_KINDS, taskView } from "../../admin/inbox.js";
+import { TASK_KINDS, taskView } from "../../admin/runs/inbox.js";
 import type { Approval } from "../../loop/journal/events.js";
 import type { Task, TaskKind } from "../../loop/store.js";
 import { withStore } from "../open-store.js";

@@ -1,15 +1,15 @@
 import type { Command } from "commander";
 import { counted } from "../../core/printable.js";
-import { declaredList, ownValuesOf } from "../../graph/lists.js";
+import { declaredList, ownValuesOf } from "../../graph/lists/lists.js";
 import type { GraphStore } from "../../graph/store.js";
+import { type LoadOptions, loadList } from "../../ingest/list.js";
+import { addLayoutOptions } from "../file-options.js";
 import { printLines } from "../line-writer.js";
 import { withProject } from "../open-project.js";
 import { byOption } from "../operator.js";
 import { jsonOption, projectCommand } from "../options.js";
 import { markFailed, printResult } from "../output.js";
 import { pagesOf } from "../pages.js";
-import { addLayoutOptions } from "../rows/options.js";
-import { type LoadOptions, loadList } from "./lists/load.js";
 
 const PAGE = 1000;
 

@@ -3,7 +3,7 @@ import { writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { type Command, Option } from "commander";
 import { DEFAULT_AGREEMENT } from "../../governance/mining/decisions.js";
-import { MINED_FROM, type MiningOptions } from "../../governance/mining.js";
+import { MINED_FROM, type MiningOptions } from "../../governance/mining/miner.js";
 import { readSubgraphFile } from "../../project/load.js";
 import { agentNamed, withProject } from "../open-project.js";
 import { byOption } from "../operator.js";

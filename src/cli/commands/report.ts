@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import { asHtml, asText } from "../../audit/explain/render.js";
-import { reportOutline } from "../../governance/report/outline.js";
-import { PERIODS, type ReportOptions } from "../../governance/report.js";
+import { reportOutline } from "../../governance/reports/outline.js";
+import { PERIODS, type ReportOptions } from "../../governance/reports/reporter.js";
 import { agentNamed, withProject } from "../open-project.js";
 import { dirArgument, instant, jsonOption } from "../options.js";
 import { markFailed, printResult } from "../output.js";

@@ -1,5 +1,5 @@
 import { Argument, type Command } from "commander";
-import { requireVariablesOf } from "../../runtime/unset-variables.js";
+import { requireVariablesOf } from "../../runtime/project/unset-variables.js";
 import { withProject } from "../open-project.js";
 import { byOption, noteOption } from "../operator.js";
 import { dirArgument, jsonOption } from "../options.js";

@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import { counted } from "../../core/printable.js";
-import { placeOf } from "../../graph/evidence/citation.js";
-import { readEdges } from "../../graph/evidence/ledger.js";
+import { placeOf } from "../../graph/citations/citation.js";
+import { readEdges } from "../../graph/citations/edges-file.js";
 import { nameOfEnd } from "../../graph/links/store.js";
 import {
   type CitedPassage,
@@ -12,7 +12,7 @@ import {
   SEARCHED,
   type TextQuery,
 } from "../../graph/search/port.js";
-import { readSetting } from "../../runtime/one-setting.js";
+import { readSetting } from "../../runtime/project/one-setting.js";
 import { mirrorOf } from "../../runtime/search.js";
 import { lookUps } from "../../storage/search/look-ups.js";
 import type { Mirror } from "../../storage/search/mirror.js";

@@ -1,17 +1,17 @@
 import { LRUCache } from "lru-cache";
 import { expectedStart } from "../../audit/replay/expected.js";
 import { TroikaError } from "../../core/errors.js";
-import { mergeClaims, NO_FACTS } from "../../graph/facts.js";
+import { mergeClaims, NO_FACTS } from "../../graph/facts/facts.js";
 import type { Evaluation, Evidence, Scene, Verdict } from "../../graph/graph.js";
-import { extendTrail } from "../../graph/patterns/trail.js";
+import { extendTrail } from "../../graph/patterns/state.js";
 import type { Entry, JournalEvent } from "../../loop/journal/events.js";
 import { entryOf } from "../../loop/journal/record.js";
 import { evolve } from "../../loop/machine/evolve.js";
 import { type Call, newSession, type Session, sceneOf } from "../../loop/machine/state.js";
 import type { Agent } from "../../loop/plan/agent.js";
+import type { HistoryPage, Past, Reading } from "../history/history.js";
 import type { PastRun } from "../history/requests.js";
 import type { HistoryStore } from "../history/store.js";
-import type { HistoryPage, Past, Reading } from "../history.js";
 
 interface JudgedCall {
   tool: string;

@@ -1,9 +1,9 @@
 import { canonicalJson } from "../../core/canonical-json.js";
 import { iso } from "../../core/time.js";
 import type { Agent } from "../../loop/plan/agent.js";
-import type { ChangedRule } from "../changes.js";
-import { firedRules, opposedRules } from "../conflicts.js";
-import type { Past } from "../history.js";
+import type { Past } from "../history/history.js";
+import type { ChangedRule } from "../rollout/changes.js";
+import { firedRules, opposedRules } from "../rollout/conflicts.js";
 import { isSettled, type Judgement } from "./judge.js";
 
 const EXAMPLES = { each: 5, all: 50 };

@@ -1,5 +1,5 @@
 import type { FeatureConfig, RuleConfig, SubgraphConfig } from "../../graph/config.js";
-import { runRuleTests } from "../../graph/rule-tests.js";
+import { runRuleTests } from "../../graph/rules/rule-tests.js";
 import { resolveSubgraph } from "../../graph/spec.js";
 import { MINED_FEATURE } from "./columns.js";
 import { agentWith, type Source } from "./source.js";

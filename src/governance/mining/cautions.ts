@@ -1,4 +1,4 @@
-import type { Proposal } from "../mining.js";
+import type { Proposal } from "./miner.js";
 
 const NEARLY_ALL = 0.98;
 

@@ -1,8 +1,8 @@
 import { canonicalJson } from "../../core/canonical-json.js";
 import { type JsonObject, own } from "../../core/json.js";
 import { valueAt } from "../../core/pointer.js";
-import { preview } from "../../graph/checker.js";
 import type { FeatureConfig, SubgraphConfig } from "../../graph/config.js";
+import { preview } from "../../graph/rules/checker.js";
 import { type Field, isRequired, type LeftOut, numberIn, snakeCase } from "./fields.js";
 import { type Source, storesEvents } from "./source.js";
 

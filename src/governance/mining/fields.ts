@@ -7,7 +7,7 @@ import { parseInstant } from "../../core/time.js";
 import { compileExpression, ExpressionError } from "../../graph/cel/expression.js";
 import { typeOfSchema } from "../../graph/cel/schema-types.js";
 import { stepTo } from "../../graph/cel/syntax.js";
-import { preview } from "../../graph/checker.js";
+import { preview } from "../../graph/rules/checker.js";
 import { breather } from "../pace.js";
 import { ascending } from "./sample.js";
 import type { Source } from "./source.js";

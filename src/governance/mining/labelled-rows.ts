@@ -1,6 +1,6 @@
 import { append, tallyOf } from "../../core/collections.js";
 import type { JsonObject } from "../../core/json.js";
-import type { PastRequest } from "../history.js";
+import type { PastRequest } from "../history/history.js";
 import type { LabelFacts } from "./columns.js";
 import { type Field, numberIn } from "./fields.js";
 import { ascending, quantile, Sample } from "./sample.js";

@@ -4,9 +4,9 @@ import { nearestHint } from "../../core/nearest.js";
 import type { SubgraphConfig } from "../../graph/config.js";
 import { resolveSubgraph } from "../../graph/spec.js";
 import { type Agent, agentFromPlan } from "../../loop/plan/agent.js";
+import { type PastRequest, readHistory } from "../history/history.js";
 import { queryOf } from "../history/reads.js";
 import type { HistoryStore } from "../history/store.js";
-import { type PastRequest, readHistory } from "../history.js";
 import { pacer } from "../pace.js";
 
 /** What a miner works on. */

@@ -1,11 +1,11 @@
 import { own } from "../../core/json.js";
 import { localTime } from "../../core/time.js";
 import type { SubgraphConfig } from "../../graph/config.js";
-import { NO_FACTS } from "../../graph/facts.js";
+import { NO_FACTS } from "../../graph/facts/facts.js";
 import type { Evaluation, GraphReads } from "../../graph/graph.js";
 import type { Agent } from "../../loop/plan/agent.js";
+import type { PastRequest } from "../history/history.js";
 import { PastReads } from "../history/reads.js";
-import type { PastRequest } from "../history.js";
 import { breather } from "../pace.js";
 import type { Column, Seen } from "./columns.js";
 import { ascending, quantile } from "./sample.js";

@@ -1,8 +1,8 @@
 import type { JournalEvent } from "../../loop/journal/events.js";
-import type { Backtest } from "../backtest.js";
-import type { ChangedRule } from "../changes.js";
+import type { Backtest } from "../backtest/backtest.js";
 import type { Policy } from "../config.js";
-import { firedRules, opposedRules } from "../conflicts.js";
+import type { ChangedRule } from "./changes.js";
+import { firedRules, opposedRules } from "./conflicts.js";
 import { difference, type Estimate, meanScore, proportion, Z } from "./statistics.js";
 import type { ArmQuery, ArmTotals, RolloutStore } from "./store.js";
 

@@ -1,7 +1,7 @@
 import { TroikaError } from "../../core/errors.js";
 import { isObject, type Json, type JsonObject } from "../../core/json.js";
 import { type SubgraphConfig, subgraphConfig } from "../../graph/config.js";
-import { runRuleTests } from "../../graph/rule-tests.js";
+import { runRuleTests } from "../../graph/rules/rule-tests.js";
 import { locateAll, ProjectError } from "../../project/errors.js";
 import type { Problem } from "../../project/problem.js";
 import { checkShape } from "../../project/shape.js";

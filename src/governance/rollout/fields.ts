@@ -1,9 +1,9 @@
-import { parseAction } from "../../graph/actions.js";
 import { typeOfSchema } from "../../graph/cel/schema-types.js";
 import { stepTo } from "../../graph/cel/syntax.js";
 import type { ValueType } from "../../graph/cel/types.js";
-import { Checker, preview } from "../../graph/checker.js";
 import { TRAVERSAL_TYPE } from "../../graph/links/reads.js";
+import { parseAction } from "../../graph/rules/actions.js";
+import { Checker, preview } from "../../graph/rules/checker.js";
 import type { Agent } from "../../loop/plan/agent.js";
 
 export interface Field {

@@ -1,5 +1,5 @@
 import { TroikaError } from "../../core/errors.js";
-import type { Backtest } from "../backtest.js";
+import type { Backtest } from "../backtest/backtest.js";
 import type { Policy } from "../config.js";
 import { compareArms, type TrialCounts } from "./arms.js";
 import { type Estimate, Z } from "./statistics.js";

@@ -1,5 +1,5 @@
 import type { JsonObject } from "../../core/json.js";
-import type { Backtest } from "../backtest.js";
+import type { Backtest } from "../backtest/backtest.js";
 
 export interface VersionRef {
   /** From 1, for each subgraph. */

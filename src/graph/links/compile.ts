@@ -1,8 +1,8 @@
 import { distinct, sortedEntries } from "../../core/collections.js";
 import { own } from "../../core/json.js";
 import { nearestHint } from "../../core/nearest.js";
-import type { Checker, Scope } from "../checker.js";
-import { ENTITY_FIELDS } from "../claims.js";
+import { ENTITY_FIELDS } from "../facts/claims.js";
+import type { Checker, Scope } from "../rules/checker.js";
 import type { SubgraphSpec } from "../spec.js";
 import { DEFAULT_MAX_ENTITIES, MAX_HOPS, type TraversalConfig } from "./config.js";
 import type { LinkNeeds, Search } from "./store.js";

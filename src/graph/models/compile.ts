@@ -1,6 +1,6 @@
 import { NUMBER } from "../cel/types.js";
-import type { Checker, Scope } from "../checker.js";
 import type { FeatureConfig } from "../config.js";
+import type { Checker, Scope } from "../rules/checker.js";
 import type { ModelFeatureConfig } from "./config.js";
 
 export function checkModelFeature(model: ModelFeatureConfig, feature: FeatureConfig, scope: Scope, at: Checker) {

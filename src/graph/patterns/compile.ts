@@ -1,12 +1,12 @@
 import { derivedUuid, hashOf } from "../../core/hash.js";
 import { nearestHint } from "../../core/nearest.js";
 import { parseDuration } from "../../core/time.js";
-import { parseAction } from "../actions.js";
 import type { Expression } from "../cel/expression.js";
 import { NUMBER, type ValueType } from "../cel/types.js";
-import type { Checker, Scope } from "../checker.js";
-import { readsClock } from "../program.js";
-import type { RuleDraft } from "../rules.js";
+import { parseAction } from "../rules/actions.js";
+import type { Checker, Scope } from "../rules/checker.js";
+import { readsClock } from "../rules/program.js";
+import type { RuleDraft } from "../rules/rule.js";
 import type { Subgraph } from "../subgraph.js";
 import type { PatternConfig } from "./config.js";
 import { LOOK_BACK, lengthOf, type Shape } from "./sequence.js";

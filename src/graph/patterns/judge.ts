@@ -2,13 +2,13 @@ import { type JsonObject, own } from "../../core/json.js";
 import { iso } from "../../core/time.js";
 import { type Expression, Unknown } from "../cel/expression.js";
 import { missingFields } from "../cel/values.js";
+import { temporalWeight } from "../edges/weights.js";
 import type { GraphRequest, Scene } from "../graph.js";
-import { sceneIn } from "../scene-variable.js";
+import { sceneIn } from "../rules/context-variable.js";
 import { entityIds, eventTime } from "../subgraph.js";
-import { temporalWeight } from "../weights.js";
 import type { Pattern } from "./compile.js";
 import { type Match, type SequenceQuery, stepVariables } from "./sequence.js";
-import type { PatternMark } from "./trail.js";
+import type { PatternMark } from "./state.js";
 
 type Request = Pick<GraphRequest, "input" | "timestamp">;
 

@@ -1,6 +1,6 @@
 import { canonicalJson } from "../../core/canonical-json.js";
-import type { Passage } from "../evidence/citation.js";
-import type { EvidenceEdge } from "../evidence/ledger.js";
+import type { Passage } from "../citations/citation.js";
+import type { EvidenceEdge } from "../citations/edges-file.js";
 import type { LinkEnd } from "../links/store.js";
 
 export const DEFAULT_RESULTS = 20;

@@ -1,6 +1,6 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import type { Visit } from "../api.js";
-import { bearerKey } from "../identity.js";
+import { bearerKey } from "../identity/identity.js";
 import { shuttingDown } from "../problem.js";
 import { parseAs, parseBody, readBytes } from "./http/body.js";
 import { createStreams } from "./http/event-stream.js";

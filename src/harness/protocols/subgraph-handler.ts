@@ -5,7 +5,7 @@ import {
   SUBGRAPH_FORMAT,
   type SubgraphRequest,
   subgraphRequest,
-} from "../../graph/deploy/protocol.js";
+} from "../../graph/remote/protocol.js";
 
 // This file and its imports use only what the web platform has, so that it runs on hosts without Node's modules.
 

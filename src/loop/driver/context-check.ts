@@ -1,8 +1,8 @@
 import { hashOf } from "../../core/hash.js";
+import { sessionFrom } from "../journal/load.js";
 import { entryOf } from "../journal/record.js";
 import type { Session } from "../machine/state.js";
 import type { StoredSession } from "../store.js";
-import { sessionFrom } from "./load.js";
 import type { Services } from "./services.js";
 
 /** A session as of its record `seq`. */

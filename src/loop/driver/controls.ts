@@ -1,18 +1,18 @@
 import { randomUUID } from "node:crypto";
 import { conflict, TroikaError } from "../../core/errors.js";
 import { hashOf } from "../../core/hash.js";
-import { factNodes } from "../../graph/fact-views.js";
+import { factNodes } from "../../graph/facts/views.js";
+import { ownSession } from "../answers/answers.js";
 import type { Answer, Controls } from "../api.js";
 import { safeTime } from "../clock.js";
 import type { RunStarted, SessionEvent } from "../journal/events.js";
+import { sessionFrom } from "../journal/load.js";
 import { entryOf } from "../journal/record.js";
 import type { Task, TaskKind } from "../store.js";
 import { RollbackPlanner } from "../writes/rollback.js";
 import { writeView } from "../writes/settle.js";
-import { ownSession } from "./answers.js";
 import { notFound, unavailable } from "./errors.js";
 import { Invocation } from "./invoke.js";
-import { sessionFrom } from "./load.js";
 import type { SessionWriter } from "./session-writer.js";
 import type { Worker } from "./worker.js";
 

@@ -2,16 +2,16 @@ import { TroikaError } from "../../core/errors.js";
 import { hashOf, sha256 } from "../../core/hash.js";
 import { timeOrderedId } from "../../core/ids.js";
 import type { GraphQuery, NewLabel } from "../../graph/store.js";
+import { awaitAnswer, ownSession } from "../answers/answers.js";
+import type { TokenLog } from "../answers/tokens.js";
 import type { AgentRequest, Answer } from "../api.js";
 import { ENGINE_VERSION, type Rollback, type RunStarted } from "../journal/events.js";
 import { draftOf } from "../journal/record.js";
 import type { Agent } from "../plan/agent.js";
 import type { Begin, Claimed } from "../store.js";
-import { awaitAnswer, ownSession } from "./answers.js";
 import { unavailable } from "./errors.js";
 import type { SessionWriter } from "./session-writer.js";
 import { byTime, LATE_GRACE_MS, stopAt } from "./timing.js";
-import type { TokenLog } from "./tokens.js";
 import type { Worker } from "./worker.js";
 
 interface Hooks {

@@ -2,12 +2,12 @@ import type { Json } from "../../core/json.js";
 import type { GraphStore } from "../../graph/store.js";
 import type { Observer } from "../api.js";
 import type { SteadyClock } from "../clock.js";
+import type { WatchCall } from "../jobs/attempt.js";
 import type { Models } from "../models/model.js";
 import type { Agent } from "../plan/agent.js";
 import type { LoopStore } from "../store.js";
 import type { WebhookConfig } from "../webhooks/config.js";
 import type { Endpoints } from "../writes/destination.js";
-import type { WatchCall } from "./attempt.js";
 import type { ContextHashes } from "./context-check.js";
 
 /** The project as it is live now. A run keeps its plan, but reaches models and tools through the latest of these. */

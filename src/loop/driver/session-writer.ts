@@ -1,11 +1,11 @@
 import type { ObservedRun } from "../api.js";
+import { changesOf } from "../journal/changes.js";
 import type { Entry } from "../journal/events.js";
 import { draftOf } from "../journal/record.js";
 import { evolve } from "../machine/evolve.js";
 import type { Session } from "../machine/state.js";
 import { stateOf } from "../machine/states.js";
 import type { Commit, Lease } from "../store.js";
-import { changesOf } from "./changes.js";
 import { noteContext } from "./context-check.js";
 import type { Services } from "./services.js";
 

@@ -1,7 +1,7 @@
 import type { Json, JsonObject } from "../../core/json.js";
-import type { Claim, Facts } from "../../graph/facts.js";
+import type { Claim, Facts } from "../../graph/facts/facts.js";
 import type { CheckReads, Conflict, Evidence, GraphReads, RemoteAnswers, ToolCall } from "../../graph/graph.js";
-import type { PatternMark } from "../../graph/patterns/trail.js";
+import type { PatternMark } from "../../graph/patterns/state.js";
 import type { StateContext } from "../context.js";
 import type { ModelFailure, ModelReply } from "../models/model.js";
 import type { ToolFailure, ToolSuccess } from "../tools/transport.js";

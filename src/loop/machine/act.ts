@@ -4,11 +4,11 @@ import type { JsonObject } from "../../core/json.js";
 import { iso } from "../../core/time.js";
 import type { Conclusion } from "../journal/events.js";
 import { toolIn } from "../plan/agent.js";
+import { observedContext } from "../prompt/history.js";
 import { nextForWrite } from "../writes/progress.js";
 import { reservationFor } from "../writes/reservation.js";
-import { type Allowed, admitCall, type Refusal, refuse } from "./admission.js";
 import { type Effect, type Job, record } from "./effects.js";
-import { observedContext } from "./history.js";
+import { type Allowed, admitCall, type Refusal, refuse } from "./judge-call.js";
 import { type Moment, pause } from "./outcome.js";
 import { awaitsApproval, type Call, callKey, type Run } from "./state.js";
 

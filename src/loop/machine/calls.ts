@@ -1,7 +1,7 @@
 import assert from "node:assert";
 import { canonicalJson } from "../../core/canonical-json.js";
 import { sha256 } from "../../core/hash.js";
-import type { Claim } from "../../graph/facts.js";
+import type { Claim } from "../../graph/facts/facts.js";
 import type { Evidence } from "../../graph/graph.js";
 import type { Attempt, Conclusion, Observation } from "../journal/events.js";
 import type { ModelCall } from "../models/model.js";

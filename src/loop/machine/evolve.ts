@@ -2,9 +2,11 @@ import assert from "node:assert";
 import { canonicalJson } from "../../core/canonical-json.js";
 import { copyOf, dictionary } from "../../core/collections.js";
 import { derivedUuid } from "../../core/hash.js";
-import { type Claim, mergeClaims, type Origin } from "../../graph/facts.js";
-import { extendTrail } from "../../graph/patterns/trail.js";
+import { type Claim, mergeClaims, type Origin } from "../../graph/facts/facts.js";
+import { extendTrail } from "../../graph/patterns/state.js";
 import type { Conclusion, Entry, Observation, RunStarted, SessionEvent, Usage } from "../journal/events.js";
+import { closedContext, observedContext, showStep, textOf, withEntities, withEntries } from "../prompt/history.js";
+import { summarised } from "../prompt/summary.js";
 import { actionsIn } from "../writes/actions.js";
 import {
   afterCrash,
@@ -16,11 +18,9 @@ import {
   strangersIn,
   WITHHELD,
 } from "./calls.js";
-import { closedContext, observedContext, showStep, textOf, withEntities, withEntries } from "./history.js";
 import { forModel } from "./redaction.js";
 import { resultOf } from "./results.js";
 import { awaitsApproval, callKey, type Run, type Session, userOf } from "./state.js";
-import { summarised } from "./summary.js";
 
 /** A run that keeps taking its process down is ended, not resumed for ever. */
 const MAX_RECOVERIES = 5;

@@ -4,9 +4,9 @@ import type { Evaluation } from "../../graph/graph.js";
 import type { StateContext } from "../context.js";
 import type { FailureReason, Outcome } from "../journal/events.js";
 import type { Plans } from "../plan/agent.js";
+import { closedContext, showStep } from "../prompt/history.js";
 import { actionsOf, tellingOfWrites } from "../writes/actions.js";
 import { type Effect, record } from "./effects.js";
-import { closedContext, showStep } from "./history.js";
 import { resultOf } from "./results.js";
 import { awaitsApproval, type Run, type Session, sceneOf } from "./state.js";
 

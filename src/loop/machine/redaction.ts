@@ -2,7 +2,7 @@ import { canonicalJson } from "../../core/canonical-json.js";
 import { isObject, type JsonObject } from "../../core/json.js";
 import { jsonIn } from "../../core/json-in.js";
 import { REDACTED, Redactor } from "../../core/redact.js";
-import type { Entity, Facts } from "../../graph/facts.js";
+import type { Entity, Facts } from "../../graph/facts/facts.js";
 import type { HistoryEntry } from "../context.js";
 import type { AgentPlan } from "../plan/plan.js";
 import type { Session } from "./state.js";

@@ -1,7 +1,7 @@
 import type { JsonObject } from "../../core/json.js";
-import { type Facts, NO_FACTS } from "../../graph/facts.js";
+import { type Facts, NO_FACTS } from "../../graph/facts/facts.js";
 import type { CheckReads, Evidence, GraphReads, Scene } from "../../graph/graph.js";
-import type { Trail } from "../../graph/patterns/trail.js";
+import type { Trail } from "../../graph/patterns/state.js";
 import type { StateContext } from "../context.js";
 import type {
   Action,

@@ -1,11 +1,11 @@
 import type { FailureReason } from "../journal/events.js";
+import { promptFor } from "../prompt/prompt.js";
+import { entriesToCut, summaryPrompt } from "../prompt/summary.js";
 import { type Effect, record } from "./effects.js";
 import { fail, finish, finishRollback, type Moment, withWrites } from "./outcome.js";
 import { outputFrom } from "./output.js";
-import { promptFor } from "./prompt.js";
 import { forModel, hiddenFields } from "./redaction.js";
 import { sceneOf } from "./state.js";
-import { entriesToCut, summaryPrompt } from "./summary.js";
 
 /** Rules first, model second. */
 export function think(moment: Moment): Effect[] {

@@ -2,7 +2,7 @@ import { type MetadataExtractor, OpenAICompatibleChatLanguageModel } from "@ai-s
 import type { LanguageModelV3 } from "@ai-sdk/provider";
 import { createParser } from "eventsource-parser";
 import { parse, stringify } from "lossless-json";
-import { lowerCaseNames } from "../tools/http-request.js";
+import { lowerCaseNames } from "../tools/http/request.js";
 import type { ModelConfig } from "./config.js";
 import type { Endpoint, ReasoningField } from "./endpoint.js";
 import { type Link, receiveWhole, wholeResponse } from "./http.js";

@@ -3,9 +3,9 @@ import { z } from "zod";
 import { canonicalJson } from "../../core/canonical-json.js";
 import { TroikaError } from "../../core/errors.js";
 import type { JsonObject } from "../../core/json.js";
-import { openHttp } from "./http.js";
-import type { McpServer } from "./mcp.js";
-import { functionTransport, loadFunction } from "./module.js";
+import { openHttp } from "./http/http.js";
+import type { McpServer } from "./mcp/mcp.js";
+import { functionTransport, loadFunction } from "./module/module.js";
 import type { ToolFunction, Transport } from "./transport.js";
 import { callableHttpConfig, type HttpConfig, type McpConfig, mcpConfig } from "./transport-config.js";
 
@@ -27,7 +27,7 @@ export function createTransports(projectDir: string): Transports {
 
   async function mcpTool(toolName: string, config: McpConfig): Promise<{ server: McpServer; name: string }> {
     const { tool: name = toolName, ...address } = checked(mcpConfig, config, toolName);
-    const { McpServer } = await import("./mcp.js");
+    const { McpServer } = await import("./mcp/mcp.js");
     const key = canonicalJson({ args: [], env: {}, headers: {}, ...address });
     const server = servers.get(key) ?? new McpServer(address, projectDir);
     servers.set(key, server);

@@ -1,6 +1,6 @@
 // Reads a service's answer, to a write or to a look-up, for what became of the write.
 import { isObject, type Json, type JsonObject, own } from "../../core/json.js";
-import { idOf } from "../../graph/ids.js";
+import { idOf } from "../../graph/facts/ids.js";
 import type { Finding } from "../journal/events.js";
 import type { OutcomeRules, Tool } from "../plan/tool.js";
 import type { ToolFailure, ToolOutcome } from "../tools/transport.js";

@@ -3,7 +3,7 @@ import { distinct } from "../../core/collections.js";
 import { sha256 } from "../../core/hash.js";
 import { wallClockMs } from "../../core/time.js";
 import { Unknown } from "../../graph/cel/expression.js";
-import { type Allowed, type Judgement, type Refusal, refuse } from "../machine/admission.js";
+import { type Allowed, type Judgement, type Refusal, refuse } from "../machine/judge-call.js";
 import type { Moment } from "../machine/outcome.js";
 import { type Call, callKey, userOf } from "../machine/state.js";
 import { ownCapName } from "../plan/resolve-tool.js";

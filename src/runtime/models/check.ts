@@ -1,7 +1,7 @@
 import { DEFAULT_MODEL_TIMEOUT_MS } from "../../graph/models/config.js";
 import { stopAt } from "../../loop/driver/timing.js";
 import type { Problem } from "../../project/problem.js";
-import type { Project } from "../project.js";
+import type { Project } from "../project/project.js";
 import { ModelThread } from "./thread.js";
 
 /** Loads and runs each feature's model once. What is wrong with one stops no server, so these are warnings. */

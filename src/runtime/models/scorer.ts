@@ -3,8 +3,8 @@ import type { PastReader } from "../../governance/history/store.js";
 import { DEFAULT_MODEL_TIMEOUT_MS, MAX_MODEL_TIMEOUT_MS, type ModelFeatureConfig } from "../../graph/models/config.js";
 import type { GraphAnswer, GraphQuery } from "../../graph/store.js";
 import type { Log } from "../../harness/log.js";
+import type { Versioned } from "../project/versions.js";
 import type { Store } from "../store.js";
-import type { Versioned } from "../versions.js";
 import { ModelThread } from "./thread.js";
 
 const MAX_MODELS = 16;

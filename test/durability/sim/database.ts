@@ -4,7 +4,7 @@ import type { Commit } from "../../../src/loop/store.js";
 import type { Database } from "../../../src/storage/sql/database.js";
 import { reads, writes } from "../../../src/storage/sql/operations.js";
 import type { Operation } from "../../../src/storage/sql/sql.js";
-import { sqlOn } from "../../../src/storage/sql/sqlite-statements.js";
+import { sqlOn } from "../../../src/storage/sqlite/statements.js";
 import { count, mishap, type Process, type World } from "./process.js";
 
 export const STORE_FAULT = "The simulated store failed.";

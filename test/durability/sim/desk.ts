@@ -3,7 +3,7 @@ import type { JsonObject } from "../../../src/core/json.js";
 import type { ProjectConfig } from "../../../src/index.js";
 import type { Prompt } from "../../../src/loop/models/model.js";
 import { projectFromData } from "../../../src/project/load.js";
-import { compileProject, readSettings } from "../../../src/runtime/project.js";
+import { compileProject, readSettings } from "../../../src/runtime/project/project.js";
 import { scriptedModel } from "../../../src/testing.js";
 
 export const TIMEOUT_MS = 500;

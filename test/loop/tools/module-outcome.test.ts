@@ -1,8 +1,8 @@
 import { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, it } from "vitest";
-import { pending } from "../../../src/loop/tools/pending.js";
-import { ToolError } from "../../../src/loop/tools/tool-error.js";
+import { pending } from "../../../src/loop/tools/module/pending.js";
+import { ToolError } from "../../../src/loop/tools/module/tool-error.js";
 import { mockService, reply } from "../../support/mock-service.js";
 import { eventually } from "../../support/runtime.js";
 import { context, manualTimeout, transportsIn } from "./support.js";

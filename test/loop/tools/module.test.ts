@@ -2,8 +2,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { describe, expect, it, vi } from "vitest";
 import { checkJson } from "../../../src/core/parse-json.js";
-import { plainJson } from "../../../src/loop/tools/plain-json.js";
-import { ToolError } from "../../../src/loop/tools/tool-error.js";
+import { plainJson } from "../../../src/loop/tools/module/plain-json.js";
+import { ToolError } from "../../../src/loop/tools/module/tool-error.js";
 import { tempFolder } from "../../support/temp.js";
 import { context, manualTimeout, transportsIn } from "./support.js";
 

@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
 import { stringify } from "yaml";
 import { readProject } from "../../../src/project/load.js";
-import { compileProject, readSettings } from "../../../src/runtime/project.js";
+import { compileProject, readSettings } from "../../../src/runtime/project/project.js";
 import { tempFolder } from "../../support/temp.js";
 
 const refund = (http, more = {}) => ({

@@ -4,7 +4,7 @@ import { describe, expect, it } from "vitest";
 import { OPERATORS_CHAIN } from "../../../src/loop/journal/record.js";
 import { entityKey, shortHash } from "../../../src/storage/sql/graph/events.js";
 import { graphStoreOn } from "../../../src/storage/sql/graph/graph-store.js";
-import { openSqlite } from "../../../src/storage/sql/sqlite.js";
+import { openSqlite } from "../../../src/storage/sqlite/sqlite.js";
 import { tempFolder } from "../../support/temp.js";
 import { forTest } from "../adapters.js";
 import { adapters, COUNT, FRAUDS, feature, order, record, SUM, times, USERS } from "./support.js";

@@ -1,9 +1,9 @@
+import { vaultOf } from "../../../audit/audit-log.js";
 import type { AuditConfig } from "../../../audit/config.js";
 import type { Vault } from "../../../audit/seal.js";
 import type { AuditStore } from "../../../audit/store.js";
-import { readSetting } from "../../../runtime/one-setting.js";
+import { readSetting } from "../../../runtime/project/one-setting.js";
 import { indexPurger } from "../../../runtime/search.js";
-import { vaultOf } from "../../../runtime/vault.js";
 import { withStore } from "../../open-store.js";
 
 export const withAuditStore = <T>(dir: string, work: (store: AuditStore) => Promise<T>): Promise<T> =>

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { makeReceipt } from "../../../audit/receipt.js";
 import { keyringOf } from "../../../audit/seal/keyring.js";
 import { checkpointLines, rotateKey, seal } from "../../../audit/seal.js";
-import { readSetting } from "../../../runtime/one-setting.js";
+import { readSetting } from "../../../runtime/project/one-setting.js";
 import { printLines } from "../../line-writer.js";
 import { byOption } from "../../operator.js";
 import { jsonOption, projectCommand, wholeNumber } from "../../options.js";

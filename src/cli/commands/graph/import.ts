@@ -4,15 +4,15 @@ import type { Json } from "../../../core/json.js";
 import { counted } from "../../../core/printable.js";
 import { typeName } from "../../../graph/links/config.js";
 import type { LinkStore } from "../../../graph/links/store.js";
+import { openRows, type RowOptions } from "../../../ingest/read-rows.js";
+import { Refusals } from "../../../ingest/refusals.js";
+import { addRowOptions } from "../../file-options.js";
 import { withProject } from "../../open-project.js";
 import { byOption } from "../../operator.js";
 import { jsonOption } from "../../options.js";
 import { badUsage, markFailed, printResult, tell } from "../../output.js";
-import { addRowOptions } from "../../rows/options.js";
-import { openRows, type RowOptions } from "../../rows/read-rows.js";
-import { Refusals } from "../../rows/refusals.js";
-import { type Imported, importNotices } from "./notices.js";
 import { type Defaults, type Kind, kindOption, linkShape, markShape, patternShape } from "./shapes.js";
+import { type Imported, importNotices } from "./warnings.js";
 
 /** One transaction takes so many, so that a server on the same store keeps answering. */
 const BATCH = 2000;

@@ -3,7 +3,7 @@ import { parse } from "node:path";
 import type { Command } from "commander";
 import { isObject } from "../../../core/json.js";
 import { nearestHint } from "../../../core/nearest.js";
-import type { Stages } from "../../../governance/stages.js";
+import type { Stages } from "../../../governance/rollout/rollouts.js";
 import type { Agent } from "../../../loop/plan/agent.js";
 import { formatProblem } from "../../../project/errors.js";
 import { readSubgraphFile } from "../../../project/load.js";

@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import { GatesFailed } from "../../../governance/rollout/gates.js";
-import type { Stages } from "../../../governance/stages.js";
+import type { Stages } from "../../../governance/rollout/rollouts.js";
 import { withProject } from "../../open-project.js";
 import { byOption } from "../../operator.js";
 import { markFailed, printResult } from "../../output.js";

@@ -1,8 +1,8 @@
 import { counted, percent } from "../../../core/printable.js";
-import type { Backtest } from "../../../governance/backtest.js";
+import type { Backtest } from "../../../governance/backtest/backtest.js";
+import type { Library } from "../../../governance/rollout/catalog.js";
 import { type Gate, gateWords } from "../../../governance/rollout/gates.js";
-import type { Library } from "../../../governance/rollout/library.js";
-import type { Stages } from "../../../governance/stages.js";
+import type { Stages } from "../../../governance/rollout/rollouts.js";
 
 type Status = Awaited<ReturnType<Library["status"]>>;
 type Trial = NonNullable<Awaited<ReturnType<Stages["measureTrial"]>>>;

@@ -3,7 +3,7 @@ import type { Type } from "protobufjs";
 import { TroikaError } from "../../../core/errors.js";
 import type { Harness, Visit } from "../../api.js";
 import type { Limits } from "../../config.js";
-import { bearerKey } from "../../identity.js";
+import { bearerKey } from "../../identity/identity.js";
 import { badRequest, tooLarge, tooSlow } from "../../problem.js";
 import { drains } from "../listening.js";
 import { decode } from "../protobuf/decode.js";

@@ -1,6 +1,6 @@
 import type { Answer, StreamEvent } from "../../../loop/api.js";
-import { textOf } from "../../../loop/machine/history.js";
 import type { Agent } from "../../../loop/plan/agent.js";
+import { textOf } from "../../../loop/prompt/history.js";
 import type { ServerEvent } from "../http/event-stream.js";
 
 interface Head {

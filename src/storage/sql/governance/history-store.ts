@@ -3,10 +3,10 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { HistoryStore, PastQuery, Scratch } from "../../../governance/history/store.js";
 import type { GraphAnswer } from "../../../graph/store.js";
+import { openSqlite } from "../../sqlite/sqlite.js";
 import type { Database } from "../database.js";
 import type { LinkCopyPage } from "../links/copy.js";
 import { methodsFor } from "../port.js";
-import { openSqlite } from "../sqlite.js";
 import { historyScans } from "./operations.js";
 
 async function readPast(database: Database, queries: PastQuery[]): Promise<GraphAnswer[]> {

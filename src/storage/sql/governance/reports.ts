@@ -1,5 +1,5 @@
 import { DAY_MS } from "../../../core/time.js";
-import type { Gap, RefusalCount, ReportStore, Span } from "../../../governance/report/store.js";
+import type { Gap, RefusalCount, ReportStore, Span } from "../../../governance/reports/store.js";
 import { readSafeTime } from "../journal/clock.js";
 import type { Sql } from "../sql.js";
 

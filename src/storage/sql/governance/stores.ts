@@ -1,5 +1,5 @@
-import type { FeedbackStore } from "../../../governance/feedback.js";
-import type { ReportStore } from "../../../governance/report/store.js";
+import type { FeedbackStore } from "../../../governance/cases/feedback.js";
+import type { ReportStore } from "../../../governance/reports/store.js";
 import type { RolloutStore } from "../../../governance/rollout/store.js";
 import type { Database } from "../database.js";
 import { methodsFor } from "../port.js";

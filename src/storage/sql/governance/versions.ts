@@ -1,4 +1,4 @@
-import type { Backtest } from "../../../governance/backtest.js";
+import type { Backtest } from "../../../governance/backtest/backtest.js";
 import type { ChangeRow, Rollout, RolloutStore, RuleChange, VersionRow } from "../../../governance/rollout/store.js";
 import { LATEST } from "../graph/events.js";
 import { journalAction } from "../journal/chain.js";

@@ -1,6 +1,6 @@
-import type { Occurrence } from "../../../graph/edges.js";
+import type { Occurrence } from "../../../graph/edges/edges.js";
+import { coverageOf, type Tally } from "../../../graph/edges/weights.js";
 import type { TimelineQuery } from "../../../graph/store.js";
-import { coverageOf, type Tally } from "../../../graph/weights.js";
 import type { Dialect, Sql } from "../sql.js";
 import { entityKey } from "./events.js";
 import { NO_LABEL } from "./timeline.js";

@@ -1,5 +1,5 @@
 import { own } from "../../../core/json.js";
-import { idOf } from "../../../graph/ids.js";
+import { idOf } from "../../../graph/facts/ids.js";
 import type { NewEvent } from "../../../graph/store.js";
 import type { Sql } from "../sql.js";
 import { EVENT_COLUMNS, type EventRow, entityKeysOf, labelsOf, lockEntities, lockKeys, parseEvent } from "./events.js";

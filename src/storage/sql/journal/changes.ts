@@ -1,5 +1,5 @@
 import assert from "node:assert";
-import { REVIEW } from "../../../governance/verdicts.js";
+import { REVIEW } from "../../../governance/cases/verdicts.js";
 import type { Change } from "../../../loop/store.js";
 import { openCase } from "../governance/feedback.js";
 import type { Sql } from "../sql.js";

@@ -1,0 +1,141 @@
+import type { JsonObject } from "../../core/json.js";
+import {
+  ANY_OBJECT,
+  COUNT,
+  FLAG,
+  listOf,
+  mapOf,
+  NUMBER,
+  objectOf,
+  oneOfTexts,
+  orNull,
+  TEXT,
+  TIME,
+} from "../../harness/protocols/http/shapes.js";
+import { RATE } from "../shapes.js";
+
+const MODE = oneOfTexts("canary", "shadow");
+
+export const statusWith = (more: JsonObject) =>
+  objectOf({
+    subgraph: TEXT,
+    agents: listOf(TEXT),
+    live: COUNT,
+    rolls_back_to: orNull(COUNT),
+    file: COUNT,
+    file_is_live: FLAG,
+    trial: orNull(objectOf({ version: COUNT, mode: MODE, percent: NUMBER, started_at: TIME })),
+    disabled_rules: listOf(TEXT),
+    ...more,
+  });
+
+export const STATUS = statusWith({});
+
+export const FIELD = objectOf(
+  {
+    name: TEXT,
+    kind: oneOfTexts(
+      "input",
+      "entity",
+      "feature",
+      "traversal",
+      "list",
+      "clock",
+      "score",
+      "conclusion",
+      "fact",
+      "argument",
+    ),
+    type: TEXT,
+  },
+  { description: TEXT, guard: TEXT },
+);
+
+export const CHECK = objectOf({
+  ok: FLAG,
+  problems: listOf(objectOf({ path: TEXT, message: TEXT, hint: TEXT }, { file: TEXT, line: COUNT, column: COUNT })),
+  diff: orNull(TEXT),
+});
+
+const QUALITY = objectOf({ true_positives: COUNT, precision: RATE, recall: RATE });
+
+export const BACKTEST = objectOf({
+  runs: COUNT,
+  changed: COUNT,
+  conflict_rate: RATE,
+  rule_activation_rate: RATE,
+  outputs_changed: COUNT,
+  changed_from_recorded: COUNT,
+  skipped: COUNT,
+  decisions: mapOf(COUNT),
+  flagged: objectOf({ live: COUNT, candidate: COUNT }),
+  transitions: listOf(objectOf({ from: TEXT, to: TEXT, runs: COUNT })),
+  rules: listOf(
+    objectOf({
+      name: TEXT,
+      change: oneOfTexts("added", "edited", "removed"),
+      fired: COUNT,
+      unknown: COUNT,
+      precision: RATE,
+    }),
+  ),
+  conflicts: listOf(objectOf({ rule: TEXT, against: TEXT, runs: COUNT })),
+  calls: objectOf({ checked: COUNT, newly_denied: COUNT, newly_allowed: COUNT, undetermined: COUNT }),
+  quality: orNull(objectOf({ labelled: COUNT, positives: COUNT, live: QUALITY, candidate: QUALITY })),
+  examples: listOf(
+    objectOf(
+      { run_id: TEXT, time: TIME, from: TEXT, to: TEXT, rules: listOf(TEXT), labels: listOf(TEXT) },
+      { tool: TEXT },
+    ),
+  ),
+});
+
+const GATES = listOf(objectOf({ name: TEXT, passed: FLAG, value: RATE, needs: TEXT }));
+
+export const STAGED = objectOf({ subgraph: TEXT, version: COUNT, backtest: BACKTEST, gates: GATES });
+
+const SUMMARY = {
+  version: COUNT,
+  status: oneOfTexts("staged", "outdated", "canary", "shadow", "live", "retired", "rolled_back", "withdrawn"),
+  origin: oneOfTexts("file", "api"),
+  author: TEXT,
+  note: orNull(TEXT),
+  base: orNull(COUNT),
+  hash: TEXT,
+  created_at: TIME,
+};
+
+export const VERSION = objectOf(SUMMARY);
+export const VERSION_IN_FULL = objectOf({
+  subgraph: TEXT,
+  ...SUMMARY,
+  yaml: TEXT,
+  diff: orNull(TEXT),
+  backtest: orNull(BACKTEST),
+  gates: { ...GATES, description: "To a trial, by the stored backtest." },
+  needs_another_approver: { ...FLAG, description: "The caller wrote it, and so may not promote it." },
+});
+
+export const CHANGE = objectOf({ revision: COUNT, at: TIME, action: TEXT, by: TEXT, detail: ANY_OBJECT });
+
+const INTERVAL = { value: NUMBER, low: NUMBER, high: NUMBER };
+const ESTIMATE = orNull(objectOf({ ...INTERVAL, sample: COUNT }));
+const COMPARISON = objectOf({ canary: ESTIMATE, control: ESTIMATE, difference: orNull(objectOf(INTERVAL)) });
+
+export const TRIAL = orNull(
+  objectOf({
+    version: COUNT,
+    mode: MODE,
+    arms: objectOf({
+      runs: objectOf({ canary: COUNT, control: COUNT }),
+      rule_activation_rate: ESTIMATE,
+      conflict_rate: ESTIMATE,
+      user_satisfaction_score: COMPARISON,
+      precision: COMPARISON,
+      flagged_rate: COMPARISON,
+      degraded_rate: COMPARISON,
+    }),
+    gates: GATES,
+    breaches: listOf(TEXT),
+  }),
+);

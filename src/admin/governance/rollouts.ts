@@ -1,0 +1,238 @@
+import { z } from "zod";
+import { TroikaError } from "../../core/errors.js";
+import { draftFrom } from "../../governance/rollout/drafts.js";
+import type { Stages } from "../../governance/rollout/rollouts.js";
+import { type Route, route } from "../../harness/protocols/http/route.js";
+import { listOf, objectOf, TEXT } from "../../harness/protocols/http/shapes.js";
+import { formatProblem, ProjectError } from "../../project/errors.js";
+import { identifier, NEXT_NUMBER, note, page } from "../shapes.js";
+import {
+  BACKTEST,
+  CHANGE,
+  CHECK,
+  FIELD,
+  STAGED,
+  STATUS,
+  statusWith,
+  TRIAL,
+  VERSION,
+  VERSION_IN_FULL,
+} from "./rollout-shapes.js";
+
+const READERS = ["analyst", "approver", "auditor"] as const;
+/** Whoever sees harm may stop it. */
+const STOPPERS = ["analyst", "approver", "admin"] as const;
+
+const version = z.int().min(1);
+const numberInQuery = z.coerce.number().int().min(1);
+const paging = z.strictObject({
+  after: numberInQuery.optional().describe("The `next` of the page before."),
+  limit: page.limit,
+});
+const yaml = z.string().describe("The subgraph, as its own file has it.");
+const override = note.trim().min(1).optional().describe("The reason for going on although a gate fails.");
+
+/** Faulty rules are the caller's to mend. */
+async function refusingFaults<T>(work: () => Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    if (!(error instanceof ProjectError)) throw error;
+    throw new TroikaError("BAD_REQUEST_SCHEMA", {
+      message: error.problems.map(formatProblem).join("\n"),
+      hint: "The subgraph's `check` route gives each fault with its line.",
+      errors: error.problems.map(({ message }) => ({ path: "/yaml", message })),
+    });
+  }
+}
+
+export const subgraphRoutes = (stages: Stages): Route[] =>
+  [...readingRoutes(stages), ...changingRoutes(stages)].map((each) => ({
+    ...each,
+    handle: (exchange) => refusingFaults(async () => each.handle(exchange)),
+  }));
+
+function readingRoutes(stages: Stages): Route[] {
+  const { library } = stages;
+  return [
+    route({
+      method: "GET",
+      path: "/v1/admin/subgraphs",
+      access: READERS,
+      id: "listSubgraphs",
+      summary: "Which version of each subgraph is live, and which is in a trial.",
+      returns: objectOf({ subgraphs: listOf(STATUS) }),
+      handle: async () => ({
+        subgraphs: await Promise.all((await library.rollouts()).map((each) => library.status(each))),
+      }),
+    }),
+    route({
+      method: "GET",
+      path: "/v1/admin/subgraphs/{subgraph}",
+      access: READERS,
+      id: "getSubgraph",
+      summary: "The live subgraph, as YAML.",
+      query: z.strictObject({
+        lists: z
+          .enum(["short", "whole"])
+          .default("short")
+          .describe("Under `short`, a list of over 1,000 values is its hash."),
+      }),
+      returns: statusWith({ yaml: TEXT }),
+      async handle({ params, query }) {
+        const rollout = await library.rollout(params.subgraph);
+        return {
+          ...(await library.status(rollout)),
+          yaml: await library.yaml(rollout, rollout.live.number, query.lists === "whole"),
+        };
+      },
+    }),
+    route({
+      method: "GET",
+      path: "/v1/admin/subgraphs/{subgraph}/fields",
+      access: READERS,
+      id: "listFields",
+      summary: "The fields, features, lists and scores that a rule can read.",
+      returns: objectOf({ fields: listOf(FIELD) }),
+      handle: async ({ params }) => ({ fields: library.fields(await library.rollout(params.subgraph)) }),
+    }),
+    route({
+      method: "GET",
+      path: "/v1/admin/subgraphs/{subgraph}/versions",
+      access: READERS,
+      id: "listVersions",
+      summary: "A subgraph's versions, newest first.",
+      query: paging,
+      returns: objectOf({ versions: listOf(VERSION), next: NEXT_NUMBER }),
+      async handle({ params, query: { after, limit } }) {
+        const versions = await library.versions(await library.rollout(params.subgraph), { before: after, limit });
+        return { versions, next: versions[limit - 1]?.version ?? null };
+      },
+    }),
+    route({
+      method: "GET",
+      path: "/v1/admin/subgraphs/{subgraph}/versions/{version}",
+      access: READERS,
+      id: "getVersion",
+      summary: "One version, with its YAML, its diff and its backtest.",
+      query: z.strictObject({
+        against: numberInQuery.optional().describe("Default: the version that it was made from."),
+      }),
+      returns: VERSION_IN_FULL,
+      handle: async ({ params, query, operator }) =>
+        stages.view(await library.rollout(params.subgraph), Number(params.version), { ...query, by: operator.name }),
+    }),
+    route({
+      method: "GET",
+      path: "/v1/admin/subgraphs/{subgraph}/changes",
+      access: READERS,
+      id: "listRuleChanges",
+      summary: "Who staged, tried, promoted, rolled back or switched what, newest first.",
+      query: paging,
+      returns: objectOf({ changes: listOf(CHANGE), next: NEXT_NUMBER }),
+      async handle({ params, query: { after, limit } }) {
+        const changes = await library.changes(await library.rollout(params.subgraph), { before: after, limit });
+        return { changes, next: changes[limit - 1]?.revision ?? null };
+      },
+    }),
+    route({
+      method: "GET",
+      path: "/v1/admin/subgraphs/{subgraph}/trial",
+      access: READERS,
+      id: "getTrial",
+      summary: "The canary or shadow against the live version, with 95% intervals, and the gates to production.",
+      returns: objectOf({ trial: TRIAL }),
+      handle: async ({ params }) => ({ trial: await stages.measureTrial(await library.rollout(params.subgraph)) }),
+    }),
+  ];
+}
+
+const changingRoutes = (stages: Stages): Route[] => [
+  route({
+    method: "POST",
+    path: "/v1/admin/subgraphs/{subgraph}/check",
+    access: ["analyst"],
+    id: "checkDraft",
+    summary: "A draft's faults and failing tests, each with its line, and its diff from the live version.",
+    body: z.strictObject({ yaml }),
+    returns: CHECK,
+    handle: ({ params, body }) => stages.check(params.subgraph, () => draftFrom(body.yaml)),
+  }),
+  route({
+    method: "POST",
+    path: "/v1/admin/subgraphs/{subgraph}/backtest",
+    access: ["analyst"],
+    id: "backtestDraft",
+    summary: "What a draft would have changed. Nothing is stored.",
+    body: z.strictObject({ yaml, agent: identifier.optional(), runs: z.int().min(1).optional() }),
+    returns: BACKTEST,
+    handle: ({ params, body }) => stages.backtestDraft(params.subgraph, draftFrom(body.yaml), body),
+  }),
+  route({
+    method: "POST",
+    path: "/v1/admin/subgraphs/{subgraph}/versions",
+    access: ["analyst"],
+    id: "stageVersion",
+    summary: "Make a draft a version, and backtest it.",
+    body: z.strictObject({
+      yaml,
+      note: note.optional(),
+      base: version.optional().describe("The version that the draft began from."),
+    }),
+    returns: STAGED,
+    handle: ({ params, body, operator }) =>
+      stages.stage(params.subgraph, draftFrom(body.yaml), { ...body, by: operator.name }),
+  }),
+  route({
+    method: "POST",
+    path: "/v1/admin/subgraphs/{subgraph}/versions/{version}/backtest",
+    access: ["analyst", "approver"],
+    id: "backtestVersion",
+    summary: "Backtest a staged version on the runs up to now, and keep the result.",
+    returns: STAGED,
+    handle: ({ params }) => stages.backtest(params.subgraph, Number(params.version)),
+  }),
+  route({
+    method: "POST",
+    path: "/v1/admin/subgraphs/{subgraph}/versions/{version}/canary",
+    access: ["analyst", "approver"],
+    id: "startCanary",
+    summary: "Give a staged version its share of the traffic or, as a shadow, none.",
+    body: z.strictObject({ shadow: z.boolean().optional(), override }),
+    returns: STATUS,
+    handle: ({ params, body, operator }) =>
+      stages.startTrial(params.subgraph, Number(params.version), { ...body, by: operator.name }),
+  }),
+  route({
+    method: "POST",
+    path: "/v1/admin/subgraphs/{subgraph}/versions/{version}/promote",
+    access: ["approver"],
+    id: "promoteVersion",
+    summary: "Make a version live. Its author cannot.",
+    body: z.strictObject({ override }),
+    returns: STATUS,
+    handle: ({ params, body, operator }) =>
+      stages.promote(params.subgraph, Number(params.version), { ...body, by: operator.name }),
+  }),
+  route({
+    method: "POST",
+    path: "/v1/admin/subgraphs/{subgraph}/rollback",
+    access: STOPPERS,
+    id: "rollBackVersion",
+    summary: "Take a version out: by default the one in a trial, or else the live one.",
+    body: z.strictObject({ version: version.optional(), reason: note.optional() }),
+    returns: STATUS,
+    handle: ({ params, body, operator }) => stages.rollBack(params.subgraph, { ...body, by: operator.name }),
+  }),
+  route({
+    method: "POST",
+    path: "/v1/admin/subgraphs/{subgraph}/switches",
+    access: STOPPERS,
+    id: "switchRule",
+    summary: "Switch a rule or a pattern off, or on again.",
+    body: z.strictObject({ rule: identifier, enabled: z.boolean(), reason: note.optional() }),
+    returns: STATUS,
+    handle: ({ params, body, operator }) =>
+      stages.switchRule(params.subgraph, body.rule, { ...body, by: operator.name }),
+  }),
+];

@@ -1,0 +1,69 @@
+import { z } from "zod";
+import { typeName } from "../../graph/links/config.js";
+import { MAX_ENTITIES, neighbourhoodOf } from "../../graph/links/neighbourhood.js";
+import { linkRecord, patternRecord } from "../../graph/links/records.js";
+import type { EntityView, LinkStore } from "../../graph/links/store.js";
+import { type Route, route } from "../../harness/protocols/http/route.js";
+import { FLAG, listOf, NUMBER, objectOf, TEXT } from "../../harness/protocols/http/shapes.js";
+import { identifier, NEXT, page } from "../shapes.js";
+
+const PATTERN = objectOf(
+  { entity_type: TEXT, id: TEXT, name: TEXT, score: NUMBER, evidence_nodes: listOf(TEXT) },
+  { mark: TEXT },
+);
+const LINK = objectOf(
+  { source_type: TEXT, source: TEXT, target_type: TEXT, target: TEXT, link_type: TEXT, weight: NUMBER },
+  { time: TEXT, subgraph: TEXT },
+);
+
+const ENTITY = objectOf({ type: TEXT, id: TEXT, marks: listOf(TEXT), patterns: listOf(PATTERN) });
+
+export const entityRecord = (entity: EntityView) => ({ ...entity, patterns: entity.patterns.map(patternRecord) });
+
+export const linkRoutes = (store: LinkStore): Route[] => [
+  route({
+    method: "GET",
+    path: "/v1/admin/entities",
+    access: ["analyst", "auditor"],
+    id: "findEntities",
+    summary: "The linked or marked entities that have an id, with their marks and risk patterns.",
+    query: z.strictObject({ id: identifier, type: typeName.optional().describe("Default: every type.") }),
+    returns: objectOf({ entities: listOf(ENTITY) }),
+    handle: async ({ query }) => ({ entities: (await store.find(query)).map(entityRecord) }),
+  }),
+  route({
+    method: "POST",
+    path: "/v1/admin/entities/neighbourhood",
+    access: ["analyst", "auditor"],
+    id: "getNeighbourhood",
+    summary: "The entities within some links of one, nearest first: 200 at most, and 100 links of each.",
+    body: z.strictObject({
+      id: identifier,
+      type: typeName.optional().describe("Default: every type."),
+      hops: z.int().min(1).max(10).default(1),
+      expand: z.array(identifier).max(MAX_ENTITIES).default([]).describe("Also follow these, each as `type:id`."),
+    }),
+    returns: objectOf({ entities: listOf(ENTITY), links: listOf(LINK), cut_short: FLAG }),
+    async handle({ body }) {
+      const { entities, links, isCutShort } = await neighbourhoodOf(store, body);
+      return { entities: entities.map(entityRecord), links: links.map(linkRecord), cut_short: isCutShort };
+    },
+  }),
+  route({
+    method: "GET",
+    path: "/v1/admin/entities/{type}/{id}/links",
+    access: ["analyst", "auditor"],
+    id: "listLinks",
+    summary: "An entity's links to its neighbours, by type and then oldest first.",
+    query: z.strictObject({
+      ...page,
+      end: z.enum(["source", "target"]).optional().describe("The end at which the entity stands. Default: either."),
+      link_type: typeName.optional().describe("Only links of this type."),
+    }),
+    returns: objectOf({ links: listOf(LINK), next: NEXT }),
+    async handle({ params: { type, id }, query: { link_type, ...query } }) {
+      const { items, next = null } = await store.links({ ...query, entity: { type, id }, type: link_type });
+      return { links: items.map(linkRecord), next };
+    },
+  }),
+];

@@ -1,0 +1,31 @@
+import { type ErasureReport, type ErasureRequest, eraseSubject } from "./erase.js";
+import { type Explanation, explain } from "./explain.js";
+import { makeReceipt, type Receipt } from "./receipt.js";
+import { type ReplayReport, replay } from "./replay.js";
+import { dossierOf } from "./run-journal.js";
+import { publicKeysOf } from "./seal/keyring.js";
+import type { Checkpoint } from "./seal/statements.js";
+import { seal, type Vault } from "./seal.js";
+import type { Anchors } from "./verify/checkpoints.js";
+import { type VerifyReport, verify } from "./verify.js";
+
+/** What the audit commands do, for a project that is used as a library. */
+export interface Audit {
+  explain(runId: string): Promise<Explanation>;
+  /** Without an id, every run. */
+  replay(runId?: string): Promise<ReplayReport>;
+  verify(anchors?: Anchors): Promise<VerifyReport>;
+  receipt(runId: string): Promise<Receipt>;
+  /** Seals what the journal has gained. Undefined while it is empty. */
+  checkpoint(): Promise<Checkpoint | undefined>;
+  erase(request: Omit<ErasureRequest, "by">): Promise<ErasureReport>;
+}
+
+export const auditOn = (vault: Vault, by: string): Audit => ({
+  explain: async (runId) => explain(await dossierOf(vault.store, runId)),
+  replay: (runId) => replay(vault.store, runId),
+  verify: (anchors) => verify(vault.store, { ...anchors, ownKeys: publicKeysOf(vault.keys) }),
+  receipt: (runId) => makeReceipt(vault, runId, by),
+  checkpoint: () => seal(vault),
+  erase: (request) => eraseSubject(vault, { ...request, by }),
+});

@@ -1,0 +1,57 @@
+import { TroikaError } from "../core/errors.js";
+import { iso } from "../core/time.js";
+import { isSettlement } from "../loop/journal/events.js";
+import { type JournalRecord, TOMBSTONE } from "../loop/journal/record.js";
+import type { Agent } from "../loop/plan/agent.js";
+import { planReader } from "../loop/plan/reader.js";
+import { pagesOf, sessionOfRun } from "./journal.js";
+import { type Ending, SessionReplay } from "./replay/session.js";
+import type { AuditStore } from "./store.js";
+import { firstChainFault } from "./verify/chain.js";
+
+/** All that is needed to explain or replay one run, from a store or from a receipt. */
+export interface Dossier {
+  runId: string;
+  /** Its session's, from the first. */
+  records: JournalRecord[];
+  agentOf(planHash: string): Promise<Agent>;
+}
+
+export async function dossierOf(store: AuditStore, runId: string): Promise<Dossier> {
+  const records: JournalRecord[] = [];
+  for await (const page of pagesOf(store, { sessionId: await sessionOfRun(store, runId) }))
+    records.push(...page.records);
+  const last = records.at(-1);
+  if (last?.type !== TOMBSTONE) return { runId, records, agentOf: planReader(store.readPlan) };
+  throw new TroikaError("NOT_FOUND", {
+    message: `This run was erased at ${iso(last.at)}.`,
+    hint: "Its content is gone for good. `troika audit verify` still shows that its chain is whole.",
+  });
+}
+
+/** The run's own records, and those of its session that it built on. A verdict on a write may come much later. */
+export function recordsBehind({ runId, records }: Omit<Dossier, "agentOf">): JournalRecord[] {
+  const end = records.findLastIndex(({ run_id, type }) => run_id === runId && !isSettlement(type));
+  return records.filter(({ run_id }, index) => index <= end || run_id === runId);
+}
+
+export const damaged = (message: string) =>
+  new TroikaError("BAD_STORE", { message, hint: "Run `troika audit verify` to see all that is wrong." });
+
+export function refuseDamaged(dossier: Dossier): void {
+  const fault = firstChainFault(dossier.records);
+  if (fault) throw damaged(fault.message);
+  if (recordsBehind(dossier).some(({ payload }) => payload === null)) throw damaged("A record of this run is blank.");
+}
+
+export async function replayOne(dossier: Dossier): Promise<Ending> {
+  const { runId, records, agentOf } = dossier;
+  let ending: Ending = { run_id: runId, result: "unfinished" };
+  const onEnd = (found: Ending) => {
+    ending = found;
+  };
+  const session = new SessionReplay(records[0]?.session_id ?? "", { agentOf, onEnd, only: runId });
+  for (const record of recordsBehind(dossier)) await session.read(record);
+  session.end();
+  return ending;
+}

@@ -1,0 +1,68 @@
+import { DAY_MS, parseDuration } from "../core/time.js";
+import type { Observer } from "../loop/api.js";
+import type { AuditConfig } from "./config.js";
+import { applyRetention } from "./erase.js";
+import { seal, type Vault } from "./seal.js";
+
+/** A longer timer would overflow. */
+const MAX_WAIT_MS = DAY_MS;
+/** Retention looks at every session, so it runs far less often than sealing. */
+const RETENTION_EVERY_MS = 3_600_000;
+/** A busy server seals sooner. A whole minute's sessions at once would hold its decisions up for seconds. */
+export const RUNS_A_SEALING = 1000;
+
+/** A server seals the journal and applies retention from time to time. Every process seals as it closes. */
+export function startUpkeep(
+  vault: Vault,
+  config: () => AuditConfig,
+  { background, onError }: { background: boolean; onError(error: unknown, doing: string): void },
+): { observe: Observer; close(): Promise<void> } {
+  const closing = new AbortController();
+  let timer: NodeJS.Timeout | undefined;
+  let working: Promise<unknown> | undefined;
+  let retainedAt = Number.NEGATIVE_INFINITY;
+  let unsealedRuns = 0;
+  let sealingEarly: Promise<unknown> | undefined;
+
+  function sealNow() {
+    unsealedRuns = 0;
+    return seal(vault).catch((error) => onError(error, "sealing the journal"));
+  }
+
+  async function work(): Promise<void> {
+    await sealNow();
+    const ageMs = parseDuration(config().retention ?? "");
+    if (ageMs && performance.now() - retainedAt >= Math.min(ageMs, RETENTION_EVERY_MS)) {
+      retainedAt = performance.now();
+      await vault.store
+        .readSafeTime()
+        .then((now) => applyRetention(vault, { ageMs, now, by: "audit.retention", signal: closing.signal }))
+        .catch((error) => onError(error, "erasing old sessions"));
+    }
+    if (!closing.signal.aborted) schedule();
+  }
+
+  function schedule(): void {
+    const waitMs = Math.min(parseDuration(config().checkpoint_every) ?? MAX_WAIT_MS, MAX_WAIT_MS);
+    timer = setTimeout(() => {
+      working = work();
+    }, waitMs).unref();
+  }
+
+  if (background) schedule();
+  return {
+    observe({ event }) {
+      if (event.type !== "run_finished" || ++unsealedRuns < RUNS_A_SEALING) return;
+      if (!background || closing.signal.aborted) return;
+      sealingEarly ??= sealNow().finally(() => {
+        sealingEarly = undefined;
+      });
+    },
+    async close() {
+      closing.abort();
+      clearTimeout(timer);
+      await Promise.all([working, sealingEarly]);
+      await sealNow();
+    },
+  };
+}

@@ -1,0 +1,118 @@
+import { messageOf } from "../../../core/errors.js";
+import { printable } from "../../../core/printable.js";
+import type { LocalCall } from "../../../harness/api.js";
+import type { Answer } from "../../../loop/api.js";
+import type { Assembly } from "../../../runtime/assemble.js";
+import { print, shellWord, tell } from "../../output.js";
+
+/** One session with an agent. What the agent says goes to standard output, and the rest to standard error. */
+export class Conversation {
+  sessionId: string | undefined;
+  readonly #project: Assembly;
+  readonly #call: Pick<LocalCall, "agent" | "user">;
+  readonly #dir: string;
+  /** The runs that wait, each with the first approval that was shown for it. */
+  readonly #waiting = new Map<string, string | undefined>();
+  /** Undefined until a person has had the session. */
+  #repliesShown: number | undefined;
+
+  constructor(project: Assembly, dir: string, { sessionId, ...call }: Pick<LocalCall, "agent" | "user" | "sessionId">) {
+    this.#project = project;
+    this.#dir = dir;
+    this.#call = call;
+    this.sessionId = sessionId;
+  }
+
+  /** Prints the reply as it comes. The signal cancels the run. */
+  async say(message: string, stop: AbortSignal): Promise<void> {
+    const { harness, runs } = this.#project;
+    const call = { ...this.#call, input: { message }, sessionId: this.sessionId, stream: true };
+    const started = withRunId((onRun) => harness.invokeLocal({ ...call, onRun }));
+    const runId = await started.runId;
+    const cancel = () => runs.cancel(runId, undefined, "cli").catch((error) => tell(messageOf(error)));
+    if (stop.aborted) cancel();
+    stop.addEventListener("abort", cancel);
+    try {
+      await this.#stream(runId, started.failed);
+    } finally {
+      stop.removeEventListener("abort", cancel);
+    }
+  }
+
+  /** What has happened since the last message: a run that ended its wait, a person's reply. */
+  async news(): Promise<(() => void)[]> {
+    const { runs } = this.#project;
+    const shows: (() => void)[] = [];
+    for (const [runId, shown] of this.#waiting) {
+      const run = await runs.get(runId);
+      if (run.status === "running" || (run.status === "waiting" && run.approvals?.[0]?.id === shown)) continue;
+      shows.push(() => this.#show(run, ""));
+    }
+    if (this.#repliesShown === undefined) return shows;
+    const replies = await this.#replies();
+    for (const { text } of replies.slice(this.#repliesShown)) shows.push(() => print(text));
+    this.#repliesShown = replies.length;
+    return shows;
+  }
+
+  async #replies() {
+    const { messages } = await this.#project.runs.transcript(this.sessionId ?? "");
+    return messages.filter(({ role }) => role === "operator");
+  }
+
+  async #stream(runId: string, failed: AbortSignal): Promise<void> {
+    let said = "";
+    const endLine = () => {
+      if (said !== "") print("");
+      said = "";
+    };
+    for await (const event of await this.#project.runs.events(runId, undefined, { signal: failed })) {
+      if (event.type === "token") {
+        said += event.data.text;
+        process.stdout.write(printable(event.data.text));
+      } else if (event.type === "restart") {
+        endLine();
+        tell("[The model failed, and starts again.]");
+      } else if (event.type === "answer") {
+        const streamed = said;
+        endLine();
+        this.#show(event.data, streamed);
+        if (event.data.handed_over) this.#repliesShown ??= (await this.#replies()).length;
+        return;
+      } else if (Array.isArray(event.data.tools) && event.data.tools.length > 0) {
+        endLine();
+        tell(`[Calling ${event.data.tools.join(", ")}]`);
+      }
+    }
+    endLine();
+    failed.throwIfAborted();
+  }
+
+  #show(answer: Answer, streamed: string): void {
+    const { run_id, status, output, approvals = [], unknown_writes = [], actions = [] } = answer;
+    this.sessionId = answer.session_id;
+    const text = typeof output.message === "string" ? output.message : JSON.stringify(output);
+    if (text.trim() !== streamed.trim()) print(text);
+    if (status === "degraded") tell(`[This is the fallback: ${answer.reason}]`);
+    if (answer.handed_over) tell("[A person has this session.]");
+    for (const { tool } of unknown_writes) tell(`[It is not known whether ${tool} happened. See \`troika inbox\`.]`);
+    for (const { tool } of actions.filter((action) => action.status === "pending")) tell(`[${tool} is pending.]`);
+    for (const { id, tool, args } of approvals) {
+      tell(`[Waiting for approval: ${tool} ${JSON.stringify(args)}]\n  troika approve ${shellWord(this.#dir)} ${id}`);
+    }
+    if (status === "waiting") this.#waiting.set(run_id, approvals[0]?.id);
+    else this.#waiting.delete(run_id);
+  }
+}
+
+/** A run can fail after it has an id, and its stream would then wait for an answer that never comes. */
+function withRunId(invoke: (onRun: (runId: string) => void) => Promise<unknown>) {
+  const failure = new AbortController();
+  const runId = new Promise<string>((resolve, reject) => {
+    invoke(resolve).catch((error) => {
+      reject(error);
+      failure.abort(error);
+    });
+  });
+  return { runId, failed: failure.signal };
+}

@@ -1,0 +1,294 @@
+import { conflict, TroikaError } from "../../core/errors.js";
+import { type JsonObject, own } from "../../core/json.js";
+import { nearestHint } from "../../core/nearest.js";
+import type { SubgraphConfig } from "../../graph/config.js";
+import { ProjectError } from "../../project/errors.js";
+import { needsAnotherApprover, policyOf } from "../config.js";
+import { compareArms } from "./arms.js";
+import { refuseOtherEvents } from "./canary.js";
+import { Library, rulesIn, statusOf } from "./catalog.js";
+import { asShown, LIST_VALUES_SHOWN, meaningOf, packed, withoutDisabled, yamlOf } from "./content.js";
+import { configOf, verified } from "./drafts.js";
+import { breachesOf, breachGate, type Gate, GatesFailed, productionGates, stagingGates } from "./gates.js";
+import { agentsUsing, type Draft, type Host, STORED } from "./host.js";
+import { Measurer, type Scope } from "./measurer.js";
+import * as moves from "./moves.js";
+import type { Rollout, RuleChange } from "./store.js";
+
+/** Who stops a canary that breaches. */
+const WATCHMAN = "canary.watch";
+
+interface Act {
+  by: string;
+  /** The reason for going on although a gate fails. */
+  override?: string;
+}
+
+/** Gives what the journal is to keep of the gates. */
+function passing(version: number, gates: Gate[], override: string | undefined): JsonObject {
+  if (gates.every(({ passed }) => passed)) return { gates };
+  if (!override?.trim()) throw new GatesFailed(version, gates);
+  return { gates, override };
+}
+
+/** Takes a subgraph's versions through staging, a trial and production. Each method rejects with a TroikaError. */
+export class Stages {
+  readonly library: Library;
+  readonly #host: Host;
+  readonly #measurer: Measurer;
+
+  constructor(host: Host, signal: AbortSignal) {
+    this.#host = host;
+    this.library = new Library(host);
+    this.#measurer = new Measurer(host, signal);
+  }
+
+  #policy = (subgraph: string) => policyOf(this.#host.current().config, subgraph);
+
+  /** `decide` sees the rollout as it stands, and is asked again if another change comes between. */
+  async #commit<Change extends RuleChange>(subgraph: string, decide: (rollout: Rollout) => Promise<Change>) {
+    for (;;) {
+      const change = await decide(await this.library.rollout(subgraph));
+      if (!(await this.#host.store.rollouts.commitRuleChanges([change]))) continue;
+      await this.#host.refresh();
+      return change;
+    }
+  }
+
+  /** A draft's faults, each with its line, and how it differs from the live version. */
+  async check(subgraph: string, read: () => Draft) {
+    const rollout = await this.library.rollout(subgraph);
+    try {
+      const draft = read();
+      const config = await configOf(this.#host, draft);
+      await verified(this.#host, subgraph, config, draft);
+      const yaml = yamlOf(await asShown(subgraph, config, LIST_VALUES_SHOWN));
+      return {
+        ok: true,
+        problems: [],
+        diff: await this.library.diff(rollout, rollout.live.number, { name: "draft", yaml }),
+      };
+    } catch (error) {
+      if (error instanceof ProjectError) return { ok: false, problems: error.problems, diff: null };
+      throw error;
+    }
+  }
+
+  /** A version, with the gates that its backtest meets, and whether this operator is barred from promoting it. */
+  async view(rollout: Rollout, number: number, { by, against }: { by: string; against?: number }) {
+    const version = await this.library.version(rollout, number, against);
+    return {
+      ...version,
+      gates: stagingGates(version.backtest ?? undefined, this.#policy(rollout.subgraph)),
+      needs_another_approver: needsAnotherApprover(this.#host.current().config, version.author, by),
+    };
+  }
+
+  /** Stores nothing. */
+  async backtestDraft(subgraph: string, draft: Draft, scope: Pick<Scope, "agent" | "runs">) {
+    const rollout = await this.library.rollout(subgraph);
+    return this.#measurer.backtest(rollout, await configOf(this.#host, draft), { ...scope, origin: draft });
+  }
+
+  /** Makes the draft a version, and backtests it. `base` is the version that its author began from. */
+  async stage(subgraph: string, draft: Draft, { by, note, base }: { by: string; note?: string; base?: number }) {
+    const config = await configOf(this.#host, draft);
+    const version = packed(subgraph, config);
+    const { added } = await this.#commit(subgraph, async (rollout) => {
+      const { live } = rollout;
+      if (base !== undefined && base !== live.number) {
+        throw conflict(
+          `The draft began from version ${base}, and version ${live.number} is live now.`,
+          "Make the edit again on the live version.",
+        );
+      }
+      if (version.hash === live.hash)
+        throw conflict(`The draft is version ${live.number}, which is live.`, "Edit it first.");
+      await verified(this.#host, subgraph, config, draft);
+      await this.#host.store.graph.prepare({ entities: {}, lists: version.lists });
+      return moves.stage(rollout, version, by, note);
+    });
+    return this.backtest(subgraph, added.number);
+  }
+
+  /** Backtests a version on the runs up to now, and keeps the result. */
+  async backtest(subgraph: string, number: number) {
+    const rollout = await this.library.rollout(subgraph);
+    const backtest = await this.#measurer.backtest(rollout, await this.#candidate(rollout, number));
+    await this.#host.store.rollouts.saveBacktest({ subgraph, number, backtest });
+    return { subgraph, version: number, backtest, gates: stagingGates(backtest, this.#policy(subgraph)) };
+  }
+
+  /** A version that may still go on, and that passes its own tests. */
+  async #candidate(rollout: Rollout, number: number): Promise<SubgraphConfig> {
+    const status = statusOf(await this.library.row(rollout, number), rollout);
+    if (status === "outdated") {
+      throw conflict(
+        `Version ${number} was made before version ${rollout.live.number} went live, and would undo it.`,
+        "Make the edit again on the live version, and stage that.",
+      );
+    }
+    if (status !== "staged" && number !== rollout.trial?.number) {
+      throw conflict(
+        `Version ${number} is ${status.replace("_", " ")}.`,
+        "Name a version that is staged, or stage a new one.",
+      );
+    }
+    const config = await this.library.config(rollout, number);
+    await verified(this.#host, rollout.subgraph, config, STORED);
+    return config;
+  }
+
+  /** A version from a file has no backtest yet, and one on too few runs may do better now. */
+  async #stagingGates(subgraph: string, number: number): Promise<Gate[]> {
+    const gates = stagingGates(
+      await this.#host.store.rollouts.readBacktest({ subgraph, number }),
+      this.#policy(subgraph),
+    );
+    return gates.every(({ passed }) => passed) ? gates : (await this.backtest(subgraph, number)).gates;
+  }
+
+  async startTrial(subgraph: string, number: number, { by, override, shadow = false }: Act & { shadow?: boolean }) {
+    const { rollout } = await this.#commit(subgraph, async (rollout) => {
+      const config = await this.#candidate(rollout, number);
+      await this.#refuseRivals(rollout, number, shadow);
+      if (!shadow) refuseOtherEvents(own(this.#host.current().shared.subgraphs, subgraph), config);
+      const detail = passing(number, await this.#stagingGates(subgraph, number), override);
+      const trial = {
+        number,
+        hash: (await this.library.row(rollout, number)).hash,
+        mode: shadow ? ("shadow" as const) : ("canary" as const),
+        percent: shadow ? 0 : this.#policy(subgraph).canary_percent,
+        started_at: Date.now(),
+        after_arrival: await this.#host.store.rollouts.lastArrival(),
+      };
+      return moves.startTrial(rollout, trial, by, detail);
+    });
+    return this.library.status(rollout);
+  }
+
+  /** A shadow may go on to be a canary. An agent has one canary, or a run could not be told to either. */
+  async #refuseRivals({ subgraph, trial }: Rollout, number: number, shadow: boolean): Promise<void> {
+    const hint = "Promote it or roll it back first.";
+    if (trial && (trial.number !== number || trial.mode === "canary" || shadow)) {
+      throw conflict(`Version ${trial.number} is already in a ${trial.mode}.`, hint);
+    }
+    const project = this.#host.current();
+    const agents = agentsUsing(project, subgraph);
+    for (const other of shadow ? [] : await this.library.rollouts()) {
+      const shared =
+        other.trial?.mode === "canary" && agentsUsing(project, other.subgraph).find((agent) => agents.includes(agent));
+      if (shared) throw conflict(`The agent "${shared.name}" already has a canary, of "${other.subgraph}".`, hint);
+    }
+  }
+
+  /** The arms of the trial, and whether its version could go live. */
+  async measureTrial(rollout: Rollout) {
+    const { subgraph, trial } = rollout;
+    if (!trial) return null;
+    const counts = await this.#measurer.trial(rollout, trial, await this.library.config(rollout, trial.number));
+    const policy = this.#policy(subgraph);
+    const breaches = trial.mode === "canary" ? breachesOf(counts, policy) : [];
+    return {
+      version: trial.number,
+      mode: trial.mode,
+      arms: compareArms(counts),
+      gates: productionGates(counts, policy),
+      breaches,
+    };
+  }
+
+  async promote(subgraph: string, number: number, { by, override }: Act) {
+    const { rollout } = await this.#commit(subgraph, async (rollout) => {
+      await this.#candidate(rollout, number);
+      const row = await this.library.row(rollout, number);
+      if (needsAnotherApprover(this.#host.current().config, row.author, by)) {
+        throw new TroikaError("FORBIDDEN", {
+          message: `Version ${number} is by ${row.author}, so someone else must promote it.`,
+          hint: "Ask another approver. If there is nobody else, set `governance.one_operator: true`.",
+        });
+      }
+      const measured = number === rollout.trial?.number ? await this.measureTrial(rollout) : null;
+      const gates = measured
+        ? [...measured.gates, breachGate(measured.breaches)]
+        : [...(await this.#stagingGates(subgraph, number)), ...productionGates(undefined, this.#policy(subgraph))];
+      return moves.promote(rollout, row, by, passing(number, gates, override));
+    });
+    return this.library.status(rollout);
+  }
+
+  /** Without `version`: the one in a trial, or else the live one. */
+  async rollBack(subgraph: string, { by, version, reason }: { by: string; version?: number; reason?: string }) {
+    const { trial, live } = await this.library.rollout(subgraph);
+    // Fixed now, so that two people who roll back at once undo one version.
+    const number = version ?? (trial ?? live).number;
+    const { rollout } = await this.#commit(subgraph, async (rollout) => {
+      const { status } = await this.library.row(rollout, number);
+      const back = rollout.earlier.at(-1);
+      if (status === "live") {
+        if (!back)
+          throw conflict(`No version was live before version ${number}.`, "Switch a rule off, or stage a new version.");
+        await this.#mustCompile(rollout, back.number, rollout.disabled);
+      } else if (status !== "staged" && number !== rollout.trial?.number) {
+        throw conflict(
+          `Version ${number} is already ${status.replace("_", " ")}.`,
+          `Version ${rollout.live.number} is live.`,
+        );
+      }
+      return moves.rollBack(rollout, number, by, reason ? { reason } : {});
+    });
+    return this.library.status(rollout);
+  }
+
+  async #mustCompile(rollout: Rollout, number: number, disabled: Rollout["disabled"]): Promise<void> {
+    await this.#host.compileWith(
+      rollout.subgraph,
+      withoutDisabled(await this.library.config(rollout, number), disabled),
+      STORED,
+    );
+  }
+
+  /** The kill switch of a rule or a pattern, in the live version and in its trial. */
+  async switchRule(
+    subgraph: string,
+    name: string,
+    { by, enabled, reason }: { by: string; enabled: boolean; reason?: string },
+  ) {
+    const { rollout } = await this.#commit(subgraph, async (rollout) => {
+      const serving = [rollout.live, ...(rollout.trial ? [rollout.trial] : [])];
+      const rows = await Promise.all(serving.map(({ number }) => this.library.row(rollout, number)));
+      const all = rows.flatMap(({ content }) => rulesIn(JSON.parse(content)));
+      const named = all.filter((rule) => rule.name === name).map((rule) => ({ name, meaning: meaningOf(rule) }));
+      if (named.length === 0) {
+        const hint = nearestHint(
+          name,
+          all.map((rule) => rule.name),
+        );
+        throw new TroikaError("NOT_FOUND", { message: `"${subgraph}" has no rule "${name}".`, hint });
+      }
+      const disabled = [...rollout.disabled.filter((rule) => rule.name !== name), ...(enabled ? [] : named)];
+      for (const { number } of serving) await this.#mustCompile(rollout, number, disabled);
+      const detail = { rule: name, ...(reason && { reason }) };
+      return moves.switchRule(rollout, disabled, { action: enabled ? "rule_enabled" : "rule_disabled", by, detail });
+    });
+    return this.library.status(rollout);
+  }
+
+  /** Rolls back each canary that breaches, and gives those. */
+  async stopBreaches() {
+    const stopped = [];
+    for (const rollout of await this.library.rollouts()) {
+      const measured = rollout.trial?.mode === "canary" ? await this.measureTrial(rollout) : null;
+      if (!measured?.breaches.length) continue;
+      const { version, breaches } = measured;
+      // If anything has changed meanwhile, the next look decides.
+      if (
+        !(await this.#host.store.rollouts.commitRuleChanges([moves.rollBack(rollout, version, WATCHMAN, { breaches })]))
+      )
+        continue;
+      await this.#host.refresh();
+      stopped.push({ subgraph: rollout.subgraph, version, breaches });
+    }
+    return stopped;
+  }
+}

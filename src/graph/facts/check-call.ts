@@ -1,0 +1,123 @@
+import { distinct } from "../../core/collections.js";
+import { own } from "../../core/json.js";
+import { Unknown } from "../cel/expression.js";
+import type { CheckOptions, CheckReads, Evidence, Scene, ToolCall, Verdict } from "../graph.js";
+import { lookupKey } from "../reads.js";
+import { ruleEvidence } from "../rules/evidence.js";
+import { addEntity, addLists, type Frame, openFrame } from "../rules/frame.js";
+import type { Program } from "../rules/program.js";
+import type { Rule } from "../rules/rule.js";
+import type { ToolShape } from "../spec.js";
+import type { Lookup } from "../store.js";
+import { entityIds, type Subgraph } from "../subgraph.js";
+import { derivedValues } from "./derived-values.js";
+import { freshFacts } from "./freshness.js";
+import { type GroundedValue, mapGrounded } from "./grounded-arguments.js";
+import { ground } from "./grounding.js";
+import { type Gate, namedTypes } from "./guards.js";
+import { idOf } from "./ids.js";
+import type { Refreshes } from "./refresh.js";
+import { entityView, trustedEntity } from "./views.js";
+
+function guardFrame(gate: Gate, subgraph: Subgraph | undefined, scene: Scene, values: GroundedValue[]): Frame {
+  const frame = openFrame(scene, subgraph, gate.factTypes);
+  const ids = subgraph ? entityIds(subgraph, scene.input) : {};
+  for (const type of namedTypes(gate, subgraph)) {
+    const named = own(ids, type);
+    let id = gate.singleTypes.includes(type) ? idOf(values.find((each) => each.type === type)?.value) : named;
+    // The verified user is never displaced by one whom the model names.
+    if (type === "user") id = scene.user?.id ?? named ?? id;
+    addEntity(frame, scene, subgraph, { type, id, named });
+  }
+  return frame;
+}
+
+function runGuards(guards: Rule[], frames: Map<Subgraph, Frame>): { reasons: string[]; evidence: Evidence[] } {
+  const fired: string[] = [];
+  const doubted: string[] = [];
+  const evidence: Evidence[] = [];
+  for (const rule of guards) {
+    const frame = frames.get(rule.subgraph) as Frame;
+    const verdict = frame.unanswered ?? rule.condition.evaluate(frame.variables);
+    if (verdict === false) continue;
+    const doubt = verdict instanceof Unknown ? verdict : undefined;
+    const text = "text" in rule.action ? rule.action.text : "";
+    evidence.push(ruleEvidence(rule, frame, doubt));
+    if (doubt) doubted.push(`This could not be checked, because ${doubt.reason}: ${text}`);
+    else fired.push(text);
+  }
+  return { reasons: distinct(fired.length > 0 ? fired : doubted), evidence };
+}
+
+interface Compiled {
+  program: Program;
+  gates: Map<string, Gate>;
+  refreshes: Refreshes;
+  tools: ToolShape[];
+}
+
+export function check(
+  { program, gates, refreshes, tools }: Compiled,
+  { tool, args }: ToolCall,
+  given: Scene,
+  reads: CheckReads,
+  { alsoReads = [], explains }: CheckOptions = {},
+): Verdict {
+  const gate = gates.get(tool);
+  if (!gate?.registered) {
+    const evidence = [{ type: "registration", name: tool, result: "not_registered" }];
+    return { kind: "deny", code: "NOT_REGISTERED", reason: `This agent may not use the tool ${tool}.`, evidence };
+  }
+  const values: GroundedValue[] = [];
+  const grounded = mapGrounded(gate.tool.schema, args, (found) => {
+    values.push(found);
+    const id = idOf(found.value);
+    return id === undefined ? null : entityView(id, trustedEntity(given.facts, found.type, id));
+  });
+  const { readsUser, linkedTypes } = gate;
+  const grounding = ground({ tool, values, readsUser, linkedTypes }, refreshes, given, reads);
+  if (grounding.kind !== "grounded") return grounding;
+  const paths = [...gate.guards.flatMap((guard) => guard.paths), ...alsoReads];
+  const fresh = freshFacts({ tool, args, paths, grounded: grounding.refs }, { program, tools }, given, reads);
+  if (fresh.kind !== "fresh") return fresh;
+  const { scene } = fresh;
+
+  const shared = { ...derivedValues(program, scene, grounding.refs), args, grounded };
+  const hits = new Map(reads.hits.map((lookup) => [lookupKey(lookup), lookup.hit]));
+  const wanted = new Map<string, Lookup>();
+  const frames = new Map<Subgraph, Frame>();
+  for (const [subgraph, lookups] of gate.lookups) {
+    const frame = guardFrame(gate, subgraph, scene, values);
+    Object.assign(frame.variables, shared);
+    addLists(frame, lookups, ({ list, hash }, value) => {
+      const key = lookupKey({ list, hash, value });
+      if (!hits.has(key)) wanted.set(key, { list, hash, value });
+      return hits.get(key);
+    });
+    frames.set(subgraph, frame);
+  }
+  if (wanted.size > 0) return { kind: "lookup", lookups: [...wanted.values()] };
+
+  const { reasons, evidence } = runGuards(gate.guards, frames);
+  if (reasons.length > 0) {
+    return { kind: "deny", code: "DENIED", reason: reasons.join(" "), evidence: [...grounding.evidence, ...evidence] };
+  }
+  const variables = () => {
+    const all = [guardFrame(gate, undefined, scene, values), ...[...frames.values()].reverse()];
+    return Object.assign({}, ...all.map((frame) => frame.variables), shared);
+  };
+  const passed =
+    gate.guards.length > 0 ? [{ type: "guards", name: tool, passed: gate.guards.map(({ name }) => name) }] : [];
+  const quiet = (explains ? gate.guards : []).map((rule) => ({
+    ...ruleEvidence(rule, frames.get(rule.subgraph) as Frame, undefined),
+    result: "not_fired",
+    condition: rule.condition.source,
+  }));
+  return {
+    kind: "allow",
+    grounded: grounding.refs,
+    variables,
+    restsOn: fresh.restsOn ?? (reads.fetched.length > 0 ? "entities" : undefined),
+    evidence: [...grounding.evidence, ...passed, ...quiet],
+  };
+}

@@ -1,0 +1,147 @@
+import { canonicalJson } from "../../core/canonical-json.js";
+import { append, sortedEntries } from "../../core/collections.js";
+import { type Json, own } from "../../core/json.js";
+import { clip } from "../../core/printable.js";
+import { temporalWeight } from "../edges/weights.js";
+import type { Evaluation, Evidence, Scene } from "../graph.js";
+import type { Rule } from "../rules/rule.js";
+import { type Entity, isTrusted, type Support } from "./facts.js";
+import type { Gate } from "./guards.js";
+import { isShownTo } from "./views.js";
+
+const OPEN = "[GRAPH CONTEXT]";
+const CLOSE = "[END GRAPH CONTEXT]";
+/** Errs on the safe side: a token is about four bytes of English, or three of Chinese. */
+const BYTES_PER_TOKEN = 3;
+const MAX_VALUE_LENGTH = 300;
+const MAX_LINKS_SHOWN = 10;
+const MAX_LINES_PASSED_OVER = 20;
+/** So many of the most relevant entities come before the guards, and the rest after. */
+const LEADING_ENTITIES = 3;
+/** An entity of the user's counts as much as one that is this many times nearer in time. */
+const OWNED_FACTOR = 2;
+
+const escaped = (text: string) =>
+  text
+    .split("")
+    .map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`)
+    .join("");
+
+/** Controls, line ends and invisible marks, by number: Unicode's own classes differ from one host to the next. */
+const UNSEEN = /[\p{Cc}\u00ad\u200b-\u200f\u2028-\u202e\u2060-\u206f\ufeff\u{e0000}-\u{e007f}]/gu;
+
+/** No text in a line can end it, hide in it, or spell the block's marks. */
+const sealed = (line: string) =>
+  line.replace(UNSEEN, escaped).replace(/(graph[\W_]{0,8})(c)(?=ontext)/gi, (_, a, c) => a + escaped(c));
+
+function quote(value: Json): string {
+  const text = canonicalJson(value);
+  if (text.length <= MAX_VALUE_LENGTH) return text;
+  return JSON.stringify(clip(typeof value === "string" ? value : text, MAX_VALUE_LENGTH));
+}
+
+const pairs = (entries: [string, Json][]) => entries.map(([name, value]) => `${name}=${quote(value)}`).join(", ");
+const oneLine = (text: string) => text.trim().replace(/\s+/g, " ");
+const supportText = ({ source, confidence }: Support) => `${source}, confidence ${confidence}`;
+
+function ruleLine(rule: Rule, evidence: Evidence): string | undefined {
+  const fired = evidence.result === "fired";
+  if (rule.action.kind === "advise")
+    return fired ? `advice (priority ${rule.priority}): ${oneLine(rule.action.text)}` : undefined;
+  // The values that it saw are left out: facts have lines of their own, which heed their owners.
+  const weight = evidence.weight === undefined ? "" : `, weight ${evidence.weight}`;
+  const missing = Array.isArray(evidence.missing) ? `, missing ${evidence.missing.join(" and ")}` : "";
+  const text = oneLine(`if ${rule.condition.source} then ${rule.config.action}`);
+  return `rule ${rule.name} ${fired ? "fired" : "is unknown"} (priority ${rule.priority}${weight}${missing}): ${text}`;
+}
+
+function* entityLines(type: string, id: string, entity: Entity, scene: Scene): Generator<string> {
+  const subject = `${type} ${quote(id)}`;
+  const bySupport = new Map<string, [string, Json][]>();
+  for (const [name, fact] of sortedEntries(entity.attributes)) append(bySupport, supportText(fact), [name, fact.value]);
+  if (bySupport.size === 0) yield `fact ${subject} (${supportText(entity)})`;
+  for (const [support, values] of bySupport) yield `fact ${subject} (${support}): ${pairs(values)}`;
+  for (const [linked, links] of sortedEntries(entity.links)) {
+    const shown = links.filter((link) => {
+      const other = own(own(scene.facts.entities, linked), link.id);
+      return !other || isShownTo(other, scene.user?.id);
+    });
+    const targets = shown.slice(-MAX_LINKS_SHOWN).map((link) => `${quote(link.id)} (${supportText(link)})`);
+    if (targets.length > 0) yield `link ${subject} -> ${linked} ${targets.join(", ")}`;
+  }
+}
+
+/** The user first, then what the request mentions, then the rest by their temporal edge to this request. */
+function relevantEntities(scene: Scene) {
+  const input = canonicalJson(scene.input).slice(0, 10_000);
+  const userId = scene.user?.id;
+  const all = Object.entries(scene.facts.entities).flatMap(([type, byId]) =>
+    Object.entries(byId).flatMap(([id, entity]) => {
+      if (entity.gone || !isShownTo(entity, userId)) return [];
+      const isUser = type === "user" && id === userId;
+      const rank = [isTrusted(entity), isUser, id.length > 2 && input.includes(id)];
+      const weight =
+        temporalWeight(Math.max(0, scene.timestamp - entity.at)) * (entity.owner === undefined ? 1 : OWNED_FACTOR);
+      return { type, id, entity, weight, rank: rank.reduce((sum, flag) => sum * 2 + Number(flag), 0) };
+    }),
+  );
+  return all.sort((a, b) => b.rank - a.rank || b.weight - a.weight || b.entity.seq - a.entity.seq);
+}
+
+export function guardLines(gates: Iterable<Gate>): string[] {
+  const guards = new Map<string, { rule: Rule; tools: string[] }>();
+  for (const gate of gates) {
+    for (const rule of gate.guards) {
+      guards.set(rule.uuid, { rule, tools: [...(guards.get(rule.uuid)?.tools ?? []), gate.tool.name] });
+    }
+  }
+  return [...guards.values()]
+    .sort((a, b) => b.rule.priority - a.rule.priority)
+    .map(
+      ({ rule: { action }, tools }) => `guard on ${tools.join(", ")}: ${"text" in action ? oneLine(action.text) : ""}`,
+    );
+}
+
+function* linesOf(rules: Map<string, Rule>, guards: string[], scene: Scene, evaluation: Evaluation): Generator<string> {
+  // A conclusion that is text or a list may have been copied from a stranger's fact.
+  const concluded = sortedEntries(evaluation.output).filter(
+    ([name, value]) => name === "decision" || typeof value === "number" || typeof value === "boolean",
+  );
+  if (concluded.length > 0) yield `rules conclude: ${pairs(concluded)}`;
+  const judged = evaluation.evidence.flatMap((evidence) => {
+    const rule = evidence.result !== "cooling_down" ? rules.get(String(evidence.uuid)) : undefined;
+    return rule
+      ? { rule, evidence, rank: Number(evidence.result === "fired") + Number(rule.action.kind === "advise") }
+      : [];
+  });
+  judged.sort((a, b) => b.rank - a.rank || b.rule.priority - a.rule.priority);
+  yield* judged.flatMap(({ rule, evidence }) => ruleLine(rule, evidence) ?? []);
+  for (const [, features] of sortedEntries(scene.reads?.features)) {
+    const known = sortedEntries(features).filter(([, value]) => value !== null);
+    if (known.length > 0) yield `history: ${pairs(known)}`;
+  }
+  const entities = relevantEntities(scene);
+  for (const { type, id, entity } of entities.slice(0, LEADING_ENTITIES)) yield* entityLines(type, id, entity, scene);
+  yield* guards;
+  for (const { type, id, entity } of entities.slice(LEADING_ENTITIES)) yield* entityLines(type, id, entity, scene);
+}
+
+export function contextBlock(
+  { rules, guards }: { rules: Map<string, Rule>; guards: string[] },
+  scene: Scene,
+  evaluation: Evaluation,
+  budgetTokens: number,
+): string {
+  let bytesLeft = budgetTokens * BYTES_PER_TOKEN - OPEN.length - CLOSE.length - 1;
+  let passedOver = 0;
+  const lines: string[] = [];
+  for (const written of linesOf(rules, guards, scene, evaluation)) {
+    const line = sealed(written);
+    const bytes = Buffer.byteLength(line) + 1;
+    if (bytes <= bytesLeft) {
+      lines.push(line);
+      bytesLeft -= bytes;
+    } else if (++passedOver > MAX_LINES_PASSED_OVER) break;
+  }
+  return lines.length === 0 ? "" : [OPEN, ...lines, CLOSE].join("\n");
+}

@@ -1,0 +1,138 @@
+import { canonicalJson } from "../../core/canonical-json.js";
+import { own } from "../../core/json.js";
+import type { Path } from "../../core/pointer.js";
+import type { CheckReads, EntityRef, Evidence, Scene, ToolCall, Verdict } from "../graph.js";
+import { witnessesOf } from "../rules/evidence.js";
+import { isTrusted } from "./facts.js";
+import type { GroundedValue } from "./grounded-arguments.js";
+import { idOf } from "./ids.js";
+import { type Refresh, type Refreshes, refreshCall } from "./refresh.js";
+import { isOpenTo, isShownTo, trustedEntity } from "./views.js";
+
+export const MAX_FETCHES = 50;
+
+type Grounding = Verdict | { kind: "grounded"; refs: EntityRef[]; evidence: Evidence[] };
+
+const nameOf = (path: Path) =>
+  path.map((step, at) => (typeof step === "number" ? `[${step}]` : at ? `.${step}` : step)).join("");
+
+export const callKeyOf = ({ tool, args }: ToolCall) => canonicalJson([tool, args]);
+
+const isUser = (scene: Scene, type: string, id: string) => type === "user" && id === scene.user?.id;
+
+/** Why the id may not be used. A type with a refresh is asked for by its id, so it does not matter how it first came. */
+function faultOf(
+  scene: Scene,
+  type: string,
+  id: string | undefined,
+  refresh?: Refresh,
+): "not_found" | "not_owned" | undefined {
+  if (id === undefined) return "not_found";
+  if (isUser(scene, type, id)) return undefined;
+  const entity = trustedEntity(scene.facts, type, id);
+  if (!entity) return "not_found";
+  return (refresh ? isOpenTo : isShownTo)(entity, scene.user?.id) ? undefined : "not_owned";
+}
+
+/** It is known from a source that names no owner, so it may yet turn out to be a stranger's. */
+const lacksOwner = (scene: Scene, refresh: Refresh, type: string, id: string): boolean =>
+  refresh.givesOwner && trustedEntity(scene.facts, type, id)?.owner === undefined && !isUser(scene, type, id);
+
+/** The same words whether the entity is a stranger's or does not exist, so that a model cannot probe for ids. */
+function notGrounded(scene: Scene, name: string, type: string, cause: string): Verdict {
+  const next = scene.user ? "" : " If it belongs to the user, they must be identified first.";
+  return {
+    kind: "deny",
+    code: "NOT_GROUNDED",
+    reason: `The argument ${name} is not a known ${type} that this user may use. Look it up with a tool, and use the id exactly as the tool gave it.${next}`,
+    evidence: [{ type: "grounding", name, entity: type, result: cause }],
+  };
+}
+
+/** What one call's check must know. */
+interface Wanted {
+  tool: string;
+  values: GroundedValue[];
+  /** Guards read the user's own facts. */
+  readsUser: boolean;
+  /** The types that guards read under `facts`. */
+  linkedTypes: string[];
+}
+
+/** Notes the refreshes that one check still needs. */
+class Freshness {
+  readonly pending = new Map<string, ToolCall>();
+  readonly #fetched: Map<string, boolean>;
+  readonly #scene: Scene;
+
+  constructor(scene: Scene, reads: CheckReads) {
+    this.#scene = scene;
+    this.#fetched = new Map(reads.fetched.map((call) => [callKeyOf(call), call.ok]));
+  }
+
+  isFresh(refresh: Refresh | undefined, id: string): boolean {
+    if (!refresh) return true;
+    const call = refreshCall(refresh, id, this.#scene);
+    if (call && !this.#fetched.has(callKeyOf(call))) this.pending.set(callKeyOf(call), call);
+    return call !== undefined && this.#fetched.get(callKeyOf(call)) === true;
+  }
+}
+
+/** The entities beyond the arguments that guards read: the user, and what a grounded entity links to. */
+function alsoRead({ readsUser, linkedTypes }: Wanted, grounded: { type: string; id?: string }[], scene: Scene) {
+  const linked = grounded.flatMap(({ type, id = "" }) => {
+    const links = trustedEntity(scene.facts, type, id)?.links;
+    return linkedTypes.flatMap((to) =>
+      (own(links, to) ?? []).filter(isTrusted).map((link) => ({ type: to, id: link.id })),
+    );
+  });
+  return readsUser && scene.user ? [{ type: "user", id: scene.user.id }, ...linked] : linked;
+}
+
+export function notRefreshed(type: string): Verdict {
+  const reason = `The current state of the ${type} could not be fetched, so the call was not made. Try again later.`;
+  return { kind: "deny", code: "DENIED", reason, evidence: [{ type: "refresh", name: type, result: "failed" }] };
+}
+
+export function tooManyFetches(tool: string): Verdict {
+  const reason = `One call may involve at most ${MAX_FETCHES} entities that must be looked up.`;
+  return { kind: "deny", code: "DENIED", reason, evidence: [{ type: "refresh", name: tool, result: "too_many" }] };
+}
+
+/** Refreshes, then checks each value's type, source and owner. */
+export function ground(wanted: Wanted, refreshes: Refreshes, scene: Scene, reads: CheckReads): Grounding {
+  const freshness = new Freshness(scene, reads);
+  const judged = wanted.values.map(({ path, type, value }) => {
+    const id = idOf(value);
+    const refresh = refreshes.get(type);
+    const fault = faultOf(scene, type, id, refresh);
+    const isOwnLookUp = refresh?.tool === wanted.tool && !fault && !lacksOwner(scene, refresh, type, id ?? "");
+    return {
+      name: nameOf(path),
+      type,
+      id,
+      fault,
+      fresh: id === undefined || isOwnLookUp || freshness.isFresh(refresh, id),
+    };
+  });
+  const sound = judged.filter(({ fault, fresh }) => fresh && !fault);
+  const others = alsoRead(wanted, sound, scene).filter(({ type, id }) => !freshness.isFresh(refreshes.get(type), id));
+  const calls = [...freshness.pending.values()];
+  if (calls.length > 0 && calls.length + reads.fetched.length > MAX_FETCHES) return tooManyFetches(wanted.tool);
+  if (calls.length > 0) return { kind: "fetch", calls };
+
+  // Fetching a stranger's order makes its items known. Were they judged first, the reason would show that it exists.
+  judged.sort((a, b) => Number(refreshes.has(b.type)) - Number(refreshes.has(a.type)));
+  const refs = new Map<string, EntityRef>();
+  const evidence: Evidence[] = [];
+  for (const { name, type, id, fault, fresh } of judged) {
+    if (fault || id === undefined) return notGrounded(scene, name, type, fault ?? "not_found");
+    if (!fresh) return notRefreshed(type);
+    if (refs.has(`${type} ${id}`)) continue;
+    const entity = trustedEntity(scene.facts, type, id);
+    refs.set(`${type} ${id}`, { entity: type, id, ...(entity?.owner && { owner: entity.owner }) });
+    const support = { sources: entity ? witnessesOf(entity) : ["harness"], confidence: entity?.confidence ?? 1 };
+    evidence.push({ type: "grounding", name, entity: type, id, result: "grounded", ...support });
+  }
+  return others[0] ? notRefreshed(others[0].type) : { kind: "grounded", refs: [...refs.values()], evidence };
+}

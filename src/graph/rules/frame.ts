@@ -1,0 +1,103 @@
+import { own } from "../../core/json.js";
+import { Unknown } from "../cel/expression.js";
+import { missingFields, Timestamp } from "../cel/values.js";
+import type { Entity } from "../facts/facts.js";
+import { entityView, factsView, latestId, trustedEntity } from "../facts/views.js";
+import type { Scene } from "../graph.js";
+import { traversalView } from "../links/reads.js";
+import { listValueOf } from "../reads.js";
+import { entityIds, type Subgraph } from "../subgraph.js";
+import { SCENE } from "./context-variable.js";
+import type { ListLookup, Needs } from "./program.js";
+
+/** The variables of one subgraph's expressions. */
+export interface Frame {
+  variables: Record<string, unknown>;
+  /** What the entity variables were made from, for the evidence. */
+  entities: Map<string, Entity | undefined>;
+  /** Its subgraph's service gave no answer, so each of its conditions is unknown. */
+  unanswered?: Unknown;
+}
+
+export function openFrame(scene: Scene, subgraph: Subgraph | undefined, factTypes: string[] | undefined): Frame {
+  const clock = subgraph && own(scene.reads?.clocks, subgraph.spec.name);
+  const variables: Frame["variables"] = {
+    input: scene.input,
+    now: new Timestamp(scene.now),
+    hour_of_day: clock?.hour_of_day,
+    day_of_week: clock?.day_of_week,
+    [SCENE]: scene,
+  };
+  if (factTypes) variables.facts = factsView(scene.facts, factTypes);
+  const answer = subgraph && own(scene.reads?.remote, subgraph.spec.name);
+  const unanswered = answer && "failure" in answer ? new Unknown([], answer.failure) : undefined;
+  return { variables, entities: new Map(), unanswered };
+}
+
+/** Makes `type` the name of the entity `id`. `named` is the id that the input gave, which the features are of. */
+export function addEntity(
+  frame: Frame,
+  scene: Scene,
+  subgraph: Subgraph | undefined,
+  { type, id, named }: { type: string; id: string | undefined; named: string | undefined },
+): void {
+  const entity = id === undefined ? undefined : trustedEntity(scene.facts, type, id);
+  const view: Record<string, unknown> = id === undefined ? {} : entityView(id, entity);
+  const isUser = type === "user" && id === scene.user?.id;
+  if (isUser && scene.user) view.consent = scene.user.consent;
+  const read = subgraph && own(scene.reads?.features, subgraph.spec.name);
+  for (const { key, name, query, whenEmpty } of subgraph?.features ?? []) {
+    if (query.entity !== type) continue;
+    const value = own(read, key);
+    if (named === undefined) view[name] = missingFields([key, ...(subgraph?.entities.get(type)?.paths ?? [])]);
+    else if (value === undefined || (id !== named && !isUser)) view[name] = missingFields([key]);
+    else view[name] = value ?? whenEmpty;
+  }
+  for (const each of subgraph?.traversals ?? []) {
+    if (!subgraph || each.entity !== type) continue;
+    const isOfAnother = named !== undefined && id !== named && !isUser;
+    view[each.name] = isOfAnother ? missingFields([each.key]) : traversalView(scene, subgraph, each);
+  }
+  frame.variables[type] = view;
+  frame.entities.set(type, entity);
+}
+
+/** `isHit` is undefined for a value that was not looked up. Its list is then unknown, so that nothing slips past. */
+export function addLists(
+  { variables }: Frame,
+  lookups: ListLookup[],
+  isHit: (lookup: ListLookup, value: string) => boolean | undefined,
+): void {
+  const lists: Record<string, Record<string, true> | Unknown> = {};
+  for (const lookup of lookups) {
+    const found = lookup.value.evaluate(variables);
+    const value = listValueOf(found);
+    const hits = own(lists, lookup.list) ?? {};
+    const hit = found instanceof Unknown ? false : value === undefined ? undefined : isHit(lookup, value);
+    if (hit === undefined)
+      lists[lookup.list] = new Unknown(lookup.value.paths, `${lookup.value.source} was not looked up`);
+    else lists[lookup.list] = hit && !(hits instanceof Unknown) ? { ...hits, [String(value)]: true } : hits;
+  }
+  variables.lists = lists;
+}
+
+/**
+ * For rules and bands. A type's name stands for the entity that the input names, or else the one that the call in hand
+ * acts on, or else the last that was seen.
+ */
+export function ruleFrame({ subgraph, entities, factTypes, lookups }: Needs, scene: Scene): Frame {
+  const frame = openFrame(scene, subgraph, factTypes);
+  const ids = entityIds(subgraph, scene.input);
+  const userId = scene.user?.id;
+  for (const type of entities) {
+    const named = own(ids, type);
+    const id =
+      (type === "user" ? userId : undefined) ?? named ?? own(scene.focus, type) ?? latestId(scene.facts, type, userId);
+    addEntity(frame, scene, subgraph, { type, id, named });
+  }
+  if (lookups.length > 0) {
+    const hits = scene.reads?.hits?.filter((hit) => hit.subgraph === subgraph.spec.name);
+    addLists(frame, lookups, ({ list }, value) => hits?.find((hit) => hit.list === list && hit.value === value)?.hit);
+  }
+  return frame;
+}

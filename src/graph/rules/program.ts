@@ -1,0 +1,136 @@
+import { distinct } from "../../core/collections.js";
+import { own } from "../../core/json.js";
+import type { Expression } from "../cel/expression.js";
+import { NUMBER } from "../cel/types.js";
+import type { Subgraph } from "../subgraph.js";
+import { type Bands, compileBands, decidingSubgraph } from "./bands.js";
+import { type Checker, isBuiltIn, preview, rootOf } from "./checker.js";
+import {
+  compileRule,
+  declareTargets,
+  inDependencyOrder,
+  placeOfAction,
+  type Rule,
+  type RuleDraft,
+  type Target,
+} from "./rule.js";
+import type { Scopes } from "./scopes.js";
+import { thresholdsOf } from "./thresholds.js";
+import { addWeightedRules, declareWeightedScores } from "./weighted-score.js";
+
+export interface ListLookup {
+  list: string;
+  hash: string;
+  value: Expression;
+}
+
+/** What some expressions of one subgraph need in their variables. */
+export interface Needs {
+  subgraph: Subgraph;
+  entities: string[];
+  /** The types that are read under `facts`. Undefined when `facts` is not read. */
+  factTypes?: string[];
+  readsClock: boolean;
+  lookups: ListLookup[];
+}
+
+/** An agent's rules and bands, guards aside, ready to run. */
+export interface Program {
+  /** By the subgraph's index. */
+  needs: Needs[];
+  /** In dependency order, without the decision. `thresholds` is empty for one that no rule or band reads. */
+  targets: (Target & { thresholds?: number[] })[];
+  decisionRules: Rule[];
+  /** Those that advise, reply or hand over. */
+  textRules: Rule[];
+  rules: Rule[];
+  bands?: Bands;
+  derived: Map<string, Target>;
+}
+
+export const readsClock = (paths: string[]): boolean => paths.includes("hour_of_day") || paths.includes("day_of_week");
+
+export const factTypesIn = (paths: string[]): string[] =>
+  distinct(paths.flatMap((path) => (path.startsWith("facts.") ? path.split(".").slice(1, 2) : [])));
+
+export function lookupsIn(subgraph: Subgraph, expressions: Expression[]): ListLookup[] {
+  const found = new Map(expressions.flatMap(({ lookups }) => lookups.map((each) => [JSON.stringify(each), each])));
+  return [...found.values()].map(({ list, source }) => ({
+    list,
+    hash: own(subgraph.spec.lists, list) ?? "",
+    value: preview(source),
+  }));
+}
+
+function needsOf(subgraph: Subgraph, expressions: Expression[], derived: Map<string, Target>): Needs {
+  const paths = expressions.flatMap((expression) => expression.paths);
+  const roots = distinct(paths.map(rootOf));
+  return {
+    subgraph,
+    entities: roots.filter((root) => !isBuiltIn(root) && !derived.has(root)),
+    factTypes: roots.includes("facts") ? factTypesIn(paths) : undefined,
+    readsClock: readsClock(paths),
+    lookups: lookupsIn(subgraph, expressions),
+  };
+}
+
+/** Lists are searched when a request arrives, before any feature, score or fact is known. */
+function checkLookups(subgraph: Subgraph, expression: Expression, at: Checker): void {
+  const ids = [...subgraph.entities.keys()].map((type) => `${type}.id`);
+  for (const { list, value } of lookupsIn(subgraph, [expression])) {
+    const late = value.paths.find((path) => rootOf(path) !== "input" && !ids.includes(path));
+    if (late === undefined) continue;
+    at.fault(
+      `${late} is not yet known when lists.${list} is searched.`,
+      "Look up a field of `input`, or the id of one of the subgraph's entities. A guard can look up anything.",
+    );
+  }
+}
+
+/** Bands may be written before the first rule that scores. Once there is one, an unknown name is a slip. */
+function declareIdleScores(subgraphs: Subgraph[], derived: Map<string, Target>, scopes: Scopes): void {
+  if ([...derived.values()].some((target) => target.kind === "score")) return;
+  const conditions = subgraphs.flatMap(({ spec }) => spec.decide ?? []).map(({ when }) => preview(when ?? true));
+  for (const name of conditions.flatMap(({ paths }) => paths)) {
+    if (!/^\w*score$/.test(name) || derived.has(name)) continue;
+    derived.set(name, { name, kind: "score", rules: [], initial: 0 });
+    scopes.derived[name] = NUMBER;
+  }
+}
+
+const expressionsOf = ({ condition, value }: Rule) => (value ? [condition, value] : [condition]);
+
+export function compileProgram(subgraphs: Subgraph[], drafts: RuleDraft[], scopes: Scopes): Program {
+  const derived = declareTargets(drafts, scopes);
+  declareIdleScores(subgraphs, derived, scopes);
+  declareWeightedScores(subgraphs, derived, scopes);
+  const scopeOf = subgraphs.map((subgraph) => scopes.of(subgraph, scopes.entityTypes));
+  const rules = drafts.map((draft) => compileRule(draft, scopeOf[draft.subgraph.index] ?? {}, derived));
+  for (const rule of rules) {
+    if ("target" in rule.action) derived.get(rule.action.target)?.rules.push(rule);
+    checkLookups(rule.subgraph, rule.condition, rule.at.under("condition"));
+    if (rule.value) checkLookups(rule.subgraph, rule.value, placeOfAction(rule));
+  }
+  addWeightedRules(derived);
+  const deciding = decidingSubgraph(subgraphs, derived);
+  const bands = deciding && compileBands(deciding, scopeOf[deciding.index] ?? {}, derived);
+  for (const [index, { when }] of bands?.bands.entries() ?? []) {
+    if (deciding && when) checkLookups(deciding, when, deciding.at.under("decide", index, "when"));
+  }
+  const whens = bands?.bands.flatMap(({ when }) => when ?? []) ?? [];
+  const all = [...rules.flatMap(expressionsOf), ...whens];
+  return {
+    needs: subgraphs.map((subgraph) => {
+      const ofRules = rules.filter((rule) => rule.subgraph === subgraph).flatMap(expressionsOf);
+      return needsOf(subgraph, subgraph === deciding ? [...ofRules, ...whens] : ofRules, derived);
+    }),
+    targets: inDependencyOrder(derived)
+      .filter(({ name }) => name !== "decision")
+      .map((target) => ({ ...target, thresholds: thresholdsOf(target.name, all) })),
+    decisionRules: derived.get("decision")?.rules ?? [],
+    textRules: rules.filter(({ action }) => "text" in action),
+    rules,
+    bands,
+    derived,
+  };
+}

@@ -1,0 +1,185 @@
+import { canonicalJson } from "../../core/canonical-json.js";
+import { TroikaError } from "../../core/errors.js";
+import { derivedUuid } from "../../core/hash.js";
+import { type Json, own } from "../../core/json.js";
+import { nearestHint } from "../../core/nearest.js";
+import { parseInstant } from "../../core/time.js";
+import type { Path } from "../../project/problem.js";
+import { confidenceConfig, type RuleTestConfig } from "../config.js";
+import { type Claim, mergeClaims, NO_FACTS } from "../facts/facts.js";
+import type { CheckReads, Evidence, Graph, GraphReads, Scene, ToolCall, Verdict } from "../graph.js";
+import { rehearsedTraversal } from "../links/reads.js";
+import { rehearse } from "../patterns/simulate.js";
+import type { Lookup } from "../store.js";
+
+interface RuleTestResult {
+  name: string;
+  passed: boolean;
+  /** Each difference from what was expected. Empty when it passed. */
+  message: string;
+  /** The test's place in the project. */
+  path: Path;
+}
+
+/** Later than any event time in a test, and the same on every day. */
+export const DEFAULT_TIME = Date.UTC(2100, 0, 1, 12);
+const CONFIDENCE = confidenceConfig.parse({});
+
+type IsHit = (lookup: Lookup) => boolean;
+
+export const noSuchRule = (graph: Graph, name: string) =>
+  `There is no rule "${name}". ${nearestHint(name, graph.ruleNames)}`;
+
+function coverageOf(graph: Graph, subgraph: string, test: RuleTestConfig, faults: string[]): Record<string, number> {
+  const shares = Object.entries(test.coverage ?? {}).flatMap(([name, share]) => {
+    if (!graph.ruleNames.includes(name)) faults.push(noSuchRule(graph, name));
+    return ["rule", "pattern"].map((type) => [derivedUuid(type, subgraph, name), share]);
+  });
+  return Object.fromEntries(shares);
+}
+
+function readsOf(graph: Graph, subgraph: string, test: RuleTestConfig, time: number, isHit: IsHit, faults: string[]) {
+  const request = { input: test.input ?? {}, timestamp: time, eventKey: "test" };
+  const query = graph.query(request);
+  const { patterns, sequences } = rehearse(graph, test, request);
+  const coverage = coverageOf(graph, subgraph, test, faults);
+  const overNoRows = query?.events.map(({ features }) =>
+    features.map(({ kind }) => (["count", "distinct", "sum"].includes(kind) ? 0 : null)),
+  );
+  const reads: GraphReads | undefined =
+    query &&
+    graph.readsFrom(query, {
+      asOf: 0,
+      features: overNoRows ?? [],
+      hits: query.lookups.map(isHit),
+      sequences,
+      coverage,
+      traversals: query.traversals?.map(({ key }) => rehearsedTraversal(own(test.traversals, key))),
+    });
+  for (const key of Object.keys(test.traversals ?? {})) {
+    if (query?.traversals?.some((asked) => asked.key === key)) continue;
+    faults.push(`The traversal ${key} is not declared, or the input lacks its entity's id.`);
+  }
+  const all = [own(reads?.features, subgraph) ?? {}, ...Object.values(reads?.features ?? {})];
+  for (const [key, value] of Object.entries(test.features ?? {})) {
+    const holder = all.find((features) => Object.hasOwn(features, key));
+    if (holder) holder[key] = value ?? holder[key] ?? null;
+    else faults.push(`The feature ${key} is not declared, or the input lacks its entity's id.`);
+  }
+  return { reads, patterns };
+}
+
+function claimsOf({ facts = [] }: RuleTestConfig): Claim[] {
+  return facts.map(({ entity, id, owner, attributes, links = {}, source = "tool" }) => ({
+    entity,
+    id: String(id),
+    owner: owner?.toString(),
+    attributes,
+    links: Object.fromEntries(Object.entries(links).map(([type, ids]) => [type, ids.map(String)])),
+    source,
+    confidence: CONFIDENCE[source],
+  }));
+}
+
+/** No tool runs: the test's facts stand for what a refresh would return. */
+function verdictOf(graph: Graph, call: ToolCall, scene: Scene, isHit: IsHit): Extract<Verdict, { evidence: unknown }> {
+  const reads: CheckReads = { fetched: [], hits: [] };
+  for (;;) {
+    const verdict = graph.check(call, scene, reads);
+    if (verdict.kind === "fetch") reads.fetched.push(...verdict.calls.map((each) => ({ ...each, ok: true })));
+    else if (verdict.kind === "lookup")
+      reads.hits.push(...verdict.lookups.map((each) => ({ ...each, hit: isHit(each) })));
+    else return verdict;
+  }
+}
+
+export function compareRules(
+  graph: Graph,
+  expect: RuleTestConfig["expect"],
+  evidence: Evidence[],
+  faults: string[],
+): void {
+  const stateOf = (name: string) =>
+    evidence.find(
+      (each) => ["rule", "pattern"].includes(each.type) && each.name === name && each.result !== "cooling_down",
+    )?.result;
+  const words = (name: string) =>
+    stateOf(name) === "fired" ? "fired" : stateOf(name) ? "was unknown" : "did not fire";
+  for (const [key, state] of [
+    ["fired", "fired"],
+    ["unknown", "unknown"],
+    ["not_fired", undefined],
+  ] as const) {
+    for (const name of expect[key] ?? []) {
+      if (!graph.ruleNames.includes(name)) faults.push(noSuchRule(graph, name));
+      else if (stateOf(name) !== state) faults.push(`Expected ${name} under ${key}, but it ${words(name)}.`);
+    }
+    const unwanted =
+      state && expect[key]?.length === 0 ? graph.ruleNames.filter((name) => stateOf(name) === state) : [];
+    if (unwanted.length > 0) faults.push(`Expected no rule under ${key}, but got ${unwanted.join(", ")}.`);
+  }
+}
+
+function faultsOf(graph: Graph, subgraph: string, test: RuleTestConfig, lists: Record<string, string[]>): string[] {
+  const faults: string[] = [];
+  const { input = {}, expect, call, user } = test;
+  const time = parseInstant(test.time) ?? DEFAULT_TIME;
+  const isHit: IsHit = ({ list, hash, value }) =>
+    [own(test.lists, list), own(lists, hash)].some((values) => values?.some((each) => String(each) === value));
+  const scene: Scene = {
+    input,
+    timestamp: time,
+    now: time,
+    user: user && { id: String(user.id), consent: user.consent ?? [] },
+    ...readsOf(graph, subgraph, test, time, isHit, faults),
+    facts: mergeClaims(NO_FACTS, [...graph.claimsFromInput(input), ...claimsOf(test)], { id: "test", at: time }),
+  };
+  const { output, evidence } = graph.evaluate(scene);
+  const wanted: Record<string, Json | undefined> = {
+    decision: expect.decision,
+    ...expect.scores,
+    ...expect.conclusions,
+  };
+  for (const [name, value] of Object.entries(wanted)) {
+    const [expected, got] = [value, own(output, name)].map(canonicalJson);
+    if (value !== undefined && expected !== got) faults.push(`Expected ${name} to be ${expected}, but it is ${got}.`);
+  }
+  const verdict = call && verdictOf(graph, { tool: call.tool, args: call.args ?? {} }, scene, isHit);
+  const reason = verdict?.kind === "deny" ? verdict.reason : "";
+  if (!verdict && (expect.call || expect.reason))
+    faults.push("The test expects something of a call, but has no `call`.");
+  if (verdict && expect.call && verdict.kind !== expect.call) {
+    faults.push(`Expected to ${expect.call} the call, but it was ${reason ? `denied: ${reason}` : "allowed."}`);
+  } else if (verdict && expect.reason && !reason.includes(expect.reason)) {
+    faults.push(
+      `Expected a reason with "${expect.reason}", but ${reason ? `it is: ${reason}` : "the call was allowed."}`,
+    );
+  }
+  if (call && Object.keys(graph.callScope(call.tool)).length === 0)
+    faults.push(`There is no tool named "${call.tool}".`);
+  compareRules(graph, expect, [...evidence, ...(verdict?.evidence ?? [])], faults);
+  return faults;
+}
+
+/**
+ * Runs one subgraph's tests on an agent's graph. `lists` holds the project's own values, by hash. A test that calls a
+ * tool which this agent does not offer is left out: it runs with the agents that do.
+ */
+export function runRuleTests(
+  graph: Graph,
+  subgraphName: string,
+  tests: RuleTestConfig[] | undefined,
+  lists: Record<string, string[]> = {},
+): RuleTestResult[] {
+  return (tests ?? []).flatMap((test, index) => {
+    if (test.call && graph.toolsNotOffered.includes(test.call.tool)) return [];
+    let message: string;
+    try {
+      message = faultsOf(graph, subgraphName, test, lists).join(" ");
+    } catch (error) {
+      if (!(error instanceof TroikaError)) throw error;
+      message = error.message;
+    }
+    return { name: test.name, passed: message === "", message, path: ["subgraphs", subgraphName, "tests", index] };
+  });
+}

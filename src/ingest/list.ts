@@ -1,0 +1,81 @@
+import { badUsage, tell } from "../cli/output.js";
+import { doubtAbout, headingAmong, SEPARATOR, slipIn } from "../core/list-values.js";
+import { COMMENT } from "../core/spreadsheet.js";
+import { MAX_ENTRIES_AN_EDIT, MAX_ENTRY_LENGTH } from "../graph/lists/lists.js";
+import type { GraphStore } from "../graph/store.js";
+import { badFile, quote } from "./formats/table.js";
+import { openRows, type RowOptions } from "./read-rows.js";
+import { Refusals } from "./refusals.js";
+
+export interface LoadOptions extends Pick<RowOptions, "encoding" | "delimiter" | "columns" | "sheet"> {
+  list: string;
+  column?: string;
+  remove?: boolean;
+  by: string;
+}
+
+function openValues(file: string, options: LoadOptions) {
+  const column = options.column ?? options.columns?.[0];
+  if (column === undefined)
+    throw badUsage("No column is named.", "Give --column its name or, for a file with no header, --columns NAME.");
+  const schema = { type: "object", properties: { [column]: { type: "string" } } };
+  return openRows(file, { ...options, schema, key: column, keyFlag: "--column" });
+}
+
+function faultIn(value: string, staying: Set<string>): string | undefined {
+  if (value.length > MAX_ENTRY_LENGTH) return `The value has over ${MAX_ENTRY_LENGTH} characters.`;
+  if (staying.has(value)) return "A subgraph itself lists this value, so it stays. Take it out there.";
+  const slip = slipIn(value);
+  return slip && `${slip.message} ${slip.hint}`;
+}
+
+export async function loadList(store: GraphStore, ownValues: Set<string>, file: string, options: LoadOptions) {
+  const { list, remove, by } = options;
+  const { rows, notices } = await openValues(file, options);
+  for (const notice of notices) tell(notice);
+
+  const total = { rows: 0, changed: 0, unchanged: 0 };
+  const refusals = new Refusals();
+  const staying = remove ? ownValues : new Set<string>();
+  const batch: string[] = [];
+  let mayHaveHeading = options.columns !== undefined;
+  let hasSeparator = false;
+
+  async function flush(): Promise<void> {
+    const values = batch.splice(0);
+    const heading = mayHaveHeading ? values[headingAmong(values)] : undefined;
+    if (heading !== undefined)
+      throw badFile(
+        `${file}: ${quote(heading)} looks like a column's name.`,
+        "If it is, give it to --column, with no --columns. If it is a value, move it to the end.",
+      );
+    const doubt = mayHaveHeading && !remove && doubtAbout(values);
+    if (doubt) tell(`${doubt} If it is a heading, take it off the list, and give it to --column next time.`);
+    mayHaveHeading = false;
+    const changed = await store.editList({ list, add: remove ? [] : values, remove: remove ? values : [], by });
+    total.changed += changed;
+    total.unchanged += values.length - changed;
+  }
+
+  for await (const row of rows) {
+    if ("key" in row && COMMENT.test(row.key ?? "")) continue;
+    total.rows++;
+    if ("error" in row) {
+      refusals.addUnread(row);
+      continue;
+    }
+    const { line, key: value = "" } = row;
+    const fault = faultIn(value, staying);
+    if (fault !== undefined) {
+      refusals.add(line, `Line ${line}: ${fault}`);
+      continue;
+    }
+    if (!hasSeparator && SEPARATOR.test(value)) {
+      hasSeparator = true;
+      tell(`Line ${line}: ${quote(value)} is taken as one value, as are any others with a comma or a semicolon.`);
+    }
+    if (batch.push(value) >= MAX_ENTRIES_AN_EDIT) await flush();
+  }
+  await flush();
+  return { ...total, ...refusals.summary() };
+}

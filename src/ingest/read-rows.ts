@@ -1,0 +1,125 @@
+import { sha256 } from "../core/hash.js";
+import type { Json } from "../core/json.js";
+import { isTimeZone } from "../core/time.js";
+import { buildRow, type Row } from "./build-row.js";
+import { Field } from "./columns/fields.js";
+import { loadMap } from "./columns/map-file.js";
+import { planRows } from "./columns/plan.js";
+import { survey } from "./columns/survey.js";
+import { openCsv } from "./formats/csv.js";
+import { SAMPLE_LINES } from "./formats/header.js";
+import { openJsonLines } from "./formats/json-lines.js";
+import { openSource, type Source, TextFile } from "./formats/source.js";
+import { badFile, quote, type Table } from "./formats/table.js";
+import type { DateOrder } from "./values/dates.js";
+
+export type { Row };
+
+export interface RowOptions {
+  /** The JSON Schema whose types the cells take. */
+  schema: Json;
+  /** Fields and columns whose cells no message quotes. */
+  sensitive?: string[];
+  /** The fields that hold events' times, as dotted paths. */
+  times?: string[];
+  /** By field, the flag that can stand in for its column. */
+  flags?: Record<string, string>;
+  /** The path of a YAML file of `field: expression`. */
+  map?: string;
+  label?: string;
+  key?: string;
+  /** The flag that names the key's column, for messages. The default is --key. */
+  keyFlag?: string;
+  encoding?: string;
+  delimiter?: string;
+  /** The names of the columns of a table that has no header. */
+  columns?: string[];
+  decimal?: "." | ",";
+  dateOrder?: DateOrder;
+  /** For times that have no offset. The default is UTC. */
+  timezone?: string;
+  sheet?: string;
+}
+
+export interface OpenRows {
+  /** The SHA-256 of the file's bytes, in hex. Each later sheet of a workbook has a hash of its own. */
+  fileHash: string;
+  /** What was assumed or left out, for standard error. */
+  notices: string[];
+  rows: AsyncIterable<Row>;
+  /** From 0 to 1. */
+  progress(): number;
+}
+
+/** Throws BAD_FILE for a fault of the whole file. A fault of one row is that row's `error`. */
+export async function openRows(file: string, options: RowOptions): Promise<OpenRows> {
+  const { key, label, decimal, dateOrder } = options;
+  const schema = new Field(options.schema);
+  const zone = options.timezone ?? "UTC";
+  if (!isTimeZone(zone))
+    throw badFile(
+      `${quote(zone)} is not a time zone.`,
+      "Give --timezone a name such as Asia/Shanghai, or an offset such as +08:00.",
+    );
+  const map = options.map === undefined ? [] : loadMap(options.map);
+  const source = await openSource(file);
+  const expected = [
+    ...expectedNames(schema),
+    ...map.flatMap(({ uses }) => uses.map(({ column }) => column)),
+    key ?? [],
+    label ?? [],
+  ].flat();
+  const table = await openTable(source, expected, options);
+
+  const rules = {
+    decimal,
+    dateOrder,
+    zone,
+    favoursPoint: table.favoursPoint,
+    fromSpreadsheet: table.format === "xlsx",
+  };
+  const plan = planRows({ ...options, file, table, schema, rules, map });
+  for (const binding of [...plan.fields, ...plan.operands]) {
+    const { path, place } = binding;
+    binding.isSensitive = options.sensitive?.some((name) => path.includes(name) || place === `column ${quote(name)}`);
+  }
+  const notices = [...table.notices, ...plan.notices, ...(await survey(file, table, plan, zone))];
+
+  let done = 0;
+  async function* rows(): AsyncGenerator<Row> {
+    for await (const batch of table.batches()) {
+      const step = (table.progress() - done) / batch.length;
+      for (const raw of batch) {
+        done = Math.min(1, done + step);
+        yield buildRow(raw, plan);
+      }
+    }
+    done = 1;
+  }
+  const fileHash = table.sheetIndex ? sha256(`${source.hash}:${table.sheetIndex}`) : source.hash;
+  return { fileHash, notices, rows: rows(), progress: () => done };
+}
+
+const expectedNames = (schema: Field): string[] =>
+  schema.properties.flatMap((name) => [name, ...schema.child(name).properties.map((inner) => `${name}.${inner}`)]);
+
+/** The content decides the format, since a file's name is often wrong. */
+async function openTable(source: Source, expected: string[], options: RowOptions): Promise<Table> {
+  if (source.container === "zip") return (await import("./formats/xlsx.js")).openXlsx(source, expected, options);
+  if (options.sheet !== undefined) throw badFile(`${source.path} is not an xlsx file.`, "Leave --sheet out.");
+
+  const text = new TextFile(source, options.encoding);
+  const head = await text.head(SAMPLE_LINES);
+  const first = head.find((line) => line.trim() !== "") ?? "";
+  if (first.includes("\0")) {
+    throw badFile(
+      `${source.path} is not text, or is UTF-16.`,
+      "Give a CSV, xlsx or JSON Lines file, or --encoding utf-16le.",
+    );
+  }
+  const isJson = /\.(?:jsonl?|ndjson)(?:\.gz)?$/i.test(source.path) || /^\s*(?:\{|\[\s*(?:\{|$))/.test(first);
+  if (!isJson) return openCsv(text, head, expected, options);
+  if (options.columns)
+    throw badFile(`${source.path} is JSON Lines, which names its own columns.`, "Leave --columns out.");
+  return openJsonLines(text, expected);
+}

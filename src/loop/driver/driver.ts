@@ -1,0 +1,151 @@
+import type { TokenLog } from "../answers/tokens.js";
+import { type SteadyClock, steadyClock } from "../clock.js";
+import type { JobContext, Perform } from "../jobs/jobs.js";
+import type { Entry, Observation } from "../journal/events.js";
+import { type Effect, type Job, nameOf } from "../machine/effects.js";
+import { redactorFor } from "../machine/redaction.js";
+import { transition } from "../machine/transition.js";
+import type { Agent } from "../plan/agent.js";
+import { isLost } from "./errors.js";
+import type { Services } from "./services.js";
+import type { SessionWriter } from "./session-writer.js";
+
+export interface RunSetup {
+  services: Services;
+  perform: Perform;
+  writer: SessionWriter;
+  agent: Agent;
+  /** By hash, the plans that have judged the run's calls beside its own. */
+  livePlans: Map<string, Agent>;
+  runId: string;
+  tokens?: TokenLog;
+}
+
+/** Takes one run to its next answer: it journals what the machine concludes, and keeps the wanted jobs going. */
+export class Driver {
+  /** The outcome is the writer's latest entry by then, but is not yet durable. */
+  readonly done: Promise<void>;
+  readonly #setup: RunSetup;
+  readonly #clock: SteadyClock;
+  readonly #jobs = new Map<string, AbortController>();
+  #settle!: { resolve(): void; reject(error: unknown): void };
+  #deadline: NodeJS.Timeout | undefined;
+  #isOver = false;
+
+  constructor(setup: RunSetup) {
+    this.#setup = setup;
+    this.#clock = setup.services.clock ?? steadyClock();
+    this.done = new Promise((resolve, reject) => {
+      this.#settle = { resolve, reject };
+    });
+  }
+
+  get runId(): string {
+    return this.#setup.runId;
+  }
+
+  /** For the run's first entry, which the store has appended itself, and what was read with it. */
+  start(started: Entry, read?: Observation): void {
+    const { writer, agent } = this.#setup;
+    this.#guarded(() => {
+      const [session, effects] = transition(writer.session, started, agent);
+      writer.adopt(started, session);
+      this.#follow(read ? this.#record(read) : effects);
+    });
+  }
+
+  tell(observation: Observation, signalId?: number): void {
+    if (!this.#isOver) this.#guarded(() => this.#follow(this.#record(observation, signalId)));
+  }
+
+  #record(event: Entry["event"], signalId?: number): Effect[] {
+    const { writer, agent, runId, livePlans } = this.#setup;
+    const entry = { run_id: runId, at: this.#clock.now(), event };
+    const [session, effects] = transition(writer.session, entry, agent, livePlans);
+    writer.append(entry, session, signalId);
+    return effects;
+  }
+
+  #follow(first: Effect[]): void {
+    let effects = first;
+    while (effects[0]?.kind === "record") {
+      const { event } = effects[0];
+      effects = this.#record(event);
+      if (event.type !== "run_finished" && event.type !== "run_paused") continue;
+      this.#end();
+      this.#settle.resolve();
+      return;
+    }
+    // Not awaited: only a write and an answer wait for the disk.
+    this.#setup.writer.flush().catch((error) => this.#giveUp(error));
+    this.#keepGoing(effects as Job[]);
+  }
+
+  #keepGoing(jobs: Job[]): void {
+    const { writer, runId, perform, livePlans } = this.#setup;
+    const run = writer.session.runs[runId];
+    if (!run) return;
+    this.#deadline ??= setTimeout(
+      () => this.tell({ type: "run_interrupted", cause: "deadline" }),
+      run.deadline_at - this.#clock.now(),
+    );
+    const live = run.live && livePlans.get(run.live.plan);
+    const wanted = new Map(jobs.map((job) => [nameOf(job), job]));
+    for (const [name, controller] of this.#jobs) {
+      if (wanted.has(name)) continue;
+      this.#jobs.delete(name);
+      controller.abort();
+    }
+    for (const [name, job] of wanted) {
+      if (this.#jobs.has(name)) continue;
+      const controller = new AbortController();
+      this.#jobs.set(name, controller);
+      const context: JobContext = { ...this.#setup, run, live, clock: this.#clock, signal: controller.signal };
+      perform(job, context).then(
+        (observation) => {
+          if (controller.signal.aborted) return;
+          this.#jobs.delete(name);
+          this.tell(observation);
+        },
+        (error) => controller.signal.aborted || this.#fault(error),
+      );
+    }
+  }
+
+  #guarded(work: () => void): void {
+    try {
+      work();
+    } catch (error) {
+      this.#fault(error);
+    }
+  }
+
+  /** A fault of Troika's own still ends in the fallback. If the store is at fault, that cannot commit either. */
+  #fault(error: unknown): void {
+    const { services, writer, runId, agent } = this.#setup;
+    const run = writer.session.runs[runId];
+    if (agent.plan.sensitive) redactorFor(writer.session, agent.plan.sensitive).error(error);
+    if (!run || run.stop?.reason === "internal_error" || isLost(error)) {
+      this.#giveUp(error);
+      return;
+    }
+    services.onError(error, `driving run ${runId}`);
+    try {
+      this.#follow(this.#record({ type: "run_interrupted", cause: "internal_error" }));
+    } catch (again) {
+      this.#giveUp(again);
+    }
+  }
+
+  #giveUp(error: unknown): void {
+    this.#end();
+    this.#settle.reject(error);
+  }
+
+  #end(): void {
+    this.#isOver = true;
+    clearTimeout(this.#deadline);
+    for (const controller of this.#jobs.values()) controller.abort();
+    this.#jobs.clear();
+  }
+}

@@ -1,0 +1,109 @@
+import { randomUUID } from "node:crypto";
+import { spanId } from "../../core/ids.js";
+import type { JsonObject } from "../../core/json.js";
+import type { PastEvent } from "../../graph/store.js";
+import type { Deployment, Services } from "../driver/services.js";
+import type { Usage } from "../journal/events.js";
+import { unfenced } from "../machine/output.js";
+import type { ToolPlan } from "../plan/plan.js";
+import { withTimeout } from "../timeout.js";
+import { dataFromText } from "../tools/result.js";
+import type { ToolContext, ToolOutcome, Transport } from "../tools/transport.js";
+import { endpointAt } from "../writes/destination.js";
+
+/** Whose call it is. */
+export interface CallOrigin {
+  key: string;
+  runId: string;
+  sessionId: string;
+  traceId: string;
+  /** The caller's own, if it sent one. */
+  traceparent?: string;
+  isWriteRetry?: boolean;
+  /** It asks about the write whose key `key` is. */
+  isLookUp?: boolean;
+  /** It may go nowhere else. */
+  destination?: string;
+  onLate?: Parameters<Transport["call"]>[2];
+  /** From a verified token. */
+  userId?: string;
+  history(entity: string, id: string, options?: { limit?: number }): Promise<PastEvent[]>;
+}
+
+export interface Tried {
+  /** Its data is not yet bounded. */
+  outcome: ToolOutcome;
+  durationMs: number;
+  usage?: Usage;
+}
+
+/** Stands around each attempt. It may name the span that the tool sees as its parent, or answer in the tool's place. */
+export type WatchCall = (
+  tool: ToolPlan,
+  origin: CallOrigin,
+  make: (traceparent?: string) => Promise<Tried>,
+) => Promise<Tried>;
+
+export const usageOf = ({ input_tokens, output_tokens, cost_usd }: Usage): Usage => ({
+  input_tokens,
+  output_tokens,
+  cost_usd,
+});
+
+export const notMade = (message: string, transient = false): ToolOutcome => ({
+  ok: false,
+  code: "TOOL_ERROR",
+  message,
+  ambiguous: false,
+  transient,
+});
+
+/** One attempt at a tool, within its timeout. Never rejects. */
+export function attempt(
+  { current, watchCall }: Services,
+  tool: ToolPlan,
+  args: JsonObject,
+  origin: CallOrigin,
+  parent?: AbortSignal,
+): Promise<Tried> {
+  const make = (traceparent = origin.traceparent) => call(current(), tool, args, { ...origin, traceparent }, parent);
+  return watchCall ? watchCall(tool, origin, make) : make();
+}
+
+async function call(
+  deployment: Deployment,
+  tool: ToolPlan,
+  args: JsonObject,
+  origin: CallOrigin,
+  parent?: AbortSignal,
+) {
+  const began = performance.now();
+  const tried = await withTimeout(tool.timeout_ms, parent, async (signal): Promise<Omit<Tried, "durationMs">> => {
+    if (tool.auth_required && origin.userId === undefined) return { outcome: notMade("This needs a signed-in user.") };
+    if (tool.model) return decide(deployment, tool, tool.model, args, signal);
+    const transport = endpointAt(deployment.transports, tool.name, origin.destination);
+    if (!transport) return { outcome: notMade("The project no longer has this tool, or has moved it.") };
+    const context: ToolContext = {
+      signal,
+      idempotencyKey: origin.key,
+      // A service would refuse the write's key with another request, and answer a repeated one as it did before.
+      ...(origin.isLookUp && { lookUpKey: randomUUID() }),
+      runId: origin.runId,
+      sessionId: origin.sessionId,
+      userId: tool.auth_required ? origin.userId : undefined,
+      traceparent: origin.traceparent ?? `00-${origin.traceId}-${spanId()}-01`,
+      history: origin.history,
+    };
+    return { outcome: await transport.call(args, context, origin.onLate) };
+  });
+  return { ...tried, durationMs: Math.round(performance.now() - began) };
+}
+
+async function decide({ models }: Deployment, tool: ToolPlan, chain: string[], args: JsonObject, signal: AbortSignal) {
+  const messages = [{ role: "user" as const, text: JSON.stringify(args) }];
+  const prompt = { system: tool.instructions ?? tool.description, messages, tools: [] };
+  const { reply, failures } = await models.ask(chain, prompt, { signal, deadlineAt: Date.now() + tool.timeout_ms });
+  if (reply) return { outcome: { ok: true as const, data: dataFromText(unfenced(reply.text)) }, usage: usageOf(reply) };
+  if (!signal.aborted) return { outcome: notMade(`The model failed: ${failures.at(-1)?.message}`) };
+  return { outcome: { ...notMade(`No answer came in ${tool.timeout_ms} ms.`, true), code: "TIMEOUT" as const } };
+}

@@ -1,0 +1,130 @@
+import assert from "node:assert";
+import type { ToolCall } from "../../graph/graph.js";
+import type { Attempt, Observation } from "../journal/events.js";
+import type { Job } from "../machine/effects.js";
+import { callKey } from "../machine/state.js";
+import { claimsIn, toolIn } from "../plan/agent.js";
+import type { Tool } from "../plan/tool.js";
+import { boundResult, trimResult } from "../tools/result.js";
+import { attempt, type CallOrigin } from "./attempt.js";
+import type { JobContext } from "./jobs.js";
+import type { QueryCache } from "./query-cache.js";
+import { type Screened, scannerFor, screen } from "./scan-result.js";
+
+const HISTORY = { usual: 100, most: 1000 };
+const MAX_MESSAGE_LENGTH = 1000;
+
+type Returned = Extract<Observation, { type: "call_returned" }>;
+
+export function toolOf(context: JobContext, name: string): Tool {
+  const tool = toolIn(context, name);
+  assert(tool, `the plan has no tool ${name}`);
+  return tool;
+}
+
+export function originOf(key: string, { services, agent, run, writer }: JobContext): CallOrigin {
+  const { input, timestamp, trace_id: traceId, traceparent, user } = run.started;
+  return {
+    key,
+    runId: run.id,
+    sessionId: writer.lease.sessionId,
+    traceId,
+    traceparent,
+    userId: user?.id,
+    async history(entity, id, { limit = HISTORY.usual } = {}) {
+      const events = agent.graph.query({ input, timestamp, eventKey: run.id })?.events ?? [];
+      return services.graphStore.history({
+        subgraphs: agent.plan.subgraphs.map((subgraph) => subgraph.name),
+        entity,
+        id: String(id),
+        asOf: run.reads?.as_of ?? Number.MAX_SAFE_INTEGER,
+        time: events[0]?.event.time ?? timestamp,
+        limit: Math.max(0, Math.min(Math.floor(limit) || 0, HISTORY.most)),
+      });
+    },
+  };
+}
+
+export const cacheOwner = ({ run, writer }: JobContext): string =>
+  JSON.stringify(run.started.user ? [run.started.source_system, run.started.user.id] : [writer.lease.sessionId]);
+
+/** Facts are drawn from the whole result, and only then is it cut to size. */
+export function returned(
+  job: ToolCall & { call: number },
+  context: JobContext,
+  tried: Screened,
+  cached?: true,
+): Returned {
+  const { outcome, durationMs: duration_ms, usage, flags } = tried;
+  const { max_result_bytes: limit, result_fields, compensate, kind } = toolOf(context, job.tool).plan;
+  const event = { type: "call_returned", call: job.call, usage } as const;
+  if (!outcome.ok) {
+    const message = outcome.message.slice(0, MAX_MESSAGE_LENGTH);
+    const data = outcome.data === undefined ? undefined : boundResult(outcome.data, limit);
+    return { ...event, attempt: { ...outcome, message, data, duration_ms, flags } };
+  }
+  const { data, pending, ref } = outcome;
+  const fields = outcome.incomplete || tried.facts ? undefined : result_fields;
+  const made: Attempt = {
+    ok: true,
+    data: boundResult(fields ? trimResult(data, fields) : data, limit),
+    ...(fields && { trimmed: true, whole: compensate && boundResult(data, limit) }),
+    ...(kind === "write" && { status: outcome.status, pending, ref }),
+    duration_ms,
+    cached,
+    flags,
+  };
+  if (outcome.incomplete) return { ...event, attempt: made };
+  const { claims, userId } = tried.facts ?? claimsIn(context, { tool: job.tool, args: job.args }, data);
+  return { ...event, attempt: made, claims: claims.length > 0 ? claims : undefined, user_id: userId };
+}
+
+export async function callQuery(job: Extract<Job, { kind: "call_query" }>, context: JobContext, cache: QueryCache) {
+  const tool = toolOf(context, job.tool).plan;
+  if (tool.builtin) return builtin(job);
+  if (job.notBefore !== undefined) await context.clock.sleepUntil(job.notBefore, context.signal);
+  const key = tool.cache_ttl_ms && cache.keyFor(cacheOwner(context), [context.agent.hash, job.tool, job.args]);
+  const data = key ? cache.get(key) : undefined;
+  if (data !== undefined)
+    return returned(job, context, await screen(job, context, { outcome: { ok: true, data }, durationMs: 0 }), true);
+
+  const tried = await attempt(context.services, tool, job.args, originOf(job.key, context), context.signal);
+  const { outcome } = tried;
+  if (key && tool.cache_ttl_ms && outcome.ok && !outcome.incomplete) cache.set(key, outcome.data, tool.cache_ttl_ms);
+  return returned(job, context, await screen(job, context, tried));
+}
+
+/** Their whole effect is the journaled event, so it cannot be lost or repeated. */
+export function builtin({ call, tool, args }: Extract<Job, { kind: "call_query" }>): Returned {
+  const event = { type: "call_returned", call, attempt: { ok: true, data: { done: true }, duration_ms: 0 } } as const;
+  if (tool === "hand_over") return { ...event, hand_over: String(args.reason) };
+  return {
+    ...event,
+    remembered: { key: String(args.key), value: args.value === undefined ? null : String(args.value) },
+  };
+}
+
+/** Fresh facts for a guard: never from the cache, and never shown to the model as a result. */
+export async function fetchFacts(
+  job: Extract<Job, { kind: "fetch_facts" }>,
+  context: JobContext,
+): Promise<Observation> {
+  const { services, run, signal, clock } = context;
+  const { call, tool, args } = job;
+  const event = { type: "facts_fetched", call, tool, args, began_at: clock.now() } as const;
+  const { plan, validate } = toolIn(context, tool) ?? {};
+  // The arguments hold an id that the model gave, or are those of a query that an earlier plan had.
+  if (plan?.kind !== "query" || validate?.(args).length) return { ...event, ok: false, claims: [] };
+  const origin = originOf(`${callKey(run, call)}:facts:${event.began_at}`, context);
+  const ask = async () => (await attempt(services, plan, args, origin, signal)).outcome;
+  let outcome = await ask();
+  if (!outcome.ok && outcome.transient && plan.max_retries > 0 && !signal.aborted) {
+    const retryAt = clock.now() + (outcome.retry_after_ms ?? 0);
+    if (retryAt < run.deadline_at) outcome = await clock.sleepUntil(retryAt, signal).then(ask);
+  }
+  if (!outcome.ok || outcome.incomplete) return { ...event, ok: false, claims: [] };
+  const { claims } = claimsIn(context, { tool, args }, outcome.data);
+  // The model does see the facts.
+  const found = await scannerFor(tool, context)?.(claims);
+  return found?.isBlocked ? { ...event, ok: false, claims: [] } : { ...event, ok: true, claims };
+}

@@ -1,0 +1,107 @@
+import assert from "node:assert";
+import { hashOf } from "../../core/hash.js";
+import type { SteadyClock } from "../clock.js";
+import type { RunSetup } from "../driver/driver.js";
+import type { Observation } from "../journal/events.js";
+import type { Job } from "../machine/effects.js";
+import { hiddenFields } from "../machine/redaction.js";
+import type { Run } from "../machine/state.js";
+import type { Agent } from "../plan/agent.js";
+import { withTimeout } from "../timeout.js";
+import { readPrecedents, reconcileWrite, restartWrite, sendWrite, startWrite } from "../writes/jobs.js";
+import type { LateAnswers } from "../writes/late-answers.js";
+import { usageOf } from "./attempt.js";
+import { callQuery, fetchFacts } from "./calls.js";
+import { QueryCache } from "./query-cache.js";
+
+const MAX_SUMMARY_MS = 20_000;
+const MAX_SUMMARY_LENGTH = 8000;
+
+export interface JobContext extends RunSetup {
+  /** As it stood when the job began. */
+  run: Run;
+  live?: Agent;
+  clock: SteadyClock;
+  /** Aborts when the run no longer wants the job. */
+  signal: AbortSignal;
+}
+
+export type Perform = (job: Job, context: JobContext) => Promise<Observation>;
+
+export function createPerformer(lateAnswers: LateAnswers): Perform {
+  const cache = new QueryCache();
+  return async (job, context) => {
+    switch (job.kind) {
+      case "read_graph":
+        return readGraph(context);
+      case "summarise":
+        return summarise(job, context);
+      case "ask_model":
+        return askModel(job, context);
+      case "fetch_facts":
+        return fetchFacts(job, context);
+      case "read_lists": {
+        const found = await context.services.graphStore.lookup(job.lookups);
+        const hits = job.lookups.map((lookup, index) => ({ ...lookup, hit: found[index] === true }));
+        return { type: "lists_read", call: job.call, hits };
+      }
+      case "call_query":
+        return callQuery(job, context, cache);
+      case "read_precedents":
+        return readPrecedents(job, context);
+      case "start_write":
+        return startWrite(job, context);
+      case "restart_write":
+        return restartWrite(job, context);
+      case "send_write":
+        return sendWrite(job, context, { cache, lateAnswers });
+      case "reconcile":
+        return reconcileWrite(job, context);
+      default:
+        return assert.fail(`unknown job ${JSON.stringify(job satisfies never)}`);
+    }
+  };
+}
+
+/** Only after a crash. The run's events are stored, so this gives what its first read gave. */
+async function readGraph({ services, agent: { graph }, run }: JobContext): Promise<Observation> {
+  const { input, timestamp, event_key: eventKey = run.id, remote } = run.started;
+  const query = graph.query({ input, timestamp, eventKey, remote });
+  assert(query, "a run is in INIT with nothing to read");
+  return { type: "graph_read", reads: graph.readsFrom(query, await services.graphStore.record(query)) };
+}
+
+async function summarise(job: Extract<Job, { kind: "summarise" }>, context: JobContext): Promise<Observation> {
+  const { services, agent, run } = context;
+  // The answer matters more, and keeps at least half of the time.
+  const limitMs = Math.min(Math.floor((run.deadline_at - context.clock.now()) / 2), MAX_SUMMARY_MS);
+  const { reply, failures } = await withTimeout(limitMs, context.signal, (signal) =>
+    services.current().models.ask(agent.plan.summary_model, job.prompt, { signal, deadlineAt: Date.now() + limitMs }),
+  );
+  const text = reply?.text.trim() ?? "";
+  const isWhole = text !== "" && text.length <= MAX_SUMMARY_LENGTH && !reply?.cut_off && reply?.calls.length === 0;
+  return {
+    type: "summary_made",
+    entries: job.entries,
+    hidden: hiddenFields(agent.plan),
+    failures,
+    ...(isWhole && { text }),
+    usage: reply && usageOf(reply),
+  };
+}
+
+async function askModel(job: Extract<Job, { kind: "ask_model" }>, context: JobContext): Promise<Observation> {
+  const { services, agent, run, signal, tokens, writer } = context;
+  const began = performance.now();
+  const after = writer.seq;
+  const stream = tokens &&
+    job.speaks && {
+      onToken: (text: string) => tokens.add(after, text),
+      onRestart: () => tokens.add(after, null),
+    };
+  const options = { signal, deadlineAt: Date.now() + run.deadline_at - context.clock.now(), ...stream };
+  const { reply, failures } = await services.current().models.ask(agent.plan.model, job.prompt, options);
+  if (!reply) return { type: "model_failed", failures };
+  const duration_ms = Math.round(performance.now() - began);
+  return { type: "model_replied", reply, failures, prompt_hash: hashOf(job.prompt), duration_ms };
+}

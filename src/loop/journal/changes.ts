@@ -1,0 +1,140 @@
+import { derivedUuid } from "../../core/hash.js";
+import type { JsonObject } from "../../core/json.js";
+import { awaitsApproval, type Session } from "../machine/state.js";
+import type { Change, Task } from "../store.js";
+import { noticeBody } from "../webhooks/notice.js";
+import { ledgerChanges } from "../writes/changes.js";
+import type { Entry, Outcome } from "./events.js";
+
+interface Step {
+  entry: Entry;
+  seq: number;
+  before: Session;
+  after: Session;
+  agent: string;
+  /** The project has a webhook. */
+  notifies: boolean;
+}
+
+/** What an entry means for the tables that index the journal: runs, writes, the inbox and webhooks. */
+export function changesOf(step: Step): Change[] {
+  const { entry, seq, before, after, agent } = step;
+  const { event, run_id, at } = entry;
+  const { session_id } = before.context;
+  const run = before.runs[run_id ?? ""];
+  const changes: Change[] = [];
+  const notify = (type: string, data: object) => {
+    const body = noticeBody(type, at, { agent, session_id, run_id, ...data });
+    if (step.notifies) changes.push({ kind: "notice", id: derivedUuid(session_id, seq, changes.length), body });
+  };
+  const open = (id: string, kind: Task["kind"], detail: object, due_at: number | null) => {
+    const task = { id, kind, agent, session_id, run_id, detail: detail as JsonObject, created_at: at, due_at };
+    changes.push({ kind: "task_opened", task });
+  };
+
+  if (after.identified !== undefined && before.identified === undefined) {
+    changes.push({ kind: "user_identified", userId: after.identified });
+  }
+  if (after.hand_over !== undefined && before.hand_over === undefined) {
+    const reason = event.type === "handed_over" ? event.reason : event.type === "run_finished" && event.hand_over;
+    open(after.hand_over, "hand_over", { reason }, null);
+    notify("session.handed_over", { reason });
+  }
+
+  switch (event.type) {
+    case "call_returned":
+      if (event.remembered && run?.started.user) {
+        changes.push({ kind: "memory", userId: run.started.user.id, ...event.remembered });
+      }
+      break;
+    case "write_unknown": {
+      const { id, key = id, tool, args } = event;
+      const call = run?.calls[event.call];
+      const last = call?.attempts.at(-1);
+      const why = last?.ok === false ? last.message : undefined;
+      open(
+        id,
+        "unknown_write",
+        { tool, args, key, user_id: run?.started.user?.id, began_at: call?.write?.first_at, why },
+        null,
+      );
+      notify("write.unknown", { id, key, tool, args });
+      break;
+    }
+    case "write_accepted":
+      notify("write.pending", { id: event.id, tool: event.tool, args: event.args, ref: event.ref });
+      break;
+    case "write_resolved": {
+      const { id, tool, args, ref, by, applied, state = applied ? "applied" : "failed" } = event;
+      if (event.state === undefined) changes.push({ kind: "write", id, state });
+      notify("write.settled", { id, tool, args, ref, status: state, by });
+      break;
+    }
+    case "run_paused":
+      changes.push(runChange(event.outcome));
+      for (const { id, ...approval } of event.outcome.approvals ?? []) {
+        open(id, "approval", approval, Date.parse(approval.expires_at));
+        notify("approval.requested", { id, ...approval });
+      }
+      break;
+    case "run_resumed":
+      changes.push({ kind: "run", status: "running" });
+      break;
+    case "run_interrupted":
+      for (const { approval } of run?.calls.filter(awaitsApproval) ?? []) {
+        changes.push({ kind: "task_closed", id: approval.id, outcome: { withdrawn: event.cause } });
+      }
+      break;
+    case "run_finished": {
+      const { status, decided_by, output, reason, graph_version } = event.outcome;
+      changes.push(runChange(event.outcome));
+      if (run?.detached) notify("run.finished", { status, decided_by, output, reason });
+      if (before.hand_over !== undefined) notify("session.message", { input: run?.started.input });
+      for (const conflict of event.conflicts ?? []) {
+        // One task for each tie in each version of the rules, however many requests meet it.
+        const id = derivedUuid(graph_version, conflict.conclusion, ...conflict.rules.map((rule) => rule.name));
+        open(id, "conflict", { ...conflict, graph_version }, at);
+      }
+      break;
+    }
+    case "handed_back":
+      if (before.hand_over) changes.push({ kind: "task_closed", id: before.hand_over, outcome: { by: event.by } });
+      break;
+    case "operator_replied":
+      notify("session.reply", { text: event.text });
+      break;
+  }
+  if (!run) return changes;
+
+  const isHeld = after.runs[run.id]?.held === true;
+  if (isHeld !== (run.held === true)) changes.push({ kind: "run_held", isHeld });
+  // Last, since a verdict that came early closes the task that this record opens.
+  for (const change of ledgerChanges(entry, run, after.runs[run.id])) {
+    changes.push(change);
+    if (change.kind !== "write" || change.state !== "pending") continue;
+    notify("write.pending", {
+      id: change.id,
+      tool: change.detail?.tool,
+      args: change.detail?.args,
+      ref: change.detail?.ref,
+    });
+  }
+  return changes;
+}
+
+function runChange({ status, decided_by, output, reason, evidence_path, usage }: Outcome): Change {
+  const decision = typeof output.decision === "string" ? output.decision : undefined;
+  const unknown = new Set(evidence_path.flatMap(({ result, uuid }) => (result === "unknown" && uuid ? uuid : [])));
+  const fired = new Set(evidence_path.flatMap(({ result, name }) => (result === "fired" ? name : [])));
+  return {
+    kind: "run",
+    status,
+    decided_by,
+    decision,
+    reason,
+    unknown_rules: [...unknown].join(" ") || undefined,
+    fired_rules: fired.size > 0 ? JSON.stringify([...fired]) : undefined,
+    tokens: usage && usage.input_tokens + usage.output_tokens,
+    cost_usd: usage?.cost_usd,
+  };
+}

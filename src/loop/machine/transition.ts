@@ -1,0 +1,48 @@
+import assert from "node:assert";
+import type { Entry } from "../journal/events.js";
+import type { Agent } from "../plan/agent.js";
+import { act } from "./act.js";
+import type { Effect } from "./effects.js";
+import { evolve } from "./evolve.js";
+import { fallBack, type Moment } from "./outcome.js";
+import type { Session } from "./state.js";
+import { think } from "./think.js";
+
+/**
+ * The session after an entry, and all that the entry's run then needs: one conclusion to record, or the jobs that
+ * should be under way. Since effects follow from the state alone, a run that is read back after a crash asks for
+ * just what it still lacks. `livePlans` has, by hash, each plan that the run's entries name as live.
+ */
+export function transition(
+  before: Session,
+  entry: Entry,
+  agent: Agent,
+  livePlans?: ReadonlyMap<string, Agent>,
+): [Session, Effect[]] {
+  const session = evolve(before, entry);
+  const run = session.runs[entry.run_id ?? ""];
+  if (!run) return [session, []];
+  const live = run.live && livePlans?.get(run.live.plan);
+  assert(live || !run.live, "the run's live plan was not loaded");
+  return [session, effectsOf({ session, run, agent, live })];
+}
+
+function effectsOf(moment: Moment): Effect[] {
+  const { state, stop } = moment.run;
+  switch (state) {
+    case "INIT":
+      // Past the deadline too: the fallback is the rules' decision, and they need their features.
+      return stop?.reason === "cancel" || stop?.reason === "internal_error" ? think(moment) : [{ kind: "read_graph" }];
+    case "THINK":
+      return think(moment);
+    case "ACT":
+      return act(moment);
+    case "WAIT":
+      return [];
+    case "ERROR":
+      assert(stop, "a run is in ERROR for no reason");
+      return stop.reason === "cancel" ? think(moment) : fallBack(moment, stop.reason);
+    default:
+      return assert.fail(`unknown state ${state satisfies never}`);
+  }
+}

@@ -1,0 +1,154 @@
+import { canonicalJson } from "../../core/canonical-json.js";
+import { messageOf } from "../../core/errors.js";
+import { parseDuration } from "../../core/time.js";
+import type { Log } from "../../harness/log.js";
+import type { Deployment } from "../../loop/driver/services.js";
+import { formatProblem, ProjectError } from "../../project/errors.js";
+import type { ProjectSource } from "../../project/source.js";
+import { watchFiles } from "../../project/watch.js";
+import { ModelScorer, withScores } from "../models/scorer.js";
+import { openEarly, openStore, type Store } from "../store.js";
+import { Connector } from "./connections.js";
+import { compileProject, type Overrides, readSettings } from "./project.js";
+import { type Remote, withRemotes } from "./remotes.js";
+import { type EditOptions, type Versioned, Versions } from "./versions.js";
+
+/** The model of this name, if there is one, explains ties between rules. */
+const CONFLICT_MODEL = "conflict_resolution";
+const FIXED_AT_START = [
+  "store",
+  "redis",
+  "search",
+  "metrics",
+  "traces",
+  "server",
+  "sandbox",
+  "protos",
+  "grpc",
+  "mqtt",
+] as const;
+
+export type Live = Versioned & Deployment;
+
+export interface LiveProject {
+  store: Store;
+  current(): Live;
+  /** Reads the project again. If it is faulty this rejects, and the old version stays. */
+  reload(): Promise<void>;
+  /** Puts a service's new version in the place of its old one. It rejects as `reload` does. */
+  adopt(name: string, remote: Remote): Promise<void>;
+  /** Takes up the versions that are live in the store, if they have changed. */
+  refresh(): Promise<void>;
+  watch(): void;
+  close(): Promise<void>;
+}
+
+/** A project that is ready to serve, and that an edit replaces in one step. */
+export async function openLiveProject(
+  read: () => ProjectSource,
+  overrides: Overrides & EditOptions,
+  log: Log,
+): Promise<LiveProject> {
+  let readAt = Date.now();
+  const first = read();
+  const connector = new Connector(first.dir);
+  const scorer = new ModelScorer(first.dir, log);
+  let opening: Promise<Store> | undefined;
+  let opened: Store | undefined;
+  let versions: Versions | undefined;
+
+  async function load(source: ProjectSource, held?: Versioned["remotes"]): Promise<{ live: Live; store: Store }> {
+    const declared = await readSettings(source, overrides);
+    opening ??= openEarly(source.dir, declared.config.store, log);
+    const { settings, models, transports } = await connector.connect(declared);
+    const project = await compileProject(await withRemotes(settings, held));
+    const { config, shared } = project;
+    for (const warning of project.warnings) log.warn(formatProblem(warning));
+    opening ??= openStore(source.dir, config.store, { log });
+    opened ??= withScores(await opening, scorer);
+    const next = new Versions(project, opened, log);
+    const versioned = await next.takeEdits(versions, overrides);
+    // A library that loaded later would do so within the first runs' deadlines.
+    await Promise.all([models.loaded(), scorer.loadFor(versioned)]);
+    versions = next;
+    const live = {
+      ...versioned,
+      models,
+      transports,
+      webhook: config.webhook,
+      conflictModel: Object.hasOwn(shared.models, CONFLICT_MODEL) ? CONFLICT_MODEL : undefined,
+      leaseMs: config.lease_ms,
+      idempotencyTtlMs: parseDuration(config.idempotency_ttl) ?? 0,
+    };
+    return { live, store: opened };
+  }
+
+  const closeStore = async () => (await opening?.catch(() => undefined))?.close();
+  const release = async () => void (await Promise.all([connector.close(), scorer.close(), closeStore()]));
+  const started = await load(first).catch(async (error) => {
+    await release();
+    throw error;
+  });
+  let { live } = started;
+  let files = first.files;
+  let reloading: Promise<unknown> = Promise.resolve();
+  let watcher: { close(): void } | undefined;
+
+  async function replace(): Promise<void> {
+    readAt = Date.now();
+    try {
+      ({ live } = await load(read(), live.remotes));
+      files = live.source.files;
+    } catch (error) {
+      if (error instanceof ProjectError) files = [...new Set([...live.source.files, ...error.files])];
+      throw error;
+    }
+    const graph_versions = Object.fromEntries([...live.agents].map(([name, agent]) => [name, agent.graph.version]));
+    log.info({ graph_versions }, "The project was reloaded.");
+    for (const key of FIXED_AT_START) {
+      const isChanged = canonicalJson(live.config[key]) !== canonicalJson(started.live.config[key]);
+      if (isChanged) log.warn(`The change to \`${key}\` takes effect at the next start.`);
+    }
+  }
+
+  function inTurn(work: () => Promise<void>): Promise<void> {
+    const done = reloading.then(work);
+    reloading = done.catch(() => {});
+    return done;
+  }
+
+  const reload = () => inTurn(replace);
+  const refresh = () =>
+    inTurn(async () => {
+      if ((await started.store.rollouts.rolloutClock()) === live.rolloutClock) return;
+      const next = { ...live, ...(await versions?.follow()) };
+      await scorer.loadFor(next);
+      live = next;
+    });
+
+  return {
+    store: started.store,
+    current: () => live,
+    reload,
+    adopt: (name, remote) =>
+      inTurn(async () => {
+        ({ live } = await load(live.source, new Map(live.remotes).set(name, remote)));
+        log.info({ subgraph: name, version: remote.bundle.version }, "A remote subgraph's new version is live.");
+      }),
+    refresh,
+    watch() {
+      const refused = (error: unknown) =>
+        log.error(`The edit was refused, and the old version stays. ${messageOf(error)}`);
+      watcher ??= watchFiles(
+        () => files,
+        () => reload().catch(refused),
+        () => readAt,
+      );
+    },
+    async close() {
+      watcher?.close();
+      await reloading;
+      await release();
+    },
+  };
+}

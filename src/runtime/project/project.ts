@@ -1,0 +1,113 @@
+import { isObject, type Json, type JsonObject, own } from "../../core/json.js";
+import { nearestHint } from "../../core/nearest.js";
+import { checkGovernance } from "../../governance/config.js";
+import { type EvidenceEdge, readEdges, withCitations } from "../../graph/citations/edges-file.js";
+import { graphNeeds, resolveSubgraph } from "../../graph/spec.js";
+import type { GraphNeeds } from "../../graph/store.js";
+import { checkHarness } from "../../harness/config.js";
+import { loadModules } from "../../harness/scanner/modules.js";
+import type { SdkModel } from "../../loop/models/endpoint.js";
+import type { Agent } from "../../loop/plan/agent.js";
+import { resolveAgent, type Shared } from "../../loop/plan/resolve-agent.js";
+import { checkTool, resolveTool } from "../../loop/plan/resolve-tool.js";
+import type { ToolFunction } from "../../loop/tools/transport.js";
+import { type LocatedProblem, locateAll, ProjectError } from "../../project/errors.js";
+import { reportUnder } from "../../project/problem.js";
+import { checkShape } from "../../project/shape.js";
+import type { ProjectSource } from "../../project/source.js";
+import { type Config, projectConfig } from "../config.js";
+import type { Remote } from "./remotes.js";
+import { reporting } from "./reporting.js";
+import { warnOf } from "./warnings.js";
+
+/** What code can put in the place of a project's own models and tools, by name. */
+export interface Overrides {
+  models?: Record<string, SdkModel>;
+  tools?: Record<string, ToolFunction>;
+}
+
+/** A project whose shape is sound. */
+export interface Settings {
+  source: ProjectSource;
+  config: Config;
+  evidence: EvidenceEdge[];
+  /** Once they are fetched. They are then among `config.subgraphs` too. */
+  remotes?: ReadonlyMap<string, Remote>;
+  sdkModels: Record<string, SdkModel>;
+}
+
+export interface Project extends Settings {
+  agents: ReadonlyMap<string, Agent>;
+  shared: Shared;
+  needs: GraphNeeds;
+  warnings: LocatedProblem[];
+}
+
+const isSdkModel = (model: unknown): model is SdkModel => isObject(model) && "doGenerate" in model;
+
+export async function readSettings(source: ProjectSource, overrides: Overrides = {}): Promise<Settings> {
+  const data = { ...source.data };
+  const models = Object.entries<unknown>({ ...(isObject(data.models) && data.models), ...overrides.models });
+  const sdkModels = Object.fromEntries(models.filter(([, model]) => isSdkModel(model))) as Record<string, SdkModel>;
+  if (isObject(data.models)) data.models = Object.fromEntries(models.filter(([, m]) => !isSdkModel(m))) as JsonObject;
+  if (Array.isArray(data.tools)) data.tools = data.tools.map((tool) => withFunction(tool, overrides.tools));
+
+  const config = await reporting(source, (report) => {
+    const checked = checkShape(projectConfig, { ...source, data }, report);
+    const names = checked?.tools.map((tool) => tool.name);
+    for (const name of Object.keys(overrides.tools ?? {})) {
+      if (names?.includes(name) === false) report(["tools"], `No tool is named "${name}".`, nearestHint(name, names));
+    }
+    return checked;
+  });
+  // Unset variables alone can leave too little to check.
+  if (!config) throw new ProjectError(locateAll(source, source.unset), source.files);
+  return { source, config, sdkModels, evidence: readEdges(source.dir) };
+}
+
+function withFunction(tool: Json, functions: Overrides["tools"]): Json {
+  const run = isObject(tool) ? own(functions, String(tool.name)) : undefined;
+  if (!run) return tool;
+  const { http: _http, module: _module, mcp: _mcp, model: _model, ...rest } = tool as JsonObject;
+  return { ...rest, run: run as unknown as Json };
+}
+
+/** The scanner's modules, once their signatures and limits are checked. */
+export const scanModulesOf = ({ source, config }: Settings) =>
+  reporting(source, (report) => loadModules(source.dir, config.sandbox, report));
+
+/** Loads the project's .proto files, and checks the settings that name their parts. */
+export async function bindingsOf(project: Project) {
+  const { bindProtos } = await import("../../harness/protocols/protobuf/bind.js");
+  return reporting(project.source, (report) => bindProtos(project, project.source.dir, report));
+}
+
+/** Checks everything that needs no I/O, and compiles each agent. */
+export function compileProject(settings: Settings): Promise<Project> {
+  const { source, config, sdkModels } = settings;
+  const warnings = [...source.unset, ...source.warnings];
+  return reporting(source, (report) => {
+    checkHarness(config, report);
+    checkGovernance(config, report);
+    const models = Object.fromEntries([
+      ...Object.entries(config.models).map(([name, { model }]) => [name, model]),
+      ...Object.entries(sdkModels).map(([name, { modelId }]) => [name, modelId]),
+    ]);
+    for (const [index, tool] of config.tools.entries()) {
+      checkTool(tool, config.tools, Object.keys(models), reportUnder(report, "tools", index));
+    }
+    const resolved = Object.entries(config.subgraphs).map(([name, subgraph]) => resolveSubgraph(name, subgraph));
+    const subgraphs = Object.fromEntries(
+      resolved.map(({ spec }) => [spec.name, withCitations(spec, settings.evidence)]),
+    );
+    const { formats, confidence } = config;
+    const shared = { tools: config.tools.map(resolveTool), subgraphs, models, formats, confidence };
+    const agents = new Map(
+      Object.entries(config.agents).map(([name, agent]) => [name, resolveAgent(name, agent, shared, report)]),
+    );
+    const needs = graphNeeds(Object.values(subgraphs), Object.assign({}, ...resolved.map(({ lists }) => lists)));
+    const project = { ...settings, agents, shared, needs };
+    warnOf(project, (path, message, hint) => warnings.push({ path, message, hint }));
+    return { ...project, warnings: locateAll(source, warnings) };
+  });
+}

@@ -1,0 +1,184 @@
+import { canonicalJson } from "../../core/canonical-json.js";
+import { messageOf } from "../../core/errors.js";
+import { own } from "../../core/json.js";
+import { startsWith } from "../../core/pointer.js";
+import { policyOf } from "../../governance/config.js";
+import type { Canary } from "../../governance/rollout/canary.js";
+import { packed, withoutDisabled, withValues } from "../../governance/rollout/content.js";
+import { agentsUsing, type Origin } from "../../governance/rollout/host.js";
+import { readFile } from "../../governance/rollout/moves.js";
+import type { Rollout, RuleChange, VersionRef } from "../../governance/rollout/store.js";
+import type { SubgraphConfig } from "../../graph/config.js";
+import { graphNeeds, type SubgraphSpec } from "../../graph/spec.js";
+import type { Log } from "../../harness/log.js";
+import { ProjectError } from "../../project/errors.js";
+import type { Store } from "../store.js";
+import { compileProject, type Project } from "./project.js";
+
+/** A project with the versions that the store says are live. */
+export interface Versioned extends Project {
+  /** By agent. */
+  canaries: ReadonlyMap<string, Canary>;
+  /** The store's `rolloutClock` that it stands for. */
+  rolloutClock: number;
+}
+
+export interface EditOptions {
+  /** If given, an edit that would go live is left for another process to take, and this is told of its subgraph. */
+  holdEdit?: (subgraph: string) => void;
+}
+
+/** The project with this subgraph in the place of its own. Faults in the subgraph are placed by `origin`. */
+export function compileWith(
+  project: Project,
+  replaced: Record<string, SubgraphConfig>,
+  origin?: Origin,
+): Promise<Project> {
+  const { source, config } = project;
+  const isReplaced = (path: Parameters<Origin["locate"]>[0]) =>
+    Object.keys(replaced).some((name) => startsWith(path, ["subgraphs", name]));
+  return compileProject({
+    ...project,
+    config: { ...config, subgraphs: { ...config.subgraphs, ...replaced } },
+    source: {
+      ...source,
+      locate: (path) => (isReplaced(path) ? origin?.locate(path.slice(2)) : source.locate(path)),
+      substitutions: [...(source.substitutions ?? []), ...(origin?.substitutions ?? [])],
+    },
+  });
+}
+
+/** Puts the store's versions in the place of the subgraphs of one reading of the project's files. */
+export class Versions {
+  readonly #files: Project;
+  readonly #store: Store;
+  readonly #log: Log;
+  readonly #written: Map<string, ReturnType<typeof packed>>;
+
+  constructor(files: Project, store: Store, log: Log) {
+    this.#files = files;
+    this.#store = store;
+    this.#log = log;
+    // A remote subgraph's versions are its owner's to govern.
+    const local = Object.entries(files.config.subgraphs).filter(([name]) => !files.remotes?.has(name));
+    this.#written = new Map(local.map(([name, config]) => [name, packed(name, config)]));
+  }
+
+  /**
+   * Records what has been edited in the files, unless the project that would follow is faulty. A subgraph that is as
+   * this process last read it is no edit, although a process with other files may have recorded one since.
+   */
+  async takeEdits(last: Versions | undefined, { holdEdit }: EditOptions): Promise<Versioned> {
+    const fresh = [...this.#written].filter(([name, { hash }]) => !last || last.#written.get(name)?.hash !== hash);
+    const { rollouts, graph } = this.#store;
+    for (;;) {
+      const stored = new Map((await rollouts.readRollouts()).map((rollout) => [rollout.subgraph, rollout]));
+      const changes = fresh.flatMap(([name, draft]): RuleChange | [] => {
+        const change = readFile(name, stored.get(name), draft, this.#files.config.governed);
+        if (!holdEdit || change?.action !== "promoted") return change ?? [];
+        holdEdit(name);
+        return [];
+      });
+      for (const { rollout } of changes) stored.set(rollout.subgraph, rollout);
+      const live = await this.#compile([...stored.values()]);
+      await graph.prepare({ entities: {}, lists: this.#files.needs.lists });
+      if (changes.length > 0 && !(await rollouts.commitRuleChanges(changes))) continue;
+      for (const rollout of stored.values()) this.#warnIfNotLive(rollout);
+      return this.#deploy(live, [...stored.values()]);
+    }
+  }
+
+  /** Follows what others have changed in the store. The files are not read, so an older copy of them undoes nothing. */
+  async follow(): Promise<Versioned> {
+    const rollouts = await this.#store.rollouts.readRollouts();
+    return this.#deploy(await this.#compile(rollouts), rollouts);
+  }
+
+  #warnIfNotLive({ subgraph, file, live }: Rollout): void {
+    if (file.hash === live.hash || !this.#written.has(subgraph)) return;
+    this.#log.warn(
+      `The files hold version ${file.number} of "${subgraph}", and version ${live.number} is live. \`troika rules status\` tells more.`,
+    );
+  }
+
+  async #configOf({ subgraph, disabled }: Rollout, { number, hash }: VersionRef): Promise<SubgraphConfig> {
+    const { rollouts } = this.#store;
+    const stored = async () =>
+      withValues(rollouts, JSON.parse((await rollouts.readVersion({ subgraph, number }))?.content ?? ""));
+    const written = this.#written.get(subgraph)?.hash === hash && own(this.#files.config.subgraphs, subgraph);
+    return withoutDisabled(written || (await stored()), disabled);
+  }
+
+  async #compile(rollouts: Rollout[]): Promise<Project> {
+    const replaced: [string, SubgraphConfig][] = [];
+    for (const rollout of rollouts.filter(({ subgraph }) => this.#written.has(subgraph))) {
+      const config = await this.#configOf(rollout, rollout.live);
+      if (config !== own(this.#files.config.subgraphs, rollout.subgraph)) replaced.push([rollout.subgraph, config]);
+    }
+    if (replaced.length === 0) return this.#files;
+    return compileWith(this.#files, Object.fromEntries(replaced)).catch((error) => {
+      if (!(error instanceof ProjectError)) throw error;
+      const names = replaced.map(([name]) => `"${name}"`).join(", ");
+      const problem = {
+        path: "",
+        message: `The live version of ${names} is not the one in the files, and does not fit the project as it is now.`,
+        hint: "Put back what it needs. Remove that once a version which does without it is live.",
+      };
+      throw new ProjectError([problem, ...error.problems], error.files);
+    });
+  }
+
+  async #deploy(live: Project, rollouts: Rollout[]): Promise<Versioned> {
+    const { loop, graph } = this.#store;
+    const canaries = new Map<string, Canary>();
+    const specs = new Map(Object.entries(live.shared.subgraphs));
+    const lists = { ...live.needs.lists };
+    for (const rollout of rollouts) {
+      const { subgraph, trial } = rollout;
+      const project =
+        trial?.mode === "canary" && this.#written.has(subgraph) && (await this.#canary(live, rollout, trial));
+      if (!project) continue;
+      const agents = agentsUsing(project, subgraph);
+      const spec = project.shared.subgraphs[subgraph] as SubgraphSpec;
+      const plans = agents.map(({ hash }) => hash);
+      await this.#store.rollouts.saveCanaryPlans({ subgraph, version: trial.number, plans });
+      specs.set(subgraph, servingBoth(specs.get(subgraph), spec));
+      Object.assign(lists, project.needs.lists);
+      const canary = { salt: `${subgraph} ${trial.number}`, percent: trial.percent, stickyBy: this.#stickyBy(spec) };
+      for (const agent of agents) canaries.set(agent.name, { ...canary, agent });
+    }
+    // A run refers to its plan by hash, so the plan is durable before any run can begin under it.
+    for (const { hash, plan } of [...live.agents.values(), ...[...canaries.values()].map(({ agent }) => agent)]) {
+      await loop.savePlan({ hash, text: canonicalJson(plan) });
+    }
+    await graph.prepare(canaries.size === 0 ? live.needs : { ...graphNeeds([...specs.values()], {}), lists });
+    return { ...live, canaries, rolloutClock: rollouts.reduce((sum, { revision }) => sum + revision, 0) };
+  }
+
+  async #canary(live: Project, rollout: Rollout, version: VersionRef): Promise<Project | undefined> {
+    const { subgraph } = rollout;
+    return compileWith(live, { [subgraph]: await this.#configOf(rollout, version) }).catch((error) => {
+      if (!(error instanceof ProjectError)) throw error;
+      this.#log.error(
+        `The canary of "${subgraph}" no longer fits the project, and gets no traffic. ${messageOf(error)}`,
+      );
+      return undefined;
+    });
+  }
+
+  #stickyBy({ name, entities = {} }: SubgraphSpec): string | undefined {
+    const types = Object.keys(entities).sort();
+    return policyOf(this.#files.config, name).sticky_by ?? (types.includes("user") ? "user" : types[0]);
+  }
+}
+
+/** What the store must index for both arms. Prepared one after the other, each would undo the other's links. */
+function servingBoth(live: SubgraphSpec | undefined, canary: SubgraphSpec): SubgraphSpec {
+  const both = <Value>(a?: Record<string, Value>, b?: Record<string, Value>) => (a || b) && { ...a, ...b };
+  return {
+    ...canary,
+    entities: both(live?.entities, canary.entities),
+    links: both(live?.links, canary.links),
+    traversals: both(live?.traversals, canary.traversals),
+  };
+}

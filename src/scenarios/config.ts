@@ -1,0 +1,133 @@
+import { z } from "zod";
+import { expectation, givenFact, ruleTestConfig } from "../graph/config.js";
+import type { ToolFailure } from "../loop/tools/transport.js";
+
+const text = z.string().min(1);
+const values = z.record(z.string(), z.json());
+const count = z.number().min(0).optional();
+const flag = z.boolean().optional();
+const verdicts = z.union([z.boolean(), z.array(z.boolean())]).optional();
+const cancel = z.literal(true).optional().describe("No reply comes, and the caller cancels the run.");
+const given = ruleTestConfig.shape;
+
+const FAILURE_CODES = [
+  "TOOL_ERROR",
+  "HTTP_ERROR",
+  "TIMEOUT",
+  "ABORTED",
+  "UNREACHABLE",
+  "CONNECTION_LOST",
+  "BAD_ARGUMENTS",
+  "RESULT_REJECTED",
+  "DECLINED",
+  "UNCLEAR",
+] satisfies ToolFailure["code"][];
+
+const askedCall = z.strictObject({
+  tool: text.describe("The tool's name."),
+  args: z.union([values, z.string()]).optional().describe("Text is sent as it is, so it can be broken JSON."),
+});
+
+const modelReply = z.union([
+  z.string(),
+  z.strictObject({
+    text: z.string().optional().describe("What the model says."),
+    calls: z.array(askedCall).optional().describe("The calls that it asks for."),
+    error: text.optional().describe("Every model of the chain fails, with this message."),
+    cancel,
+    cut_off: flag.describe("The reply met the limit on output tokens."),
+    tokens: count.describe("What it adds towards `max_tokens`."),
+    cost_usd: count.describe("What it adds towards `max_cost_usd`."),
+  }),
+]);
+
+const fact = givenFact.omit({ source: true }).extend({
+  owner: givenFact.shape.owner.nullable().describe("The user whose entity it is. Null: the result named none."),
+  gone: z.literal(true).optional().describe("A refresh no longer finds the entity."),
+});
+
+const toolReply = z
+  .strictObject({
+    args: values.optional().describe("The reply fits only calls with these arguments. Default: any."),
+    result: z.json().optional().describe("What the tool returns."),
+    facts: z.array(fact).optional().describe("The facts to take, in the place of those that `result` would give."),
+    status: z.int().min(200).max(599).optional().describe("The HTTP status, for a write's `outcome`."),
+    pending: flag.describe("Beside `result`: the write is accepted, and not yet done."),
+    error: text.optional().describe("The tool fails with this message."),
+    code: z.enum(FAILURE_CODES).optional().describe("The failure's code. Default: TOOL_ERROR."),
+    ambiguous: flag.describe("The tool may have acted before it failed."),
+    transient: flag.describe("Another attempt could end otherwise."),
+    cancel,
+  })
+  .refine(({ result, facts, error, code, ambiguous, transient, cancel }) => {
+    const kinds = [result !== undefined || facts, error, cancel].filter(Boolean);
+    return kinds.length === 1 && (error || [code, ambiguous, transient].every((each) => each === undefined));
+  }, "Give either `result` or `facts` or both; or `error` (and perhaps `code`, `ambiguous` and `transient`); or `cancel`.");
+
+const expectedCall = askedCall.extend({
+  args: askedCall.shape.args.describe("Some or all of its arguments."),
+  outcome: text.optional().describe("success, pending, or the code that the model is told. Default: success."),
+});
+
+const expected = expectation
+  .pick({ decision: true, fired: true, not_fired: true, unknown: true })
+  .extend({
+    status: z
+      .enum(["completed", "degraded", "waiting", "cancelled"])
+      .optional()
+      .describe("Default: completed, or degraded beside a `reason`."),
+    decided_by: z.enum(["graph", "model", "fallback"]).optional().describe("What gave the answer."),
+    reason: text.optional().describe("Why the run is degraded."),
+    handed_over: flag.describe("Whether a person has the session."),
+    output: values.optional().describe("Values in the output. Objects may have more keys."),
+    calls: z.array(expectedCall).optional().describe("All of the run's calls, in order."),
+    refused: text.optional().describe("The code with which the request is refused. It stands alone."),
+  })
+  .refine((each) => Object.keys(each).length > 0, "Expect something, such as a decision.")
+  .refine((each) => !each.refused || Object.keys(each).length === 1, "A refused request has no answer to expect.");
+
+const turn = z
+  .strictObject({
+    input: values.optional().describe("The request's input."),
+    roll_back: z.int().min(0).optional().describe("In the place of `input`: the version to roll the session back to."),
+    time: given.time.describe("Its arrival, and `now`. Default: 2100-01-01T12:00:00Z, then a second later each turn."),
+    new_session: flag.describe("Starts another session."),
+    hand_over: flag.describe("First, an operator takes the session (true) or hands it back (false)."),
+    applied: verdicts.describe(
+      "First, an operator says whether each pending or unknown write happened, oldest first. With none, false reverses the latest.",
+    ),
+    features: z.record(text, z.number().nullable()).optional().describe("Values in the place of the store's."),
+    traversals: z.record(text, given.traversals.unwrap().valueType).optional().describe("What traversals answer."),
+    lists: given.lists.describe("Values that are on a list from this turn on."),
+    patterns: z.array(text).optional().describe("Entities' patterns whose earlier steps are taken as met."),
+    coverage: given.coverage,
+    unreachable: z.array(text).optional().describe("Remote subgraphs whose service does not answer."),
+    model: z.array(modelReply).optional().describe("The model's replies, in order."),
+    approve: verdicts.describe("The answer to each call that waits for approval."),
+    cancel: cancel.describe("The caller cancels the run, if it still waits for approval."),
+    expect: expected.optional().describe("What must come out."),
+  })
+  .refine((each) => !each.input !== (each.roll_back === undefined), "Give either `input` or `roll_back`.");
+
+const scenario = z.strictObject({
+  name: text.describe("The behaviour that is tested."),
+  agent: text.describe("The agent that is called."),
+  user: given.user,
+  tools: z.record(text, z.array(toolReply).min(1)).optional().describe("Each tool's replies, by its name."),
+  turns: z
+    .array(turn)
+    .min(1)
+    .refine((turns) => turns.some(({ expect }) => expect), "Give at least one turn an `expect`.")
+    .describe("The requests, in one session."),
+});
+
+export const scenarioFile = z.strictObject({
+  scenarios: z.array(scenario).min(1).describe("What `troika test` plays, each on an empty store."),
+});
+
+export type Scenario = z.infer<typeof scenario>;
+export type Turn = z.infer<typeof turn>;
+export type Expected = z.infer<typeof expected>;
+export type ScriptedReply = z.infer<typeof modelReply>;
+export type ToolReply = z.infer<typeof toolReply>;
+export type GivenFact = z.infer<typeof fact>;

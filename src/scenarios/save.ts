@@ -1,0 +1,212 @@
+import { type Dossier, recordsBehind, refuseDamaged } from "../audit/run-journal.js";
+import { append, distinct } from "../core/collections.js";
+import { TroikaError } from "../core/errors.js";
+import { isObject } from "../core/json.js";
+import type { Claim } from "../graph/facts/facts.js";
+import type { GraphReads } from "../graph/graph.js";
+import type { GivenTraversal } from "../graph/links/config.js";
+import type { Traversal } from "../graph/links/store.js";
+import type { Attempt, Entry, JournalEvent, Outcome, RunStarted } from "../loop/journal/events.js";
+import { entryOf } from "../loop/journal/record.js";
+import type { Run } from "../loop/machine/state.js";
+import type { ModelReply } from "../loop/models/model.js";
+import type { Agent } from "../loop/plan/agent.js";
+import { isInFlight } from "../loop/writes/progress.js";
+import { argumentsIn, type CallSeen, callsOf, withRuns } from "./calls.js";
+import type { Expected, GivenFact, Scenario, ScriptedReply, ToolReply, Turn } from "./config.js";
+import { coverageIds } from "./given.js";
+
+/** A scenario has no deadline, breaker or crash. A model that fails leads to the same fallback. */
+const FROM_OUTSIDE = ["deadline", "breaker_open", "shutdown", "internal_error"];
+
+const orNone = <T extends object>(value: T): T | undefined => (Object.keys(value).length > 0 ? value : undefined);
+
+const factOf = ({ entity, id, owner, owner_missing, attributes, links, gone }: Claim): GivenFact => ({
+  entity,
+  id,
+  owner: owner_missing ? null : owner,
+  attributes,
+  links,
+  gone,
+});
+
+function replyOf({ text, calls, cut_off, ...usage }: ModelReply, { plan }: Agent): ScriptedReply {
+  const rest = {
+    calls: orNone(calls.map((call) => ({ tool: call.tool, args: argumentsIn(call.arguments) }))),
+    cut_off: cut_off || undefined,
+    tokens: plan.max_tokens && usage.input_tokens + usage.output_tokens,
+    cost_usd: plan.max_cost_usd && usage.cost_usd,
+  };
+  return Object.values(rest).some((value) => value !== undefined) ? { text: text || undefined, ...rest } : text;
+}
+
+function toolReplyOf(attempt: Attempt, claims: Claim[] = []): ToolReply {
+  if (!attempt.ok) {
+    return {
+      error: attempt.message || "It failed.",
+      code: attempt.code === "TOOL_ERROR" ? undefined : attempt.code,
+      ambiguous: attempt.ambiguous || undefined,
+      transient: attempt.transient || undefined,
+      status: attempt.code === "HTTP_ERROR" ? attempt.status : undefined,
+    };
+  }
+  const { data, trimmed, status, pending } = attempt;
+  // The facts of a result that was cut, trimmed or withheld cannot be drawn from it again.
+  const isWhole = !trimmed && !(isObject(data) && (data.truncated === true || data.withheld === true));
+  return {
+    result: data,
+    status: status === 200 ? undefined : status,
+    pending,
+    facts: isWhole ? undefined : claims.map(factOf),
+  };
+}
+
+const givenTraversal = ({ hops, path_score, cut_short, pattern, pattern_score }: Traversal): GivenTraversal => ({
+  ...(hops !== null && { hops, path_score: path_score ?? undefined }),
+  cut_short: cut_short || undefined,
+  pattern,
+  pattern_score,
+});
+
+/** A name goes with its subgraph's only where two subgraphs have it. */
+function flattened<Value, Given>(read: Record<string, Record<string, Value>> = {}, given: (value: Value) => Given) {
+  const isShared = (name: string) => Object.values(read).filter((values) => Object.hasOwn(values, name)).length > 1;
+  const entries = Object.entries(read).flatMap(([subgraph, values]) =>
+    Object.entries(values).map(
+      ([name, value]) => [isShared(name) ? `${subgraph}/${name}` : name, given(value)] as const,
+    ),
+  );
+  return orNone(Object.fromEntries(entries));
+}
+
+function knownFrom(reads: GraphReads, { input, timestamp }: RunStarted, agent: Agent): Partial<Turn> {
+  const { sequences = [] } = agent.graph.query({ input, timestamp, eventKey: "" }) ?? {};
+  const matched = sequences.filter(({ key }) => reads.patterns?.[key] && !reads.patterns[key].cooling);
+  const shares = agent.graph.ruleNames.flatMap((rule) =>
+    coverageIds(agent, rule).flatMap((id) => (reads.coverage?.[id] === undefined ? [] : [[rule, reads.coverage[id]]])),
+  );
+  return {
+    features: flattened(reads.features, (value) => value),
+    traversals: flattened(reads.traversals, givenTraversal),
+    patterns: orNone(matched.map(({ name }) => name)),
+    coverage: orNone(Object.fromEntries(shares)),
+  };
+}
+
+function addHits(turn: Turn, hits: { list: string; value: string; hit: boolean }[] = []): void {
+  for (const { list, value } of hits.filter(({ hit }) => hit)) {
+    turn.lists = { ...turn.lists, [list]: distinct([...(turn.lists?.[list] ?? []), value]) };
+  }
+}
+
+function expectationOf(outcome: Outcome, calls: CallSeen[] | undefined, agent: Agent): Expected {
+  const { status, decided_by, reason, handed_over, evidence_path } = outcome;
+  const { decision, ...output } = outcome.output;
+  const fired = evidence_path.filter(({ type, result }) => ["rule", "pattern"].includes(type) && result === "fired");
+  const isDecision = typeof decision === "string";
+  return {
+    status,
+    decided_by,
+    reason: reason && FROM_OUTSIDE.includes(reason) ? undefined : reason,
+    handed_over,
+    decision: isDecision ? decision : undefined,
+    output: orNone(isDecision ? output : outcome.output),
+    fired: distinct(fired.map(({ name }) => name)),
+    calls: agent.plan.model.length > 0 ? calls : undefined,
+  };
+}
+
+/** A run on its way to being a turn. */
+interface Draft {
+  started: RunStarted;
+  agent: Agent;
+  turn: Turn;
+  outcome?: Outcome;
+  /** A deadline or the like ended it while calls were out. In a scenario they fail instead, with another code. */
+  lostCalls?: boolean;
+}
+
+type Replied = (tool: string, reply: ToolReply) => void;
+
+const withVerdict = (verdicts: Turn["approve"], verdict: boolean) => [...[verdicts ?? []].flat(), verdict];
+
+function said({ turn }: Draft, reply: ScriptedReply): void {
+  turn.model = [...(turn.model ?? []), reply];
+}
+
+function turnOf({ input, timestamp, rollback, remote = {} }: RunStarted): Turn {
+  const unreachable = orNone(Object.entries(remote).flatMap(([name, answer]) => ("failure" in answer ? name : [])));
+  const time = new Date(timestamp).toISOString();
+  return rollback ? { roll_back: rollback.version, time } : { input, time, unreachable };
+}
+
+function noteInterruption(draft: Draft, isCancel: boolean, { state, calls }: Run, replied: Replied): void {
+  const out = calls.filter((call) => (call.write ? isInFlight(call) : call.args && call.attempts.length === 0));
+  for (const { tool, args, write } of out)
+    replied(tool, isCancel ? { args, cancel: true } : { args, error: "No answer came.", ambiguous: write && true });
+  if (!isCancel) draft.lostCalls = out.length > 0;
+  else if (state === "WAIT") draft.turn.cancel = true;
+  else if (out.length === 0) said(draft, { cancel: true });
+}
+
+/** `state` is the run as the event found it. */
+function note(draft: Draft, event: JournalEvent, state: Run, replied: Replied): void {
+  const { turn, agent } = draft;
+  const call = "call" in event ? state.calls[event.call] : undefined;
+  const tool = agent.tools.get(call?.tool ?? "")?.plan;
+  if (event.type === "graph_read") {
+    Object.assign(turn, knownFrom(event.reads, draft.started, agent));
+    addHits(turn, event.reads.hits);
+  } else if (event.type === "lists_read") addHits(turn, event.hits);
+  else if (event.type === "model_replied") said(draft, replyOf(event.reply, agent));
+  else if (event.type === "model_failed") said(draft, { error: event.failures.at(-1)?.message || "It gave no reply." });
+  else if (event.type === "run_failed" && FROM_OUTSIDE.includes(event.reason)) said(draft, { error: event.detail });
+  else if (event.type === "run_interrupted") noteInterruption(draft, event.cause === "cancel", state, replied);
+  else if (event.type === "approval_answered") turn.approve = withVerdict(turn.approve, event.approved);
+  else if (event.type === "run_paused" || event.type === "run_finished") draft.outcome = event.outcome;
+  else if (event.type === "facts_fetched") {
+    // The journal has a refresh's facts, and not its result.
+    const reply = event.ok ? { facts: event.claims.map(factOf) } : { error: "The refresh failed." };
+    replied(event.tool, { args: event.args, ...reply });
+  } else if (event.type === "call_returned" && tool && !tool.builtin) {
+    replied(tool.name, { args: call?.args, ...toolReplyOf(event.attempt, event.claims) });
+  } else if (event.type === "reconcile_returned" && tool?.reconcile)
+    replied(tool.reconcile.tool, { result: event.data });
+}
+
+function finished({ turn, outcome, agent, lostCalls }: Draft, calls: CallSeen[]): Turn {
+  if (!outcome) {
+    throw new TroikaError("BAD_USAGE", { message: "This run has no answer yet.", hint: "Save it once it has one." });
+  }
+  // A rollback's output names writes by their keys, which are new each time.
+  if (turn.roll_back !== undefined) return { ...turn, expect: { status: outcome.status, calls } };
+  return { ...turn, expect: expectationOf(outcome, lostCalls ? undefined : calls, agent) };
+}
+
+/** A run and the earlier runs of its session, as the scenario that expects just what they did. */
+export async function scenarioOf(dossier: Dossier): Promise<Scenario> {
+  refuseDamaged(dossier);
+  const entries = recordsBehind(dossier).map((record) => entryOf(record) as Entry);
+  const tools = new Map<string, ToolReply[]>();
+  const replied: Replied = (tool, reply) => append(tools, tool, reply);
+  const drafts = new Map<string, Draft>();
+  /** What operators have done since the latest run began. */
+  let before: Turn = {};
+
+  for (const [{ run_id, event }, state] of withRuns(entries)) {
+    const draft = drafts.get(run_id ?? "");
+    if (event.type === "run_started") {
+      const turn = { ...before, ...turnOf(event) };
+      drafts.set(run_id ?? "", { started: event, agent: await dossier.agentOf(event.plan), turn });
+      before = {};
+    } else if (event.type === "write_resolved") before.applied = withVerdict(before.applied, event.applied);
+    else if (event.type === "handed_over" || event.type === "handed_back") {
+      // The two alternate, so a second undoes the first.
+      before.hand_over = before.hand_over === undefined ? event.type === "handed_over" : undefined;
+    } else if (draft && state) note(draft, event, state, replied);
+  }
+
+  const turns = [...drafts].map(([runId, draft]) => finished(draft, callsOf(entries, runId)));
+  const { agent, user } = drafts.get(dossier.runId)?.started ?? { agent: "" };
+  return { name: `run ${dossier.runId}`, agent, user, turns, tools: orNone(Object.fromEntries(tools)) };
+}

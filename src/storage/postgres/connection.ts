@@ -1,0 +1,179 @@
+import { Socket } from "node:net";
+import pg from "pg";
+import type { Sql, SqlValue } from "../sql/sql.js";
+import { storedText, textFrom } from "./text.js";
+
+export const SCHEMA = "troika";
+const MAX_STATEMENTS = 1000;
+/** A long run of posted statements waits for the server now and then, so that it holds little memory. */
+const MAX_UNANSWERED = 500;
+const KEEP_ALIVE_MS = 10_000;
+
+/**
+ * Statements are written for their indexes. A plan made while a table was small would scan it, and would be kept.
+ * An answer is given only once it is on disk, whatever the server's default.
+ */
+const SETTINGS = `SET search_path = ${SCHEMA}; SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off;
+  SET extra_float_digits = 1;
+  SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';`;
+
+const { INT2, INT4, INT8, FLOAT8, NUMERIC } = pg.types.builtins;
+const NUMBERS = new Set<number>([INT2, INT4, INT8, FLOAT8, NUMERIC]);
+const types = { getTypeParser: (type: number) => (NUMBERS.has(type) ? Number : textFrom) } as pg.CustomTypesConfig;
+
+const LOCK = "SELECT pg_advisory_xact_lock(hashtextextended(name, 0)) FROM unnest(CAST(? AS TEXT[])) AS name";
+
+type Value = SqlValue | Value[];
+const stored = (value: Value): Value =>
+  typeof value === "string" ? storedText(value) : Array.isArray(value) ? value.map(stored) : value;
+
+function numbered(text: string): string {
+  let count = 0;
+  return text.replace(/'[^']*'|\?/g, (found) => (found === "?" ? `$${++count}` : found));
+}
+
+/** One session on the server. Statements are pipelined: one whose result nobody needs costs no round trip. */
+export class Connection {
+  /** The first failure, after which the connection is of no more use. */
+  fault: Error | undefined;
+  /** Since when the server has owed an answer. */
+  silentSince: number | undefined;
+  /** Is told when the current transaction has taken its place in the arrival sequence. */
+  onArrival: (() => void) | undefined;
+  /** It lasts as long as the connection, and so do the caches that are kept by it. */
+  readonly sql: Sql;
+  readonly #socket = new Socket();
+  readonly #client: pg.Client;
+  readonly #statements = new Map<string, { name: string; text: string }>();
+  readonly #locks = new Set<string>();
+  #holdsAll = false;
+  #unanswered = 0;
+  #isCorked = false;
+
+  constructor(address: string) {
+    this.#client = new pg.Client({
+      connectionString: address,
+      fallback_application_name: "troika",
+      pipeline: true,
+      keepAlive: true,
+      keepAliveInitialDelayMillis: KEEP_ALIVE_MS,
+      stream: () => this.#socket,
+      types,
+    });
+    this.#client.on("error", (error) => this.destroy(error));
+    this.sql = {
+      get: async (text, ...values) => (await this.query(text, values)).rows[0],
+      all: async (text, ...values) => (await this.query(text, values)).rows,
+      kept: async (text, value) => (await this.query(text, value === undefined ? [] : [value])).rows,
+      run: async (text, ...values) => (await this.query(text, values)).rowCount ?? 0,
+      post: (text, ...values) => this.post(text, values),
+      insert: async (serial, text, ...values) =>
+        (await this.query(`${text} RETURNING ${serial}`, values)).rows[0][serial],
+      lock: (names) => this.#lock(names),
+      nextArrival: () => this.#number("nextval('arrival')").finally(this.onArrival),
+      now: () => this.#number("floor(date_part('epoch', clock_timestamp()) * 1000)"),
+    };
+  }
+
+  async open(settings = ""): Promise<void> {
+    await this.#awaited(this.#client.connect());
+    await this.script(SETTINGS + settings);
+  }
+
+  /** With `holdsAll`, no other writer runs until the transaction ends, so it needs no locks by name. */
+  begin(mode: string, holdsAll = false): void {
+    this.#locks.clear();
+    this.#holdsAll = holdsAll;
+    void this.post(`BEGIN ${mode}`);
+  }
+
+  /** Rejects if any statement before it has failed, as every later one does. */
+  query(text: string, values: Value[] = []): Promise<pg.QueryResult> {
+    if (this.fault) return Promise.reject(this.fault);
+    this.#cork();
+    return this.#awaited(
+      new Promise((resolve, reject) => {
+        const config = { ...this.#statement(text), values: values.map(stored) };
+        this.#client.query(config, (error, result) => (error ? reject(error) : resolve(result)));
+      }),
+    );
+  }
+
+  async post(text: string, values: Value[] = []): Promise<void> {
+    const answered = this.query(text, values).catch(() => {});
+    if (this.#unanswered >= MAX_UNANSWERED) await answered;
+  }
+
+  /** Any number of statements, with no values. */
+  async script(text: string): Promise<void> {
+    if (this.fault) throw this.fault;
+    await this.#awaited(this.#client.query(text));
+  }
+
+  get bytesRead(): number {
+    return this.#socket.bytesRead;
+  }
+
+  /** An idle connection must not keep a program from ending. */
+  keepProcessAlive(keeps: boolean): void {
+    if (keeps) this.#socket.ref();
+    else this.#socket.unref();
+  }
+
+  /** The server rolls back what is under way. */
+  destroy(reason: Error): void {
+    this.fault ??= reason;
+    this.#socket.destroy();
+  }
+
+  async close(): Promise<void> {
+    this.keepProcessAlive(true);
+    if (!this.fault) await this.#awaited(this.#client.end()).catch(() => {});
+    this.destroy(new Error("the connection is closed"));
+  }
+
+  async #awaited<T>(answer: Promise<T>): Promise<T> {
+    if (this.#unanswered++ === 0) this.silentSince = performance.now();
+    try {
+      const result = await answer;
+      if (this.fault) throw this.fault;
+      return result;
+    } catch (error) {
+      this.destroy(error as Error);
+      throw this.fault;
+    } finally {
+      this.silentSince = --this.#unanswered === 0 ? undefined : performance.now();
+    }
+  }
+
+  /** What is sent before the operation next waits leaves in one packet. */
+  #cork(): void {
+    if (this.#isCorked) return;
+    const { stream } = this.#client.connection;
+    this.#isCorked = true;
+    stream.cork();
+    process.nextTick(() => {
+      this.#isCorked = false;
+      stream.uncork();
+    });
+  }
+
+  #statement(text: string): { name?: string; text: string } {
+    const known = this.#statements.get(text);
+    if (known || this.#statements.size >= MAX_STATEMENTS) return known ?? { text: numbered(text) };
+    const statement = { name: `s${this.#statements.size}`, text: numbered(text) };
+    this.#statements.set(text, statement);
+    return statement;
+  }
+
+  /** The statements that follow run once the locks are held, so there is nothing to wait for here. */
+  async #lock(names: string[]): Promise<void> {
+    const wanted = this.#holdsAll ? [] : [...new Set(names)].filter((name) => !this.#locks.has(name)).sort();
+    for (const name of wanted) this.#locks.add(name);
+    if (wanted.length > 0) await this.post(LOCK, [wanted]);
+  }
+
+  async #number(expression: string): Promise<number> {
+    return (await this.query(`SELECT ${expression} AS value`)).rows[0].value;
+  }
+}

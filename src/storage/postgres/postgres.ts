@@ -1,0 +1,175 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { TroikaError } from "../../core/errors.js";
+import type { Database } from "../sql/database.js";
+import { type SharedAdjacency, shareAdjacency } from "../sql/links/shared-adjacency.js";
+import { reads, writes } from "../sql/operations.js";
+import type { Operation, Sql } from "../sql/sql.js";
+import { nameOf } from "./address.js";
+import { type Connection, SCHEMA } from "./connection.js";
+import { failureOf, internal, reasonOf, wasCutOff, wasRolledBack } from "./failures.js";
+import { isAtHome, moveHome } from "./home.js";
+import { needsThread, scanInThread } from "./job.js";
+import { EVERY_LINE, Queues, Turnstile } from "./lines.js";
+import { formatOf, isCurrent, LOCK_ALONE, LOCK_SHARED, migrate } from "./schema.js";
+import { type Pool, Server } from "./server.js";
+import { orderedArrivals, sharedLines } from "./sharing.js";
+
+const WRITERS = 8;
+const READERS = 2;
+const MAX_ATTEMPTS = 5;
+const MAX_SILENCE_MS = 30_000;
+/** A replica that freezes in a transaction holds its locks for this long. The server then ends its session. */
+const WRITER_SETTINGS = "SET idle_in_transaction_session_timeout = '2s'; SET lock_timeout = '10s'";
+const READER_SETTINGS = "SET idle_in_transaction_session_timeout = '10min'";
+
+export const WRITING = "ISOLATION LEVEL READ COMMITTED";
+export const READING = "ISOLATION LEVEL REPEATABLE READ READ ONLY";
+
+interface Manner {
+  mode: string;
+  lock?: string;
+  onArrival?(): void;
+}
+
+/** Runs the work again if the server surely kept none of it. A commit whose answer was lost is never repeated. */
+async function transact<T>(pool: Pool, { mode, lock, onArrival }: Manner, work: (sql: Sql) => Promise<T>) {
+  async function attempt(connection: Connection, isLast: boolean): Promise<{ value: T } | undefined> {
+    let mayBeKept = false;
+    try {
+      connection.begin(mode, lock === LOCK_ALONE);
+      connection.onArrival = onArrival;
+      if (lock) void connection.post(lock);
+      const value = await work(connection.sql);
+      mayBeKept = mode === WRITING && !connection.fault;
+      await (mode === WRITING ? connection.query("COMMIT") : connection.post("COMMIT"));
+      return { value };
+    } catch (error) {
+      const { fault } = connection;
+      if (!fault) {
+        void connection.post("ROLLBACK");
+        throw error instanceof TroikaError ? error : internal(error);
+      }
+      if (isLast || !(wasRolledBack(fault) || (wasCutOff(fault) && !mayBeKept))) throw failureOf(fault);
+      return undefined;
+    }
+  }
+  for (let count = 1; ; count++) {
+    const done = await pool((connection) => attempt(connection, count === MAX_ATTEMPTS));
+    if (done) return done.value;
+    await sleep(Math.random() * 10 * count);
+  }
+}
+
+/** Work on a connection with no time limits, whose failure names the store and the cause, for an operator. */
+export async function administer<T>(address: string, work: (connection: Connection, name: string) => Promise<T>) {
+  const name = nameOf(address);
+  const server = new Server(address);
+  try {
+    return await server.pool({ size: 1, settings: "", maxSilenceMs: Number.POSITIVE_INFINITY })((connection) =>
+      work(connection, name),
+    );
+  } catch (error) {
+    const isUnreached = error instanceof TroikaError && error.code === "SERVICE_UNAVAILABLE";
+    if (error instanceof TroikaError && !isUnreached) throw error;
+    throw new TroikaError("BAD_STORE", {
+      message: `The store ${name} cannot be used: ${reasonOf(isUnreached ? error.cause : error)}.`,
+      hint: "Check `store` in troika.yaml, that the server runs, and that the database exists and is this user's.",
+    });
+  } finally {
+    await server.close();
+  }
+}
+
+const noStoreIn = (name: string) =>
+  new TroikaError("BAD_STORE", {
+    message: `This project has no store yet: ${name} has none of Troika's tables.`,
+    hint: "`troika serve` and `troika run` make them. If there should be some, check `store` in troika.yaml.",
+  });
+
+/** Creates the tables or migrates them. The database itself must exist. */
+export async function openPostgres(address: string, { mustExist = false, isJob = false } = {}): Promise<Database> {
+  await administer(address, async (connection, name) => {
+    const format = await formatOf(connection, name);
+    if (format === 0 && mustExist) throw noStoreIn(name);
+    if (isCurrent(format) && (await isAtHome(connection.sql))) return;
+    connection.begin(WRITING);
+    await migrate(connection, name);
+    await moveHome(connection.sql);
+    await connection.query("COMMIT");
+  });
+
+  const server = new Server(address);
+  const writers = server.pool({ size: WRITERS, settings: WRITER_SETTINGS, maxSilenceMs: MAX_SILENCE_MS });
+  const heart = server.pool({ size: 1, settings: WRITER_SETTINGS, maxSilenceMs: MAX_SILENCE_MS });
+  const readers = server.pool({ size: READERS, settings: READER_SETTINGS, maxSilenceMs: MAX_SILENCE_MS });
+  const jobs = server.pool({ size: 1, settings: READER_SETTINGS, maxSilenceMs: Number.POSITIVE_INFINITY });
+  const [writing, reading, scanning] = [new Queues(), new Queues(), new Queues()];
+  const arrivals = new Turnstile();
+  let adjacency: SharedAdjacency | undefined;
+  let closing: Promise<void> | undefined;
+
+  const whileOpen =
+    <Args extends unknown[], T>(call: (...args: Args) => Promise<T>) =>
+    async (...args: Args) => {
+      if (!closing) return call(...args);
+      throw new TroikaError("SERVICE_UNAVAILABLE", { message: "The store is closed.", hint: "Restart Troika." });
+    };
+  const readOn = (pool: Pool, name: keyof typeof reads, args: never) =>
+    transact(pool, { mode: READING }, (sql) => {
+      if (adjacency) shareAdjacency(sql, adjacency);
+      return (reads[name] as Operation)(sql, args);
+    });
+
+  function write(name: keyof typeof writes, args: never): Promise<unknown> {
+    const work = (sql: Sql) => (writes[name] as Operation)(sql, args);
+    // A lease must be renewed however long other writes wait, and before any session is taken under it.
+    if (name === "heartbeat") return writing.ahead(transact(heart, { mode: WRITING }, work));
+    const lines = sharedLines(name, args);
+    const lock = lines ? LOCK_SHARED : LOCK_ALONE;
+    const perform = (onArrival?: () => void) => transact(writers, { mode: WRITING, lock, onArrival }, work);
+    let left = orderedArrivals(name, args);
+    const start = left > 0 ? arrivals.reserve((pass) => perform(() => --left === 0 && pass())) : () => perform();
+    return writing.join(lines ?? EVERY_LINE, start);
+  }
+
+  /** Reads run side by side, and resolve in the order of the calls. */
+  function read(name: keyof typeof reads, args: never): Promise<unknown> {
+    const result = readOn(readers, name, args);
+    result.catch(() => {});
+    return reading.join(["reads"], () => result);
+  }
+
+  /** ANALYZE too, since the planner's statistics keep samples of values. */
+  const scrub = () =>
+    jobs(async (connection) => {
+      try {
+        const tables = await connection.sql.all<{ name: string }>(
+          "SELECT quote_ident(tablename) AS name FROM pg_tables WHERE schemaname = ?",
+          SCHEMA,
+        );
+        await connection.script(`VACUUM (ANALYZE, INDEX_CLEANUP ON, TRUNCATE OFF) ${tables.map(({ name }) => name)}`);
+      } catch (error) {
+        throw failureOf(error);
+      }
+    });
+
+  async function close(): Promise<void> {
+    await Promise.all([writing, reading, scanning].map((queues) => queues.join(EVERY_LINE, async () => {})));
+    await server.close();
+  }
+
+  return {
+    write: whileOpen(write) as Database["write"],
+    read: whileOpen(read) as Database["read"],
+    scan: whileOpen((name: keyof typeof reads, args: never) =>
+      scanning.join([], () =>
+        needsThread(name) && !isJob ? scanInThread(address, name, args) : readOn(jobs, name, args),
+      ),
+    ) as Database["scan"],
+    scrub: whileOpen(() => scanning.join([], scrub)),
+    share(cache) {
+      adjacency = cache;
+    },
+    close: () => (closing ??= close()),
+  };
+}

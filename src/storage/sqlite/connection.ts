@@ -1,0 +1,74 @@
+import { mkdirSync } from "node:fs";
+import { dirname } from "node:path";
+import Sqlite from "better-sqlite3";
+import { messageOf, TroikaError } from "../../core/errors.js";
+import { migrations, readableFormat } from "../sql/migrations.js";
+import { BUSY_TIMEOUT_MS, withLock } from "./busy.js";
+
+/** "Trka", in the file's header. It keeps Troika from adding its tables to some other program's database. */
+const APPLICATION_ID = 0x54726b61;
+
+const steps = migrations({ serial: "INTEGER PRIMARY KEY AUTOINCREMENT", clustered: "WITHOUT ROWID" });
+
+export function connect(file: string, role: "writer" | "reader"): Sqlite.Database {
+  try {
+    if (role === "reader") return new Sqlite(file, { readonly: true, timeout: BUSY_TIMEOUT_MS });
+    mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+    const db = new Sqlite(file, { timeout: BUSY_TIMEOUT_MS });
+    // Before any setting that would write to a file that is not ours to change.
+    const format = db.transaction(() => formatOf(db))();
+    withLock(db, () => db.pragma("journal_mode = WAL"));
+    db.pragma("synchronous = FULL");
+    db.pragma("secure_delete = ON");
+    // Below a gigabyte of data, a commit that split a page looks through the whole cache, so a larger one costs more.
+    db.pragma("cache_size = -16384");
+    db.pragma("temp_store = MEMORY");
+    if (format < steps.length) db.transaction(() => migrate(db)).immediate();
+    return db;
+  } catch (error) {
+    throw unopened(file, error);
+  }
+}
+
+/** Neither migrates the file nor changes its settings. It may be write-protected. */
+export function connectAsItIs(file: string): { db: Sqlite.Database; isCurrent: boolean } {
+  try {
+    // Not `readonly`: such a connection would leave the log's files behind.
+    const db = new Sqlite(file, { fileMustExist: true, timeout: BUSY_TIMEOUT_MS });
+    return { db, isCurrent: db.transaction(() => formatOf(db))() === steps.length };
+  } catch (error) {
+    throw unopened(file, error);
+  }
+}
+
+function unopened(file: string, error: unknown): TroikaError {
+  if (error instanceof TroikaError) return error;
+  const isUnbuilt = /bindings file|NODE_MODULE_VERSION/.test(messageOf(error));
+  return new TroikaError("BAD_STORE", {
+    message: `The store ${file} cannot be opened: ${messageOf(error)}.`,
+    hint: isUnbuilt
+      ? "SQLite's driver is not built for this Node. Run `npm rebuild better-sqlite3`."
+      : "Check `store` in troika.yaml, and that its folder can be written to.",
+  });
+}
+
+function formatOf(db: Sqlite.Database): number {
+  const isEmpty = db.prepare("SELECT 1 FROM sqlite_schema LIMIT 1").get() === undefined;
+  if (isEmpty) return 0;
+  if (db.pragma("application_id", { simple: true }) !== APPLICATION_ID) {
+    throw new TroikaError("BAD_STORE", {
+      message: `${db.name} is another program's database.`,
+      hint: "Point `store` in troika.yaml at a file of Troika's own.",
+    });
+  }
+  return readableFormat(db.name, db.pragma("user_version", { simple: true }) as number, steps.length);
+}
+
+function migrate(db: Sqlite.Database): void {
+  // Another process may have migrated since the first look.
+  const format = formatOf(db);
+  if (format === 0) db.exec("CREATE TABLE arrival (last INTEGER NOT NULL); INSERT INTO arrival VALUES (0)");
+  for (const step of steps.slice(format)) db.exec(step);
+  db.pragma(`application_id = ${APPLICATION_ID}`);
+  db.pragma(`user_version = ${steps.length}`);
+}

@@ -1,0 +1,135 @@
+import { createRequire } from "node:module";
+import { Worker } from "node:worker_threads";
+import { messageOf, TroikaError } from "../../core/errors.js";
+import type { Database } from "../sql/database.js";
+import type { Outcome } from "../sql/sql.js";
+import type { Request, ThreadSetup } from "./messages.js";
+
+/** Fewer calls wait for those that the last batch's outcomes lead to, and share their commit. */
+const WORTH_A_COMMIT = 16;
+/** So many go on even while the thread works. Else the two threads would take turns, each idle half of the time. */
+const BACKLOG = 64;
+
+interface Call extends Request {
+  resolve(value: unknown): void;
+  reject(error: Error): void;
+}
+
+/** A connection in a thread. What is asked while one batch runs forms the next: that is the group commit. */
+class Thread {
+  readonly ready: Promise<unknown>;
+  readonly #worker: Worker;
+  readonly #exited: Promise<unknown>;
+  readonly #queue: Call[] = [];
+  readonly #sent: Call[] = [];
+  #isScheduled = false;
+  #isClosing = false;
+  #fault: Error | undefined;
+
+  constructor(setup: ThreadSetup) {
+    // The parent's flags, such as --input-type, may not suit a thread.
+    this.#worker = new Worker(createRequire(import.meta.url).resolve("#sqlite-thread"), {
+      workerData: setup,
+      execArgv: [],
+      // Nearly all that it allocates dies with its operation, and V8 would let this space grow to 192 MB.
+      resourceLimits: { maxYoungGenerationSizeMb: 24 },
+    });
+    this.ready = new Promise((resolve, reject) => this.#sent.push({ name: "open", args: null, resolve, reject }));
+    this.ready.catch((error) => this.#fail(error));
+    this.#worker.on("message", (outcomes: Outcome[]) => this.#settle(outcomes));
+    this.#worker.on("error", (error) => this.#fail(unavailable(`The store's thread failed: ${messageOf(error)}.`)));
+    this.#exited = new Promise((resolve) => this.#worker.once("exit", resolve));
+    // Else a thread that ended with no error would leave its callers waiting for ever.
+    void this.#exited.then(
+      () => this.#isClosing || this.#fault || this.#fail(unavailable("The store's thread ended.")),
+    );
+  }
+
+  call(name: string, args: unknown): Promise<unknown> {
+    if (this.#fault) return Promise.reject(this.#fault);
+    if (this.#isClosing) return Promise.reject(unavailable("The store is closed."));
+    return new Promise((resolve, reject) => {
+      if (this.#queue.push({ name, args, resolve, reject }) >= BACKLOG) this.#send();
+      else this.#schedule();
+    });
+  }
+
+  async close(): Promise<void> {
+    if (!this.#isClosing) {
+      this.#isClosing = true;
+      this.#send();
+      this.#queue.push({ name: "close", args: null, resolve() {}, reject() {} });
+      this.#send();
+    }
+    await this.#exited;
+  }
+
+  #schedule(): void {
+    if (this.#isScheduled || this.#sent.length > 0) return;
+    this.#isScheduled = true;
+    setImmediate(() => {
+      this.#isScheduled = false;
+      if (this.#sent.length === 0) this.#send();
+    });
+  }
+
+  #send(): void {
+    const calls = this.#queue.splice(0);
+    // An idle store must not keep a program from ending.
+    if (calls.length === 0) return void (this.#isClosing || this.#worker.unref());
+    try {
+      this.#worker.postMessage(calls.map(({ name, args }): Request => ({ name, args })));
+      this.#worker.ref();
+      this.#sent.push(...calls);
+    } catch (error) {
+      // Outcomes are matched to calls by their order, so one that never left must not wait among them.
+      for (const call of calls) call.reject(error as Error);
+      this.#schedule();
+    }
+  }
+
+  #settle(outcomes: Outcome[]): void {
+    const calls = this.#sent.splice(0, outcomes.length);
+    if (this.#queue.length >= WORTH_A_COMMIT) this.#send();
+    else this.#schedule();
+    for (const [index, outcome] of outcomes.entries()) {
+      if ("error" in outcome) calls[index]?.reject(new TroikaError(outcome.error.code, outcome.error));
+      else calls[index]?.resolve(outcome.value);
+    }
+  }
+
+  #fail(error: Error): void {
+    this.#fault = error;
+    for (const call of [...this.#sent.splice(0), ...this.#queue.splice(0)]) call.reject(error);
+  }
+}
+
+const unavailable = (message: string) => new TroikaError("SERVICE_UNAVAILABLE", { message, hint: "Restart Troika." });
+
+/** Creates the store or migrates it. SQLite is synchronous, so every connection lives in a thread of its own. */
+export async function openSqlite(file: string): Promise<Database> {
+  const writer = new Thread({ file, role: "writer" });
+  await writer.ready;
+  const readers = new Map<string, Thread>();
+  let isClosed = false;
+  const readOn = (purpose: string) => (name: string, args: unknown) => {
+    if (isClosed) return Promise.reject(unavailable("The store is closed."));
+    const thread = readers.get(purpose) ?? new Thread({ file, role: "reader" });
+    readers.set(purpose, thread);
+    return thread.call(name, args);
+  };
+  return {
+    write: ((name: string, args: unknown) => writer.call(name, args)) as Database["write"],
+    read: readOn("requests") as Database["read"],
+    scan: readOn("jobs") as Database["scan"],
+    async scrub() {
+      await writer.call("scrub", null);
+    },
+    async close() {
+      isClosed = true;
+      // The last connection folds the log into the main file, and only the writer can.
+      await Promise.all([...readers.values()].map((thread) => thread.close()));
+      await writer.close();
+    },
+  };
+}
