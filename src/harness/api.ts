@@ -27,8 +27,7 @@ export interface Call {
   input: unknown;
   sessionId?: string;
   idempotencyKey?: string;
-  /** The key never expires. */
-  keyLasts?: boolean;
+  keyNeverExpires?: boolean;
   /** The W3C header. A malformed one is ignored. */
   traceparent?: string;
   deadlineMs?: number;
@@ -44,7 +43,7 @@ export interface Pass {
   agents(): Agent[];
   /** One of them, or the refusal that invoking it would get. */
   agent(name: string): Agent;
-  /** Schema, scan, breaker, and then the Loop. */
+  /** The rest of admission, and then the Loop. */
   invoke(call: Call): Promise<Answer>;
 }
 
@@ -59,7 +58,7 @@ export interface LocalCall extends Call {
   source?: string;
   /** Default: a new one. */
   requestId?: string;
-  /** A row of a file. Its key never expires, and it is neither shed nor held back by a breaker. */
+  /** A row of a file, which makes the request an imported one. */
   row?: { key: string; label?: AgentRequest["label"]; historyOnly?: boolean };
 }
 

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { sha256 } from "../core/hash.js";
 import { nearestHint } from "../core/nearest.js";
+import type { Canary } from "../governance/rollout/canary.js";
 import type { Agent } from "../loop/plan/agent.js";
 import type { Report } from "../project/problem.js";
 import { usersConfig } from "./identity/user-token.js";
@@ -127,7 +128,12 @@ export type SourceConfig = z.output<typeof source>;
 export type Limits = HarnessConfig["limits"];
 
 /** The project as it stands. A reload gives a new `config` object, and changes none. */
-export type Current = () => { config: HarnessConfig; agents: ReadonlyMap<string, Agent> };
+export type Current = () => {
+  config: HarnessConfig;
+  agents: ReadonlyMap<string, Agent>;
+  /** By agent. */
+  canaries?: ReadonlyMap<string, Canary>;
+};
 
 /** Every configured key, with the SHA-256 that a presented key must have. */
 export function* configuredKeys(config: Pick<HarnessConfig, "sources" | "operators">) {

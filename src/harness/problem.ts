@@ -72,3 +72,6 @@ export const tooManyStreams = (): TroikaError =>
     message: "The server has too many streams open.",
     hint: "Try again shortly, or ask without a stream. If it lasts, raise `limits.max_streams`.",
   });
+
+export const forbidden = (message: string, hint: string): TroikaError =>
+  new TroikaError("FORBIDDEN", { message, hint });

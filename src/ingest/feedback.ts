@@ -1,4 +1,3 @@
-import { tell } from "../cli/output.js";
 import type { JsonObject } from "../core/json.js";
 import {
   addFeedback,
@@ -10,7 +9,7 @@ import {
 } from "../governance/cases/feedback.js";
 import { LEGITIMATE } from "../governance/cases/verdicts.js";
 import { openRows, type Row, type RowOptions } from "./read-rows.js";
-import { Refusals } from "./refusals.js";
+import { Refusals, type Tell } from "./refusals.js";
 
 /** `run`, `key`, `label`, `score` and `time` name columns. */
 export interface LoadOptions extends Omit<RowOptions, "schema" | "map"> {
@@ -48,12 +47,12 @@ function openFeedback(file: string, options: LoadOptions) {
   return openRows(file, { ...options, key, keyFlag: options.key === undefined ? "--run" : "--key", schema });
 }
 
-export async function loadFeedback(store: FeedbackStore, file: string, options: LoadOptions) {
+export async function loadFeedback(store: FeedbackStore, file: string, options: LoadOptions, tell: Tell) {
   const { rows, notices } = await openFeedback(file, options);
   for (const notice of notices) tell(notice);
 
   const total = { rows: 0, labels: 0, scores: 0, empty: 0 };
-  const refusals = new Refusals();
+  const refusals = new Refusals(tell);
   const batch: { line: number; item: Feedback }[] = [];
   async function flush(): Promise<void> {
     const items = batch.map(({ item }) => item);

@@ -1,11 +1,11 @@
-import { badUsage, tell } from "../cli/output.js";
+import { TroikaError } from "../core/errors.js";
 import { doubtAbout, headingAmong, SEPARATOR, slipIn } from "../core/list-values.js";
 import { COMMENT } from "../core/spreadsheet.js";
 import { MAX_ENTRIES_AN_EDIT, MAX_ENTRY_LENGTH } from "../graph/lists/lists.js";
 import type { GraphStore } from "../graph/store.js";
 import { badFile, quote } from "./formats/table.js";
 import { openRows, type RowOptions } from "./read-rows.js";
-import { Refusals } from "./refusals.js";
+import { Refusals, type Tell } from "./refusals.js";
 
 export interface LoadOptions extends Pick<RowOptions, "encoding" | "delimiter" | "columns" | "sheet"> {
   list: string;
@@ -17,7 +17,10 @@ export interface LoadOptions extends Pick<RowOptions, "encoding" | "delimiter" |
 function openValues(file: string, options: LoadOptions) {
   const column = options.column ?? options.columns?.[0];
   if (column === undefined)
-    throw badUsage("No column is named.", "Give --column its name or, for a file with no header, --columns NAME.");
+    throw new TroikaError("BAD_USAGE", {
+      message: "No column is named.",
+      hint: "Give --column its name or, for a file with no header, --columns NAME.",
+    });
   const schema = { type: "object", properties: { [column]: { type: "string" } } };
   return openRows(file, { ...options, schema, key: column, keyFlag: "--column" });
 }
@@ -29,13 +32,19 @@ function faultIn(value: string, staying: Set<string>): string | undefined {
   return slip && `${slip.message} ${slip.hint}`;
 }
 
-export async function loadList(store: GraphStore, ownValues: Set<string>, file: string, options: LoadOptions) {
+export async function loadList(
+  store: GraphStore,
+  ownValues: Set<string>,
+  file: string,
+  options: LoadOptions,
+  tell: Tell,
+) {
   const { list, remove, by } = options;
   const { rows, notices } = await openValues(file, options);
   for (const notice of notices) tell(notice);
 
   const total = { rows: 0, changed: 0, unchanged: 0 };
-  const refusals = new Refusals();
+  const refusals = new Refusals(tell);
   const staying = remove ? ownValues : new Set<string>();
   const batch: string[] = [];
   let mayHaveHeading = options.columns !== undefined;

@@ -1,15 +1,21 @@
-import { tell } from "../cli/output.js";
-
 /** A summary in JSON lists this many. */
 export const MAX_PROBLEMS = 100;
 
-/** The rows that a command did not load. Each is named on standard error. */
+/** Gets a line of advice for the person who loads a file. */
+export type Tell = (message: string) => void;
+
+/** The rows that were not loaded. Each is told as it is met. */
 export class Refusals {
   count = 0;
   readonly #problems: { line: number; message: string }[] = [];
+  readonly #tell: Tell;
+
+  constructor(tell: Tell) {
+    this.#tell = tell;
+  }
 
   add(line: number, message: string): void {
-    tell(message);
+    this.#tell(message);
     if (this.count++ < MAX_PROBLEMS) this.#problems.push({ line, message });
   }
 

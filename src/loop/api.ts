@@ -9,6 +9,8 @@ import type { WriteState, WriteSwitch } from "./writes/ledger.js";
 
 /** An admitted request. Only the Harness makes one. */
 export interface AgentRequest {
+  /** "imported" is a row of a file: nobody waits for it, and its idempotency key names its stored events. */
+  origin: "live" | "imported";
   request_id: string;
   source_system: string;
   /** Arrival, in epoch milliseconds. */
@@ -18,8 +20,7 @@ export interface AgentRequest {
   /** The id that a new session is to get, where something has been chosen by it. */
   new_session_id?: string;
   user?: { id: string; consent: string[] };
-  /** A key that `lasts` never expires. `forever` is for the rows of a file: it lasts, and names the row's stored events. */
-  idempotency?: { key: string; lasts?: boolean; forever?: boolean };
+  idempotency?: { key: string; neverExpires?: boolean };
   /** A valid W3C header of version 00. */
   traceparent?: string;
   /** The caller's own limit. It can only shorten the agent's. */
@@ -30,7 +31,7 @@ export interface AgentRequest {
   stream?: boolean;
   /** What the scanner found and let pass. */
   flags?: string[];
-  /** What the services of its subgraphs said. The runtime asks them once it is admitted. */
+  /** What the services of its subgraphs said. */
   remote?: RemoteAnswers;
   /** Stored with the request, to arrive so much later in event time. */
   label?: { label: string; delayMs: number };

@@ -4,14 +4,13 @@ import type { Vault } from "../audit/seal.js";
 import { startUpkeep } from "../audit/upkeep.js";
 import type { Miner } from "../governance/mining/miner.js";
 import type { Reporter } from "../governance/reports/reporter.js";
-import { withCanaries } from "../governance/rollout/canary.js";
 import type { Stages } from "../governance/rollout/rollouts.js";
 import { refreshPatterns } from "../graph/links/refresh-patterns.js";
 import { createHarness } from "../harness/admit.js";
 import type { Harness } from "../harness/api.js";
 import { createLog, flushLog, type Log, type LogLevel } from "../harness/log.js";
 import { type Addresses, serveSideProtocols } from "../harness/protocols/serve.js";
-import { consultingServices } from "../harness/remote/consult.js";
+import { remoteVersions } from "../harness/remote/consult.js";
 import { openSandbox } from "../harness/scanner/scanner.js";
 import { countRefusals } from "../harness/traffic/refusal-counts.js";
 import type { Controls, Observer, Runs } from "../loop/api.js";
@@ -100,15 +99,21 @@ export async function assemble(read: () => ProjectSource, options: AssemblyOptio
     upkeep.observe(entry, where);
   };
   const services = { store: store.loop, graphStore: store.graph, current, onError, ...telemetry.loop, observe };
-  const { controls, drain, ...loop } = createLoop(
+  const { runs, controls, drain } = createLoop(
     { ...services, scanResult: sandbox.scanResult, contextHashes: shared.contextHashes },
     options,
   );
-  const runs = consultingServices(withCanaries(loop.runs, current), project, log);
   const gate = new GateWatch();
   const refusals = countRefusals(store.reports, onError);
-  const watchers = [telemetry.gate, gate, refusals];
-  const harness = createHarness({ current, runs, log, traffic: shared.traffic, scan: sandbox.scan, watchers });
+  const harness = createHarness({
+    current,
+    runs,
+    log,
+    traffic: shared.traffic,
+    scan: sandbox.scan,
+    remotes: remoteVersions(project, log),
+    watchers: [telemetry.gate, gate, refusals],
+  });
   const patterns = options.background ? refreshPatterns(shared, current, onError) : undefined;
   const { stages, miner, reporter, close: closeStages } = startStages(project, log, options);
   if (options.watch) project.watch();

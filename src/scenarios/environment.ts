@@ -4,7 +4,8 @@ import { messageOf } from "../core/errors.js";
 import { DEFAULT_TIME } from "../graph/rules/rule-tests.js";
 import { createHarness } from "../harness/admit.js";
 import { remoteFault } from "../harness/remote/client.js";
-import type { Answer, Runs } from "../loop/api.js";
+import type { RemoteVersions } from "../harness/remote/consult.js";
+import type { Answer } from "../loop/api.js";
 import type { Services } from "../loop/driver/services.js";
 import type { Entry } from "../loop/journal/events.js";
 import { createLoop } from "../loop/loop.js";
@@ -89,9 +90,12 @@ export async function openStage({ project, sandbox, log }: Bench, declared: Agen
     onError: (error, doing) => script.gaps.add(`A fault while ${doing}: ${messageOf(error)}`),
   };
   const { runs, controls, settled, drain } = createLoop(services, { background: false });
-  const invoke: Runs["invoke"] = (called, request, onRun) => {
-    const failures = state.turn.unreachable?.map((name) => [name, { failure: remoteFault(name, "is down").message }]);
-    return runs.invoke(called, { ...request, remote: failures && Object.fromEntries(failures) }, onRun);
+  const remotes: RemoteVersions = {
+    loaded: () => undefined,
+    consult() {
+      const failures = state.turn.unreachable?.map((name) => [name, { failure: remoteFault(name, "is down").message }]);
+      return failures && Promise.resolve(Object.fromEntries(failures));
+    },
   };
   const realNow = Date.now;
   Date.now = () => state.now;
@@ -102,7 +106,7 @@ export async function openStage({ project, sandbox, log }: Bench, declared: Agen
     controls,
     cancel,
     remotes: project.config.remote_subgraphs,
-    harness: createHarness({ current: () => live, runs: { ...runs, invoke }, log, scan: sandbox.scan }),
+    harness: createHarness({ current: () => live, runs, remotes, log, scan: sandbox.scan }),
     /** The run's answer, once it has gone as far as its approvals let it. */
     async atRest({ session_id, run_id }: Answer): Promise<Answer> {
       await state.cancelling;

@@ -8,7 +8,7 @@ import { addRowOptions } from "../file-options.js";
 import { withStore } from "../open-store.js";
 import { byOption } from "../operator.js";
 import { jsonOption, projectCommand } from "../options.js";
-import { badUsage, markFailed, printResult } from "../output.js";
+import { badUsage, markFailed, printResult, tell } from "../output.js";
 
 type Options = LoadOptions & { json?: boolean };
 
@@ -44,7 +44,7 @@ export function define(command: Command): void {
       }
       if (options.run !== undefined && options.key !== undefined)
         throw badUsage("--run and --key exclude each other.", "Give one.");
-      const loaded = await withStore(dir, (store) => loadFeedback(store.feedback, file, options));
+      const loaded = await withStore(dir, (store) => loadFeedback(store.feedback, file, options, tell));
       const { rows, labels, scores, empty, refused } = loaded;
       const words = `${counted(rows, "row")}: ${counted(labels, "label")}, ${counted(scores, "score")}, ${empty} empty, ${refused} refused.`;
       printResult(options, { ok: refused === 0, ...loaded }, words);

@@ -8,7 +8,7 @@ import { printLines } from "../line-writer.js";
 import { withProject } from "../open-project.js";
 import { byOption } from "../operator.js";
 import { jsonOption, projectCommand } from "../options.js";
-import { markFailed, printResult } from "../output.js";
+import { markFailed, printResult, tell } from "../output.js";
 import { pagesOf } from "../pages.js";
 
 const PAGE = 1000;
@@ -25,7 +25,7 @@ export function define(command: Command): void {
     .action((dir: string, file: string, options: LoadOptions & { json?: boolean }) =>
       withProject(dir, async ({ store, current }) => {
         const list = declaredList(options.list, current());
-        const loaded = await loadList(store.graph, ownValuesOf(list, current()), file, options);
+        const loaded = await loadList(store.graph, ownValuesOf(list, current()), file, options, tell);
         const { rows, changed, unchanged, refused } = loaded;
         const [done, already] = options.remove ? ["taken off", "not on it"] : ["put on", "on it already"];
         const words = `${counted(rows, "row")}: ${counted(changed, "value")} ${done} "${list}", ${unchanged} ${already}`;

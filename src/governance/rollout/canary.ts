@@ -4,7 +4,7 @@ import { sha256 } from "../../core/hash.js";
 import { own } from "../../core/json.js";
 import type { SubgraphConfig } from "../../graph/config.js";
 import type { SubgraphSpec } from "../../graph/spec.js";
-import type { AgentRequest, Runs } from "../../loop/api.js";
+import type { AgentRequest } from "../../loop/api.js";
 import type { Agent } from "../../loop/plan/agent.js";
 
 export interface Canary {
@@ -20,21 +20,12 @@ const isChosen = ({ salt, percent }: Canary, subject: string): boolean =>
   Number.parseInt(sha256(`${salt} ${subject}`).slice(0, 8), 16) < (percent / 100) * 2 ** 32;
 
 /** By the entity, else the verified user, else the session, whose id a first message therefore gets here. */
-function arm(live: Agent, canary: Canary, request: AgentRequest): [Agent, AgentRequest] {
+export function pickArm(live: Agent, canary: Canary, request: AgentRequest): [Agent, AgentRequest] {
   const entity = canary.agent.graph.entitiesIn(request.payload).find(([type]) => type === canary.stickyBy)?.[1];
   const known = entity ?? request.user?.id ?? request.session_id;
   const subject = known ?? randomUUID();
   return [isChosen(canary, subject) ? canary.agent : live, known ? request : { ...request, new_session_id: subject }];
 }
-
-/** `runs`, with each agent's canary taking its share. */
-export const withCanaries = (runs: Runs, current: () => { canaries: ReadonlyMap<string, Canary> }): Runs => ({
-  ...runs,
-  invoke(agent, request, onRun) {
-    const canary = current().canaries.get(agent.name);
-    return canary ? runs.invoke(...arm(agent, canary, request), onRun) : runs.invoke(agent, request, onRun);
-  },
-});
 
 /** Both arms read the same events and links, so they must agree on what those are. */
 export function refuseOtherEvents(live: SubgraphSpec | undefined, { time, entities = {}, links = {} }: SubgraphConfig) {

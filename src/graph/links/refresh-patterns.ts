@@ -1,12 +1,22 @@
 import { canonicalJson } from "../../core/canonical-json.js";
 import { parseDuration } from "../../core/time.js";
-import type { Project } from "../../runtime/project/project.js";
-import type { SharedState } from "../../runtime/shared-state.js";
+import type { SubgraphSpec } from "../spec.js";
 import { traversalsOf } from "./compile.js";
-import type { Search } from "./store.js";
+import type { LinkStore, Search } from "./store.js";
 
 /** How soon an edit that adds a traversal, or shortens the period, is acted on. */
 const LOOK_MS = 1000;
+
+interface Project {
+  shared: { subgraphs: Record<string, SubgraphSpec> };
+  config: { risk_patterns: { refresh: string } };
+}
+
+interface Replica {
+  links: LinkStore;
+  /** True for only one replica in each period. */
+  takeTurn(name: string, periodMs: number): Promise<boolean>;
+}
 
 /** The different searches of a project's traversals. */
 export function searchesOf({ shared }: Pick<Project, "shared">): Search[] {
@@ -16,7 +26,7 @@ export function searchesOf({ shared }: Pick<Project, "shared">): Search[] {
 
 /** Computes the patterns soon after the start, when the searches change, and each time that the period has passed. */
 export function refreshPatterns(
-  { links, takeTurn }: SharedState,
+  { links, takeTurn }: Replica,
   current: () => Project,
   onError: (error: unknown, doing: string) => void,
 ): { close(): Promise<void> } {

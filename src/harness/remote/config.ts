@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { MAX_TIMEOUT_MS } from "../../graph/remote/protocol.js";
+import { type Bundle, MAX_TIMEOUT_MS } from "../../graph/remote/protocol.js";
 import { httpUrl } from "../../loop/tools/transport-config.js";
 
 export const DEFAULT_TIMEOUT_MS = 200;
@@ -28,3 +28,9 @@ export const remoteSubgraphConfig = z
   );
 
 export type RemoteSubgraphConfig = z.infer<typeof remoteSubgraphConfig>;
+
+/** A remote subgraph, as it was last fetched. */
+export interface Remote {
+  config: RemoteSubgraphConfig;
+  bundle: Bundle;
+}

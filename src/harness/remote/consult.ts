@@ -1,15 +1,27 @@
 import { messageOf } from "../../core/errors.js";
 import type { RemoteAnswers } from "../../graph/graph.js";
 import { subgraphUuid } from "../../graph/remote/bundle.js";
-import type { AgentRequest, Runs } from "../../loop/api.js";
+import type { AgentRequest } from "../../loop/api.js";
 import type { Agent } from "../../loop/plan/agent.js";
-import type { LiveProject } from "../../runtime/project/live.js";
-import type { Remote } from "../../runtime/project/remotes.js";
 import type { Log } from "../log.js";
 import { askService, fetchBundle, remoteFault } from "./client.js";
-import { DEFAULT_TIMEOUT_MS } from "./config.js";
+import { DEFAULT_TIMEOUT_MS, type Remote } from "./config.js";
 
 type Answer = RemoteAnswers[string];
+
+interface Project {
+  current(): { remotes?: ReadonlyMap<string, Remote> };
+  /** Puts a service's new version in the place of its old one, or rejects. */
+  adopt(name: string, remote: Remote): Promise<void>;
+}
+
+/** Which version holds, of each service among an agent's subgraphs. Both give nothing for an agent that has none. */
+export interface RemoteVersions {
+  /** As they were last fetched. */
+  loaded(agent: Agent): RemoteAnswers | undefined;
+  /** As the services say now. A new version is adopted, and so the agent is compiled again. */
+  consult(agent: Agent, request: AgentRequest): Promise<RemoteAnswers> | undefined;
+}
 
 /** A version that did not fit is tried again after so long, as the fault may have been the store's. */
 const RETRY_REFUSED_MS = 10_000;
@@ -22,8 +34,7 @@ function within(answer: Promise<Answer>, limitMs: number, name: string): Promise
   });
 }
 
-/** Before a run begins, each service among its subgraphs says which version holds. The run journals that. */
-export function consultingServices(runs: Runs, project: Pick<LiveProject, "current" | "adopt">, log: Log): Runs {
+export function remoteVersions(project: Project, log: Log): RemoteVersions {
   const asking = new Map<string, Promise<Answer>>();
   const refused = new Map<string, { version: string; until: number }>();
   const lastFailure = new Map<string, string>();
@@ -74,22 +85,19 @@ export function consultingServices(runs: Runs, project: Pick<LiveProject, "curre
     return Object.fromEntries(await Promise.all(answers));
   }
 
+  const servicesOf = ({ plan }: Agent) =>
+    [...(project.current().remotes ?? [])].filter(
+      ([name, { config }]) => config.service && plan.subgraphs.some((spec) => spec.name === name),
+    );
+
   return {
-    ...runs,
-    invoke(agent, request, onRun) {
-      const { remotes } = project.current();
-      const services = [...(remotes ?? [])].filter(
-        ([name, { config }]) => config.service && agent.plan.subgraphs.some((spec) => spec.name === name),
-      );
-      if (services.length === 0) return runs.invoke(agent, request, onRun);
-      // All of a file's rows are decided by the version that was loaded, so no result depends on timing.
-      if (request.idempotency?.forever) {
-        const remote = Object.fromEntries(services.map(([name, { bundle }]) => [name, { version: bundle.version }]));
-        return runs.invoke(agent, { ...request, remote }, onRun);
-      }
-      return consult(agent, request, services).then((remote) =>
-        runs.invoke(project.current().agents.get(agent.name) ?? agent, { ...request, remote }, onRun),
-      );
+    loaded(agent) {
+      const versions = servicesOf(agent).map(([name, { bundle }]) => [name, { version: bundle.version }]);
+      return versions.length > 0 ? Object.fromEntries(versions) : undefined;
+    },
+    consult(agent, request) {
+      const services = servicesOf(agent);
+      return services.length > 0 ? consult(agent, request, services) : undefined;
     },
   };
 }

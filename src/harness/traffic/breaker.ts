@@ -11,16 +11,30 @@ import type { BreakerPolicy, Passage, Traffic } from "./port.js";
 const SHARE_OF_DEADLINE = 2 / 3;
 const PROBE_SLACK_MS = 1000;
 
+type Probe = Extract<Passage, { state: "probe" }>["probe"];
+
 interface BreakerParts {
-  runs: Runs;
+  runs: Pick<Runs, "isRepeat">;
   traffic: Traffic;
   current: Current;
   log: Log;
   watchers: GateWatcher[];
 }
 
-/** `runs.invoke`, behind each agent's breaker. */
-export function behindBreaker({ runs, traffic, current, log, watchers }: BreakerParts): Runs["invoke"] {
+/** A request that its agent's breaker has let through. */
+export interface Permit {
+  /** The breaker is open, so no model may be asked. */
+  rulesOnly?: boolean;
+  /** Call it when the run begins. */
+  onRun?(): void;
+  /** Call it at the end, with the answer if there is one. */
+  release?(answer: Answer | undefined): void;
+}
+
+/** Gives a permit, or rejects while the breaker is open. Gives nothing for an agent without a breaker. */
+type EnterBreaker = (agent: Agent, request: AgentRequest) => Promise<Permit> | undefined;
+
+export function createBreakers({ runs, traffic, current, log, watchers }: BreakerParts): EnterBreaker {
   const shownTripped = new Set<string>();
 
   function show(agent: string, state: Passage["state"]): void {
@@ -51,48 +65,49 @@ export function behindBreaker({ runs, traffic, current, log, watchers }: Breaker
     };
   }
 
-  const guarded = async (policy: BreakerPolicy, ...[agent, request, onRun]: Parameters<Runs["invoke"]>) => {
+  async function enter(policy: BreakerPolicy, agent: Agent, request: AgentRequest): Promise<Permit> {
     const passage = await traffic.enter(policy);
     show(agent.name, passage.state);
-    if (passage.state === "open") {
-      if (agent.graph.decisions.length > 0) return runs.invoke(agent, { ...request, rules_only: true }, onRun);
-      if (await runs.isRepeat(agent, request)) return runs.invoke(agent, request, onRun);
-      throw new TroikaError("SERVICE_UNAVAILABLE", {
-        message: `The agent "${agent.name}" has been slow, so its breaker is open.`,
-        hint: "Try again after the time given, or serve the customer another way. Check the agent's model and tools.",
-        retryAfterMs: passage.retryAfterMs,
-      });
-    }
-    const probe = passage.state === "probe" ? passage.probe : undefined;
+    if (passage.state !== "open")
+      return timed(policy, agent, request, passage.state === "probe" ? passage.probe : undefined);
+    if (agent.graph.decisions.length > 0) return { rulesOnly: true };
+    if (await runs.isRepeat(agent, request)) return {};
+    throw new TroikaError("SERVICE_UNAVAILABLE", {
+      message: `The agent "${agent.name}" has been slow, so its breaker is open.`,
+      hint: "Try again after the time given, or serve the customer another way. Check the agent's model and tools.",
+      retryAfterMs: passage.retryAfterMs,
+    });
+  }
+
+  function timed(policy: BreakerPolicy, agent: Agent, request: AgentRequest, probe: Probe | undefined): Permit {
     let began = performance.now();
-    let durationMs: number | undefined;
-    try {
-      const answer = await runs.invoke(agent, request, (runId) => {
+    return {
+      onRun() {
         // A message's wait for its turn in a session is its sender's doing, not the agent's.
         if (request.session_id !== undefined) began = performance.now();
-        onRun?.(runId);
-      });
-      const tookMs = performance.now() - began;
-      const provesNothing = probe !== undefined && tookMs <= policy.thresholdMs && !isFullRun(agent, request, answer);
-      if (answer.request_id === request.request_id && !provesNothing) durationMs = tookMs;
-      return answer;
-    } finally {
-      const fields = { request_id: request.request_id, source_system: request.source_system, agent: agent.name };
-      traffic.report(policy, { durationMs, probe }).then(
-        (change) => {
-          if (!change) return;
-          show(agent.name, change === "opened" ? "open" : change);
-          log.warn({ ...fields, breaker: change }, `breaker ${change}`);
-        },
-        (err) => log.error({ ...fields, err }, "the breaker could not be updated"),
-      );
-    }
-  };
+      },
+      release(answer) {
+        const tookMs = performance.now() - began;
+        const isMeasured =
+          answer?.request_id === request.request_id &&
+          (probe === undefined || tookMs > policy.thresholdMs || isFullRun(agent, request, answer));
+        const fields = { request_id: request.request_id, source_system: request.source_system, agent: agent.name };
+        traffic.report(policy, { durationMs: isMeasured ? tookMs : undefined, probe }).then(
+          (change) => {
+            if (!change) return;
+            show(agent.name, change === "opened" ? "open" : change);
+            log.warn({ ...fields, breaker: change }, `breaker ${change}`);
+          },
+          (err) => log.error({ ...fields, err }, "the breaker could not be updated"),
+        );
+      },
+    };
+  }
 
-  return (agent, request, onRun) => {
+  return (agent, request) => {
     if (shownTripped.size > 0) closeRemoved();
     const policy = policyOf(agent);
-    return policy ? guarded(policy, agent, request, onRun) : runs.invoke(agent, request, onRun);
+    return policy && enter(policy, agent, request);
   };
 }
 

@@ -89,7 +89,14 @@ export function createControls(worker: Worker): Controls {
       }
     }
     const { source_system = "", user } = latest ?? {};
-    const request = { request_id: randomUUID(), source_system, timestamp: Date.now(), payload: {}, user };
+    const request = {
+      origin: "live" as const,
+      request_id: randomUUID(),
+      source_system,
+      timestamp: Date.now(),
+      payload: {},
+      user,
+    };
     return new Invocation(worker, agent, request).rollBack(
       writer,
       planner.plan(agent, services.current().transports, by),

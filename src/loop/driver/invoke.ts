@@ -24,8 +24,8 @@ const shortHash = (...parts: unknown[]) => sha256(JSON.stringify(parts)).slice(0
 /** A file's row is one event, whichever agent decides it and however often. */
 export const rowEventKey = (rowKey: string): string => shortHash(rowKey);
 
-export const eventKeyOf = ({ idempotency }: AgentRequest, runId: string): string =>
-  idempotency?.forever ? rowEventKey(idempotency.key) : runId;
+export const eventKeyOf = ({ origin, idempotency }: AgentRequest, runId: string): string =>
+  origin === "imported" && idempotency ? rowEventKey(idempotency.key) : runId;
 
 export function labelOf({ label, timestamp }: AgentRequest, key: string, query?: GraphQuery): NewLabel | undefined {
   return label && { key, label: label.label, time: (query?.events[0]?.event.time ?? timestamp) + label.delayMs };
@@ -53,12 +53,9 @@ export class Invocation {
     this.#eventKey = eventKeyOf(request, this.#runId);
     this.#deadlineMs = Math.min(agent.plan.deadline_ms, request.deadline_ms ?? Number.POSITIVE_INFINITY);
     this.#claim = idempotency && {
-      key: shortHash(source_system, user?.id, idempotency.key, idempotency.forever && agent.name),
+      key: shortHash(source_system, user?.id, idempotency.key, request.origin === "imported" ? agent.name : undefined),
       bodyHash: hashOf([agent.name, payload, session_id]).slice(-32),
-      expiresAt:
-        idempotency.forever || idempotency.lasts
-          ? null
-          : request.timestamp + worker.services.current().idempotencyTtlMs,
+      expiresAt: idempotency.neverExpires ? null : request.timestamp + worker.services.current().idempotencyTtlMs,
     };
   }
 
@@ -67,12 +64,14 @@ export class Invocation {
   }
 
   async answer(): Promise<Answer> {
-    const { payload: input, timestamp, session_id, idempotency, remote } = this.#request;
+    const { payload: input, timestamp, session_id, origin, remote } = this.#request;
     this.#query = this.#agent.graph.query({ input, timestamp, eventKey: this.#eventKey, remote });
     const work = session_id === undefined ? this.#inNewSession() : this.#inSession(session_id);
     const lateAt = timestamp + this.#deadlineMs + LATE_GRACE_MS;
     // Nobody waits for a file's row by the clock.
-    const result = await (idempotency?.forever ? work : byTime(work, lateAt, "No answer was durable by the deadline."));
+    const result = await (origin === "imported"
+      ? work
+      : byTime(work, lateAt, "No answer was durable by the deadline."));
     return "bodyHash" in result ? this.#join(result) : result;
   }
 

@@ -2,6 +2,7 @@ import { canonicalJson } from "../../core/canonical-json.js";
 import { messageOf } from "../../core/errors.js";
 import { parseDuration } from "../../core/time.js";
 import type { Log } from "../../harness/log.js";
+import type { Remote } from "../../harness/remote/config.js";
 import type { Deployment } from "../../loop/driver/services.js";
 import { formatProblem, ProjectError } from "../../project/errors.js";
 import type { ProjectSource } from "../../project/source.js";
@@ -10,7 +11,7 @@ import { ModelScorer, withScores } from "../models/scorer.js";
 import { openEarly, openStore, type Store } from "../store.js";
 import { Connector } from "./connections.js";
 import { compileProject, type Overrides, readSettings } from "./project.js";
-import { type Remote, withRemotes } from "./remotes.js";
+import { withRemotes } from "./remotes.js";
 import { type EditOptions, type Versioned, Versions } from "./versions.js";
 
 /** The model of this name, if there is one, explains ties between rules. */

@@ -5,6 +5,7 @@ import { type EvidenceEdge, readEdges, withCitations } from "../../graph/citatio
 import { graphNeeds, resolveSubgraph } from "../../graph/spec.js";
 import type { GraphNeeds } from "../../graph/store.js";
 import { checkHarness } from "../../harness/config.js";
+import type { Remote } from "../../harness/remote/config.js";
 import { loadModules } from "../../harness/scanner/modules.js";
 import type { SdkModel } from "../../loop/models/endpoint.js";
 import type { Agent } from "../../loop/plan/agent.js";
@@ -16,7 +17,6 @@ import { reportUnder } from "../../project/problem.js";
 import { checkShape } from "../../project/shape.js";
 import type { ProjectSource } from "../../project/source.js";
 import { type Config, projectConfig } from "../config.js";
-import type { Remote } from "./remotes.js";
 import { reporting } from "./reporting.js";
 import { warnOf } from "./warnings.js";
 

@@ -6,15 +6,10 @@ import { startsWith } from "../../core/pointer.js";
 import { bundleOf, definitionShape } from "../../graph/remote/bundle.js";
 import { answerFrom, type Bundle, type SubgraphRequest, type SubgraphResponse } from "../../graph/remote/protocol.js";
 import { askService, fetchBundle } from "../../harness/remote/client.js";
-import type { RemoteSubgraphConfig } from "../../harness/remote/config.js";
+import type { Remote, RemoteSubgraphConfig } from "../../harness/remote/config.js";
 import { checkShape } from "../../project/shape.js";
 import type { Settings } from "./project.js";
 import { reporting } from "./reporting.js";
-
-export interface Remote {
-  config: RemoteSubgraphConfig;
-  bundle: Bundle;
-}
 
 const placeOf = ({ timeout_ms: _timeout, ...place }: RemoteSubgraphConfig) => canonicalJson(place);
 

@@ -8,7 +8,7 @@ import { fillWildcards, isFilter, isTopic, overlap } from "../../../src/harness/
 import { readConversation } from "../../../src/harness/protocols/openai/conversation.js";
 import { decode, encode, ownType } from "../../../src/harness/protocols/protobuf/codec.js";
 import { loadProtos } from "../../../src/harness/protocols/protobuf/load.js";
-import { validTraceparent } from "../../../src/harness/traceparent.js";
+import { validTraceparent } from "../../../src/harness/request.js";
 import { tempFolder } from "../../support/temp.js";
 
 const holds = <T>(property: fc.IProperty<T>, numRuns = 300) => fc.assert(property, { seed: 7, numRuns });

@@ -58,7 +58,7 @@ export function defineImport(command: Command): void {
     .addOption(jsonOption())
     .action((dir: string, file: string, options: Options) =>
       withProject(dir, async ({ store, current }) => {
-        const tally = { rows: 0, refusals: new Refusals(), changed: 0 };
+        const tally = { rows: 0, refusals: new Refusals(tell), changed: 0 };
         const names = await load(store.links, file, options, tally);
         if (!options.remove) for (const notice of importNotices(current(), names)) tell(notice);
         const { refusals, ...counts } = tally;

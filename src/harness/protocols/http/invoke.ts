@@ -1,8 +1,8 @@
 import { z } from "zod";
 import type { JsonObject } from "../../../core/json.js";
 import type { Runs } from "../../../loop/api.js";
-import { MAX_NAME_LENGTH } from "../../admit.js";
 import type { Call } from "../../api.js";
+import { MAX_NAME_LENGTH } from "../../request.js";
 import { invokeStreaming } from "../../stream.js";
 import { preferredType } from "./accept.js";
 import { parseAs, parseBody, pointingIntoInput } from "./body.js";

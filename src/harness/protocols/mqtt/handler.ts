@@ -3,10 +3,10 @@ import type { IPublishPacket } from "mqtt";
 import { TroikaError } from "../../../core/errors.js";
 import { hashOf, sha256 } from "../../../core/hash.js";
 import type { Answer } from "../../../loop/api.js";
-import { MAX_NAME_LENGTH } from "../../admit.js";
 import type { Visit } from "../../api.js";
 import { keyIn } from "../../input.js";
 import { type Problem, problemOf } from "../../problem.js";
+import { MAX_NAME_LENGTH } from "../../request.js";
 import type { TopicConfig } from "../config.js";
 import type { ServerParts } from "../listening.js";
 import type { Handler } from "./link.js";
@@ -30,7 +30,7 @@ export function createHandler({ harness, current, log }: ServerParts, topics: To
       sessionId: request.session_id,
       idempotencyKey: request.idempotency_key,
       // A broker sends a retained message at every subscription, however old it is.
-      keyLasts: packet.retain,
+      keyNeverExpires: packet.retain,
       traceparent: request.traceparent,
     });
   }
