@@ -10,15 +10,17 @@ import { contextBlock, guardLines } from "./facts/context-block.js";
 import { compileGates, placeOfTool } from "./facts/guards.js";
 import { compileRefreshes, goneClaims } from "./facts/refresh.js";
 import type { Graph } from "./graph.js";
+import { linkNeedsOf } from "./links/compile.js";
 import { draftPatterns } from "./patterns/compile.js";
 import { patternMarks, sequenceQueries } from "./patterns/judge.js";
 import { buildQuery, readsFrom } from "./reads.js";
-import { Checker, rootOf } from "./rules/checker.js";
+import { Checker, readsClock, rootOf } from "./rules/checker.js";
 import { evaluate, quietRules } from "./rules/evaluate.js";
-import { compileProgram, readsClock } from "./rules/program.js";
+import { compileProgram } from "./rules/program.js";
 import { draftRules } from "./rules/rule.js";
 import { Scopes } from "./rules/scopes.js";
 import type { SubgraphSpec, ToolShape } from "./spec.js";
+import type { GraphNeeds } from "./store.js";
 import { compileSubgraph, entityIds } from "./subgraph.js";
 
 export type { ToolShape };
@@ -144,5 +146,14 @@ export function compileGraph(source: GraphSource, report: Report): Graph {
     check: (call, scene, reads, options) => check({ program, gates, refreshes, tools }, call, scene, reads, options),
     callScope: (tool) => gates.get(tool)?.scope ?? {},
     contextBlock: (scene, evaluation, budgetTokens) => contextBlock(shown, scene, evaluation, budgetTokens),
+  };
+}
+
+export function graphNeeds(specs: readonly SubgraphSpec[], lists: Record<string, string[]>): GraphNeeds {
+  const hashes = new Set(specs.flatMap((spec) => Object.values(spec.lists ?? {})));
+  return {
+    entities: Object.fromEntries(specs.flatMap(({ name, entities }) => (entities ? [[name, entities]] : []))),
+    lists: Object.fromEntries(Object.entries(lists).filter(([hash]) => hashes.has(hash))),
+    links: linkNeedsOf(specs),
   };
 }

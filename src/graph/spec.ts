@@ -5,8 +5,6 @@ import { hashOf } from "../core/hash.js";
 import type { JsonObject } from "../core/json.js";
 import type { Citation } from "./citations/citation.js";
 import type { SubgraphConfig, ToolFactsConfig } from "./config.js";
-import { linkNeedsOf } from "./links/compile.js";
-import type { GraphNeeds } from "./store.js";
 
 /** A subgraph as it is stored with a run: plain JSON, without tests, and with each list's hash for its values. */
 export type SubgraphSpec = Omit<SubgraphConfig, "tests" | "lists"> & {
@@ -50,13 +48,4 @@ export function resolveSubgraph(
   });
   const spec = { ...rest, name, lists: written && Object.fromEntries(hashes) };
   return { spec: JSON.parse(canonicalJson(spec)), lists };
-}
-
-export function graphNeeds(specs: readonly SubgraphSpec[], lists: Record<string, string[]>): GraphNeeds {
-  const hashes = new Set(specs.flatMap((spec) => Object.values(spec.lists ?? {})));
-  return {
-    entities: Object.fromEntries(specs.flatMap(({ name, entities }) => (entities ? [[name, entities]] : []))),
-    lists: Object.fromEntries(Object.entries(lists).filter(([hash]) => hashes.has(hash))),
-    links: linkNeedsOf(specs),
-  };
 }

@@ -1,8 +1,7 @@
 import type { JsonObject } from "../core/json.js";
-import type { Occurrence } from "./edges/edges.js";
-import type { AskedTraversal } from "./links/reads.js";
-import type { LinkNeeds, Traversal } from "./links/store.js";
-import type { ModelAnswer, ModelQuery } from "./models/reads.js";
+import type { Occurrence } from "./edges/listing.js";
+import type { AskedTraversal, LinkNeeds, Traversal } from "./links/store.js";
+import type { ModelAnswer, ModelQuery } from "./models/config.js";
 import type { Match, SequenceQuery } from "./patterns/sequence.js";
 
 /** What one subgraph remembers of one request. */

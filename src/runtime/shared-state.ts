@@ -3,7 +3,7 @@ import type { Log } from "../harness/log.js";
 import { withLocalFallback } from "../harness/traffic/fallback.js";
 import { inProcessTraffic } from "../harness/traffic/in-process.js";
 import type { Traffic } from "../harness/traffic/port.js";
-import type { ContextHashes } from "../loop/driver/context-check.js";
+import type { ContextHashes } from "../loop/driver/services.js";
 import type { RedisLink } from "../storage/redis/connection.js";
 import { redisContextHashes } from "../storage/redis/context-hashes.js";
 import { publishingPatterns, redisAdjacency, takeTurn } from "../storage/redis/links.js";

@@ -1,5 +1,6 @@
 import type { Log } from "../harness/log.js";
-import { notMade, type WatchCall } from "../loop/jobs/attempt.js";
+import type { WatchCall } from "../loop/driver/services.js";
+import { notMade } from "../loop/jobs/attempt.js";
 import { isServiceFailure, type ToolHealth } from "../loop/tools/health.js";
 import type { Metrics } from "./metrics.js";
 

@@ -22,7 +22,7 @@ import { LRUCache } from "lru-cache";
 import { messageOf } from "../core/errors.js";
 import type { Log } from "../harness/log.js";
 import type { ObservedRun, Observer } from "../loop/api.js";
-import type { WatchCall } from "../loop/jobs/attempt.js";
+import type { WatchCall } from "../loop/driver/services.js";
 import type { Entry, Usage } from "../loop/journal/events.js";
 import { isSettlement } from "../loop/journal/events.js";
 import type { TracesConfig } from "./config.js";

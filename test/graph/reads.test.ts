@@ -1,7 +1,7 @@
 import { afterEach, describe, expect, it, vi } from "vitest";
 import { canonicalJson } from "../../src/core/canonical-json.js";
 import type { JsonObject } from "../../src/core/json.js";
-import { graphNeeds } from "../../src/graph/spec.js";
+import { graphNeeds } from "../../src/graph/compile.js";
 import { decide, graphOf, NOON, rulesIn, sceneOf, sourceOf } from "./support.js";
 
 const FEATURES = `

@@ -3,7 +3,7 @@ import { sortedEntries } from "../../core/collections.js";
 import { TroikaError } from "../../core/errors.js";
 import { own } from "../../core/json.js";
 import type { Graph, GraphReads } from "../../graph/graph.js";
-import type { ModelAnswer } from "../../graph/models/reads.js";
+import type { ModelAnswer } from "../../graph/models/config.js";
 import type { SubgraphSpec } from "../../graph/spec.js";
 import type { GraphAnswer, GraphQuery, Lookup } from "../../graph/store.js";
 import type { Agent } from "../../loop/plan/agent.js";

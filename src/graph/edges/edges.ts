@@ -13,16 +13,9 @@ import {
   type GraphEdge,
   type GraphListing,
   type GraphNode,
+  type Occurrence,
 } from "./listing.js";
 import { inferenceWeight, temporalWeight } from "./weights.js";
-
-/** A session's request, or an entity's event. */
-export interface Occurrence {
-  type: "event" | "request";
-  /** The run's id, or the event's key. */
-  id: string;
-  time: number;
-}
 
 /** What the store has seen. Without it, each coverage is 1 and there are no temporal edges. */
 export interface Measured {

@@ -38,3 +38,11 @@ export function filterListing(all: GraphListing, { nodes: named = [], types = []
   const shown = new Set([...asked, ...edges.flatMap((each) => [each.source_node_id, each.target_node_id])]);
   return { nodes: all.nodes.filter(({ uuid }) => shown.has(uuid)), edges };
 }
+
+/** A session's request, or an entity's event. */
+export interface Occurrence {
+  type: "event" | "request";
+  /** The run's id, or the event's key. */
+  id: string;
+  time: number;
+}

@@ -5,15 +5,11 @@ import { BOOL, listType, NUMBER, objectType, STRING } from "../cel/types.js";
 import { missingFields, unknown } from "../cel/values.js";
 import type { GraphReads, Scene } from "../graph.js";
 import { sceneIn } from "../rules/context-variable.js";
-import type { Frame } from "../rules/frame.js";
 import type { Subgraph } from "../subgraph.js";
 import type { DeclaredTraversal } from "./compile.js";
 import type { GivenTraversal } from "./config.js";
 import { HOP_FACTOR } from "./search.js";
-import type { Traversal, TraversalQuery } from "./store.js";
-
-/** The store ignores the names, which say where the answer belongs. */
-export type AskedTraversal = TraversalQuery & { subgraph: string; key: string };
+import type { AskedTraversal, Traversal } from "./store.js";
 
 export const NOTHING_FOUND: Traversal = {
   found: false,
@@ -65,7 +61,11 @@ export function traversalView(scene: Scene, subgraph: Subgraph, { key, entity, s
 }
 
 /** For the evidence: the whole answer of the traversal that a path reads, if it reads one. */
-export function traversalValues({ variables }: Frame, subgraph: Subgraph, path: string): JsonObject | undefined {
+export function traversalValues(
+  { variables }: { variables: Record<string, unknown> },
+  subgraph: Subgraph,
+  path: string,
+): JsonObject | undefined {
   const key = path.split(".", 2).join(".");
   const answer = answerOf(sceneIn(variables), subgraph, key);
   if (!answer || valueAtDotted(variables, key) instanceof Unknown) return undefined;

@@ -135,3 +135,6 @@ export interface LinkListing {
   after?: string;
   limit: number;
 }
+
+/** The store ignores the names, which say where the answer belongs. */
+export type AskedTraversal = TraversalQuery & { subgraph: string; key: string };

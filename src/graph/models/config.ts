@@ -31,3 +31,21 @@ export const modelFeatureConfig = z.strictObject({
 });
 
 export type ModelFeatureConfig = z.infer<typeof modelFeatureConfig>;
+
+/** Whose events a model reads, and from when. */
+export interface ModelQuery {
+  entity: string;
+  windowMs: number;
+  excludeCurrent: boolean;
+  subgraph: string;
+  key: string;
+  model: ModelFeatureConfig;
+}
+
+/** The store gives `rows`. The runtime puts the score in their place, outside the store's transaction. */
+export interface ModelAnswer {
+  /** Each event's inputs in turn, oldest first. NaN stands for what is unknown, and fills the front when events are few. */
+  rows?: Float32Array;
+  score?: number | null;
+  failure?: string;
+}

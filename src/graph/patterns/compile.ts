@@ -5,29 +5,12 @@ import type { Expression } from "../cel/expression.js";
 import { NUMBER, type ValueType } from "../cel/types.js";
 import { parseAction } from "../rules/actions.js";
 import type { Checker, Scope } from "../rules/checker.js";
-import { readsClock } from "../rules/program.js";
+import { readsClock } from "../rules/checker.js";
 import type { RuleDraft } from "../rules/rule.js";
 import type { Subgraph } from "../subgraph.js";
 import type { PatternConfig } from "./config.js";
+import type { Pattern } from "./judge.js";
 import { LOOK_BACK, lengthOf, type Shape } from "./sequence.js";
-
-export interface Pattern {
-  /** Names its state. Other steps make another pattern, which starts afresh. */
-  key: string;
-  name: string;
-  subgraph: Subgraph;
-  /** Absent for a pattern of a session. */
-  entity?: string;
-  shape: Shape;
-  steps: Expression[];
-  last: Expression;
-  /** Absent when no step reads the clock. */
-  timezone?: string;
-  /** More than this request decides whether it fires. */
-  remembers: boolean;
-  /** As in "(input.amount < 5) 3 times, followed by input.amount > 100, within 1h, per device". */
-  words: string;
-}
 
 type StepConfig = NonNullable<PatternConfig["sequence"]>[number];
 

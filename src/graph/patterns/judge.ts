@@ -5,10 +5,28 @@ import { missingFields } from "../cel/values.js";
 import { temporalWeight } from "../edges/weights.js";
 import type { GraphRequest, Scene } from "../graph.js";
 import { sceneIn } from "../rules/context-variable.js";
+import type { Subgraph } from "../subgraph.js";
 import { entityIds, eventTime } from "../subgraph.js";
-import type { Pattern } from "./compile.js";
-import { type Match, type SequenceQuery, stepVariables } from "./sequence.js";
-import type { PatternMark } from "./state.js";
+import { type Match, type SequenceQuery, type Shape, stepVariables } from "./sequence.js";
+import type { PatternMark } from "./trail.js";
+
+export interface Pattern {
+  /** Names its state. Other steps make another pattern, which starts afresh. */
+  key: string;
+  name: string;
+  subgraph: Subgraph;
+  /** Absent for a pattern of a session. */
+  entity?: string;
+  shape: Shape;
+  steps: Expression[];
+  last: Expression;
+  /** Absent when no step reads the clock. */
+  timezone?: string;
+  /** More than this request decides whether it fires. */
+  remembers: boolean;
+  /** As in "(input.amount < 5) 3 times, followed by input.amount > 100, within 1h, per device". */
+  words: string;
+}
 
 type Request = Pick<GraphRequest, "input" | "timestamp">;
 

@@ -67,3 +67,5 @@ export class Checker {
 
 /** What an expression reads and gives, before its scope is known. Its faults are reported later, with the scope. */
 export const preview = (source: string | number | boolean): Expression => new Checker().expression(source, "untyped");
+
+export const readsClock = (paths: string[]): boolean => paths.includes("hour_of_day") || paths.includes("day_of_week");

@@ -4,7 +4,7 @@ import type { Expression } from "../cel/expression.js";
 import { NUMBER } from "../cel/types.js";
 import type { Subgraph } from "../subgraph.js";
 import { type Bands, compileBands, decidingSubgraph } from "./bands.js";
-import { type Checker, isBuiltIn, preview, rootOf } from "./checker.js";
+import { type Checker, isBuiltIn, preview, readsClock, rootOf } from "./checker.js";
 import {
   compileRule,
   declareTargets,
@@ -47,8 +47,6 @@ export interface Program {
   bands?: Bands;
   derived: Map<string, Target>;
 }
-
-export const readsClock = (paths: string[]): boolean => paths.includes("hour_of_day") || paths.includes("day_of_week");
 
 export const factTypesIn = (paths: string[]): string[] =>
   distinct(paths.flatMap((path) => (path.startsWith("facts.") ? path.split(".").slice(1, 2) : [])));

@@ -5,7 +5,7 @@ import type { Expression } from "../cel/expression.js";
 import { NUMBER, type ValueType } from "../cel/types.js";
 import { WORDS } from "../cel/values.js";
 import type { RuleConfig } from "../config.js";
-import type { Pattern } from "../patterns/compile.js";
+import type { Pattern } from "../patterns/judge.js";
 import { patternCondition } from "../patterns/judge.js";
 import type { Subgraph } from "../subgraph.js";
 import { type Action, constantText, parseAction } from "./actions.js";

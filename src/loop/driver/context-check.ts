@@ -3,20 +3,7 @@ import { sessionFrom } from "../journal/load.js";
 import { entryOf } from "../journal/record.js";
 import type { Session } from "../machine/state.js";
 import type { StoredSession } from "../store.js";
-import type { Services } from "./services.js";
-
-/** A session as of its record `seq`. */
-export interface ContextPlace {
-  sessionId: string;
-  version: number;
-  seq: number;
-}
-
-/** A witness apart from the store. It may forget, and neither method fails. */
-export interface ContextHashes {
-  put(place: ContextPlace, hash: string): void;
-  get(place: ContextPlace): Promise<string | undefined>;
-}
+import type { ContextPlace, Services } from "./services.js";
 
 const placeOf = ({ context }: Session, seq: number): ContextPlace => ({
   sessionId: context.session_id,

@@ -1,25 +1,10 @@
-import type { TokenLog } from "../answers/tokens.js";
 import { type SteadyClock, steadyClock } from "../clock.js";
-import type { JobContext, Perform } from "../jobs/jobs.js";
+import type { JobContext, RunSetup } from "../jobs/context.js";
 import type { Entry, Observation } from "../journal/events.js";
 import { type Effect, type Job, nameOf } from "../machine/effects.js";
 import { redactorFor } from "../machine/redaction.js";
 import { transition } from "../machine/transition.js";
-import type { Agent } from "../plan/agent.js";
 import { isLost } from "./errors.js";
-import type { Services } from "./services.js";
-import type { SessionWriter } from "./session-writer.js";
-
-export interface RunSetup {
-  services: Services;
-  perform: Perform;
-  writer: SessionWriter;
-  agent: Agent;
-  /** By hash, the plans that have judged the run's calls beside its own. */
-  livePlans: Map<string, Agent>;
-  runId: string;
-  tokens?: TokenLog;
-}
 
 /** Takes one run to its next answer: it journals what the machine concludes, and keeps the wanted jobs going. */
 export class Driver {

@@ -1,14 +1,15 @@
 import type { Json } from "../../core/json.js";
-import type { GraphStore } from "../../graph/store.js";
+import type { GraphStore, PastEvent } from "../../graph/store.js";
 import type { Observer } from "../api.js";
 import type { SteadyClock } from "../clock.js";
-import type { WatchCall } from "../jobs/attempt.js";
+import type { Usage } from "../journal/events.js";
 import type { Models } from "../models/model.js";
 import type { Agent } from "../plan/agent.js";
+import type { ToolPlan } from "../plan/plan.js";
 import type { LoopStore } from "../store.js";
+import type { ToolOutcome, Transport } from "../tools/transport.js";
 import type { WebhookConfig } from "../webhooks/config.js";
 import type { Endpoints } from "../writes/destination.js";
-import type { ContextHashes } from "./context-check.js";
 
 /** The project as it is live now. A run keeps its plan, but reaches models and tools through the latest of these. */
 export interface Deployment {
@@ -46,4 +47,50 @@ export interface Services {
   onContextMismatch?(sessionId: string, result: { isMended: boolean }): void;
   /** A fault that no caller is there to be told of. */
   onError(error: unknown, doing: string): void;
+}
+
+/** Whose call it is. */
+export interface CallOrigin {
+  key: string;
+  runId: string;
+  sessionId: string;
+  traceId: string;
+  /** The caller's own, if it sent one. */
+  traceparent?: string;
+  isWriteRetry?: boolean;
+  /** It asks about the write whose key `key` is. */
+  isLookUp?: boolean;
+  /** It may go nowhere else. */
+  destination?: string;
+  onLate?: Parameters<Transport["call"]>[2];
+  /** From a verified token. */
+  userId?: string;
+  history(entity: string, id: string, options?: { limit?: number }): Promise<PastEvent[]>;
+}
+
+export interface Tried {
+  /** Its data is not yet bounded. */
+  outcome: ToolOutcome;
+  durationMs: number;
+  usage?: Usage;
+}
+
+/** Stands around each attempt. It may name the span that the tool sees as its parent, or answer in the tool's place. */
+export type WatchCall = (
+  tool: ToolPlan,
+  origin: CallOrigin,
+  make: (traceparent?: string) => Promise<Tried>,
+) => Promise<Tried>;
+
+/** A session as of its record `seq`. */
+export interface ContextPlace {
+  sessionId: string;
+  version: number;
+  seq: number;
+}
+
+/** A witness apart from the store. It may forget, and neither method fails. */
+export interface ContextHashes {
+  put(place: ContextPlace, hash: string): void;
+  get(place: ContextPlace): Promise<string | undefined>;
 }

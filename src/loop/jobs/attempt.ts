@@ -1,48 +1,14 @@
 import { randomUUID } from "node:crypto";
 import { spanId } from "../../core/ids.js";
 import type { JsonObject } from "../../core/json.js";
-import type { PastEvent } from "../../graph/store.js";
-import type { Deployment, Services } from "../driver/services.js";
+import type { CallOrigin, Deployment, Services, Tried } from "../driver/services.js";
 import type { Usage } from "../journal/events.js";
 import { unfenced } from "../machine/output.js";
 import type { ToolPlan } from "../plan/plan.js";
 import { withTimeout } from "../timeout.js";
 import { dataFromText } from "../tools/result.js";
-import type { ToolContext, ToolOutcome, Transport } from "../tools/transport.js";
+import type { ToolContext, ToolOutcome } from "../tools/transport.js";
 import { endpointAt } from "../writes/destination.js";
-
-/** Whose call it is. */
-export interface CallOrigin {
-  key: string;
-  runId: string;
-  sessionId: string;
-  traceId: string;
-  /** The caller's own, if it sent one. */
-  traceparent?: string;
-  isWriteRetry?: boolean;
-  /** It asks about the write whose key `key` is. */
-  isLookUp?: boolean;
-  /** It may go nowhere else. */
-  destination?: string;
-  onLate?: Parameters<Transport["call"]>[2];
-  /** From a verified token. */
-  userId?: string;
-  history(entity: string, id: string, options?: { limit?: number }): Promise<PastEvent[]>;
-}
-
-export interface Tried {
-  /** Its data is not yet bounded. */
-  outcome: ToolOutcome;
-  durationMs: number;
-  usage?: Usage;
-}
-
-/** Stands around each attempt. It may name the span that the tool sees as its parent, or answer in the tool's place. */
-export type WatchCall = (
-  tool: ToolPlan,
-  origin: CallOrigin,
-  make: (traceparent?: string) => Promise<Tried>,
-) => Promise<Tried>;
 
 export const usageOf = ({ input_tokens, output_tokens, cost_usd }: Usage): Usage => ({
   input_tokens,

@@ -1,13 +1,14 @@
 import assert from "node:assert";
 import type { ToolCall } from "../../graph/graph.js";
+import type { CallOrigin } from "../driver/services.js";
 import type { Attempt, Observation } from "../journal/events.js";
 import type { Job } from "../machine/effects.js";
 import { callKey } from "../machine/state.js";
 import { claimsIn, toolIn } from "../plan/agent.js";
 import type { Tool } from "../plan/tool.js";
 import { boundResult, trimResult } from "../tools/result.js";
-import { attempt, type CallOrigin } from "./attempt.js";
-import type { JobContext } from "./jobs.js";
+import { attempt } from "./attempt.js";
+import type { JobContext } from "./context.js";
 import type { QueryCache } from "./query-cache.js";
 import { type Screened, scannerFor, screen } from "./scan-result.js";
 

@@ -1,32 +1,18 @@
 import assert from "node:assert";
 import { hashOf } from "../../core/hash.js";
-import type { SteadyClock } from "../clock.js";
-import type { RunSetup } from "../driver/driver.js";
 import type { Observation } from "../journal/events.js";
 import type { Job } from "../machine/effects.js";
 import { hiddenFields } from "../machine/redaction.js";
-import type { Run } from "../machine/state.js";
-import type { Agent } from "../plan/agent.js";
 import { withTimeout } from "../timeout.js";
 import { readPrecedents, reconcileWrite, restartWrite, sendWrite, startWrite } from "../writes/jobs.js";
 import type { LateAnswers } from "../writes/late-answers.js";
 import { usageOf } from "./attempt.js";
 import { callQuery, fetchFacts } from "./calls.js";
+import type { JobContext, Perform } from "./context.js";
 import { QueryCache } from "./query-cache.js";
 
 const MAX_SUMMARY_MS = 20_000;
 const MAX_SUMMARY_LENGTH = 8000;
-
-export interface JobContext extends RunSetup {
-  /** As it stood when the job began. */
-  run: Run;
-  live?: Agent;
-  clock: SteadyClock;
-  /** Aborts when the run no longer wants the job. */
-  signal: AbortSignal;
-}
-
-export type Perform = (job: Job, context: JobContext) => Promise<Observation>;
 
 export function createPerformer(lateAnswers: LateAnswers): Perform {
   const cache = new QueryCache();

@@ -1,11 +1,11 @@
 import { isObject, type Json } from "../../core/json.js";
 import type { Claim } from "../../graph/facts/facts.js";
 import type { ToolCall } from "../../graph/graph.js";
+import type { Tried } from "../driver/services.js";
 import type { Attempt } from "../journal/events.js";
 import { claimsIn } from "../plan/agent.js";
 import type { ToolFailure } from "../tools/transport.js";
-import type { Tried } from "./attempt.js";
-import type { JobContext } from "./jobs.js";
+import type { JobContext } from "./context.js";
 
 export interface Screened extends Tried {
   /** The scanner's rules that the result broke. */

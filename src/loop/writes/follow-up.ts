@@ -1,8 +1,9 @@
 // Carries on with the writes that their runs left pending or unknown.
 import { LRUCache } from "lru-cache";
 import { own } from "../../core/json.js";
+import type { CallOrigin } from "../driver/services.js";
 import type { Worker } from "../driver/worker.js";
-import { attempt, type CallOrigin } from "../jobs/attempt.js";
+import { attempt } from "../jobs/attempt.js";
 import type { Finding } from "../journal/events.js";
 import type { Tool } from "../plan/tool.js";
 import type { ToolOutcome } from "../tools/transport.js";

@@ -1,7 +1,7 @@
 import { own } from "../../core/json.js";
 import type { ToolCall } from "../../graph/graph.js";
-import type { Services } from "../driver/services.js";
-import { attempt, type CallOrigin } from "../jobs/attempt.js";
+import type { CallOrigin, Services } from "../driver/services.js";
+import { attempt } from "../jobs/attempt.js";
 import type { Finding } from "../journal/events.js";
 import type { Agent } from "../plan/agent.js";
 import { boundResult } from "../tools/result.js";

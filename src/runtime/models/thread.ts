@@ -4,8 +4,8 @@ import { Worker } from "node:worker_threads";
 import { messageOf, TroikaError } from "../../core/errors.js";
 import { findPeer } from "../../core/peers.js";
 import { clip } from "../../core/printable.js";
+import type { ModelAnswer } from "../../graph/models/config.js";
 import { MAX_MODEL_TIMEOUT_MS, type ModelFeatureConfig } from "../../graph/models/config.js";
-import type { ModelAnswer } from "../../graph/models/reads.js";
 
 export interface ThreadSetup {
   library: string;

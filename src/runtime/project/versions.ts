@@ -8,8 +8,9 @@ import { packed, withoutDisabled, withValues } from "../../governance/rollout/co
 import { agentsUsing, type Origin } from "../../governance/rollout/host.js";
 import { readFile } from "../../governance/rollout/moves.js";
 import type { Rollout, RuleChange, VersionRef } from "../../governance/rollout/store.js";
+import { graphNeeds } from "../../graph/compile.js";
 import type { SubgraphConfig } from "../../graph/config.js";
-import { graphNeeds, type SubgraphSpec } from "../../graph/spec.js";
+import type { SubgraphSpec } from "../../graph/spec.js";
 import type { Log } from "../../harness/log.js";
 import { ProjectError } from "../../project/errors.js";
 import type { Store } from "../store.js";

@@ -1,4 +1,4 @@
-import type { ContextHashes, ContextPlace } from "../../loop/driver/context-check.js";
+import type { ContextHashes, ContextPlace } from "../../loop/driver/services.js";
 import type { RedisLink } from "./connection.js";
 import { script } from "./script.js";
 

@@ -1,4 +1,4 @@
-import type { Occurrence } from "../../../graph/edges/edges.js";
+import type { Occurrence } from "../../../graph/edges/listing.js";
 import { coverageOf, type Tally } from "../../../graph/edges/weights.js";
 import type { TimelineQuery } from "../../../graph/store.js";
 import type { Dialect, Sql } from "../sql.js";

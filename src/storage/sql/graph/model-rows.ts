@@ -1,5 +1,5 @@
 import { own } from "../../../core/json.js";
-import type { ModelAnswer, ModelQuery } from "../../../graph/models/reads.js";
+import type { ModelAnswer, ModelQuery } from "../../../graph/models/config.js";
 import type { NewEvent } from "../../../graph/store.js";
 import type { Sql } from "../sql.js";
 import { entityKey } from "./events.js";

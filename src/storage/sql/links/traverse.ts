@@ -1,8 +1,14 @@
 import { distinct } from "../../../core/collections.js";
 import { clip } from "../../../core/printable.js";
-import { type AskedTraversal, NOTHING_FOUND, roundScore } from "../../../graph/links/reads.js";
+import { NOTHING_FOUND, roundScore } from "../../../graph/links/reads.js";
 import { HUB_NEIGHBOURS, searchFrom, type Terrain } from "../../../graph/links/search.js";
-import { nameOfEnd, type Search, type Traversal, type TraversalQuery } from "../../../graph/links/store.js";
+import {
+  type AskedTraversal,
+  nameOfEnd,
+  type Search,
+  type Traversal,
+  type TraversalQuery,
+} from "../../../graph/links/store.js";
 import type { NewEvent } from "../../../graph/store.js";
 import { overIds } from "../clauses.js";
 import type { Sql } from "../sql.js";
