@@ -1,7 +1,7 @@
 export { type ErrorCode, TroikaError } from "./core/errors.js";
 export type { Json, JsonObject } from "./core/json.js";
 export type { Answer, RunView, Settled, Settlement, StreamEvent, WriteView } from "./loop/api.js";
-export { type Pending, pending } from "./loop/tools/module/pending.js";
+export { type Pending, pending } from "./loop/tools/module/outcome.js";
 export { ToolError } from "./loop/tools/module/tool-error.js";
 export type { ToolContext, ToolFunction } from "./loop/tools/transport.js";
 export {

@@ -1,4 +1,4 @@
-import type { Vault } from "../audit/seal.js";
+import type { Vault } from "../audit/audit-log.js";
 import type { FeedbackStore } from "../governance/cases/feedback.js";
 import type { Miner } from "../governance/mining/miner.js";
 import type { Reporter } from "../governance/reports/reporter.js";

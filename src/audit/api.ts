@@ -1,3 +1,4 @@
+import type { Vault } from "./audit-log.js";
 import { type ErasureReport, type ErasureRequest, eraseSubject } from "./erase.js";
 import { type Explanation, explain } from "./explain.js";
 import { makeReceipt, type Receipt } from "./receipt.js";
@@ -5,7 +6,7 @@ import { type ReplayReport, replay } from "./replay.js";
 import { dossierOf } from "./run-journal.js";
 import { publicKeysOf } from "./seal/keyring.js";
 import type { Checkpoint } from "./seal/statements.js";
-import { seal, type Vault } from "./seal.js";
+import { seal } from "./seal.js";
 import type { Anchors } from "./verify/checkpoints.js";
 import { type VerifyReport, verify } from "./verify.js";
 

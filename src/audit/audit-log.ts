@@ -1,7 +1,21 @@
 import type { AuditConfig } from "./config.js";
+import type { Keyring } from "./seal/keyring.js";
 import { keyringOf } from "./seal/keyring.js";
-import type { Vault } from "./seal.js";
 import type { AuditStore } from "./store.js";
+
+/** Whether the search server is rid of all that was erased, and if not, why. */
+export interface IndexErasure {
+  erased: boolean;
+  reason?: string;
+}
+
+/** A store, and the keys that seal it. */
+export interface Vault {
+  store: AuditStore;
+  keys: Keyring;
+  /** Call it after `store.scrub`. Undefined if the store has no search index. */
+  purgeIndex?(): Promise<IndexErasure | undefined>;
+}
 
 export const vaultOf = (
   store: AuditStore,

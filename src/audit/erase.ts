@@ -1,8 +1,9 @@
 import { canonicalJson } from "../core/canonical-json.js";
 import { TroikaError } from "../core/errors.js";
 import { iso } from "../core/time.js";
+import type { IndexErasure, Vault } from "./audit-log.js";
 import type { Tombstone } from "./seal/statements.js";
-import { type IndexErasure, seal, type Vault } from "./seal.js";
+import { seal } from "./seal.js";
 import type { Erased, Subject } from "./store.js";
 import { eventsNaming, tracesOf } from "./subject.js";
 

@@ -4,11 +4,12 @@ import { own } from "../core/json.js";
 import { livePlanIn, type RunStarted } from "../loop/journal/events.js";
 import { entryOf } from "../loop/journal/record.js";
 import { planReader } from "../loop/plan/reader.js";
+import type { Vault } from "./audit-log.js";
 import { placeOf } from "./journal.js";
 import { type Dossier, damaged, dossierOf, recordsBehind } from "./run-journal.js";
 import { merkleTree } from "./seal/merkle.js";
 import { checkpointShape, epochMs } from "./seal/statements.js";
-import { seal, type Vault } from "./seal.js";
+import { seal } from "./seal.js";
 import { firstChainFault } from "./verify/chain.js";
 
 const digest = z.string().regex(/^[0-9a-f]{64}$/);

@@ -1,24 +1,10 @@
 import { canonicalJson } from "../core/canonical-json.js";
 import { TroikaError } from "../core/errors.js";
-import type { Keyring } from "./seal/keyring.js";
+import type { Vault } from "./audit-log.js";
 import { merkleTree } from "./seal/merkle.js";
 import { readSigned, type Signer } from "./seal/signature.js";
 import { type Checkpoint, checkpointShape, linkTo, MAX_LEAVES } from "./seal/statements.js";
 import type { AuditStore, Head } from "./store.js";
-
-/** Whether the search server is rid of all that was erased, and if not, why. */
-export interface IndexErasure {
-  erased: boolean;
-  reason?: string;
-}
-
-/** A store, and the keys that seal it. */
-export interface Vault {
-  store: AuditStore;
-  keys: Keyring;
-  /** Call it after `store.scrub`. Undefined if the store has no search index. */
-  purgeIndex?(): Promise<IndexErasure | undefined>;
-}
 
 function checkpointAfter(last: Checkpoint | undefined, signer: Signer, heads: Head[], next_key?: string): Checkpoint {
   return signer.sign({

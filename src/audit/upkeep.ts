@@ -1,8 +1,9 @@
 import { DAY_MS, parseDuration } from "../core/time.js";
 import type { Observer } from "../loop/api.js";
+import type { Vault } from "./audit-log.js";
 import type { AuditConfig } from "./config.js";
 import { applyRetention } from "./erase.js";
-import { seal, type Vault } from "./seal.js";
+import { seal } from "./seal.js";
 
 /** A longer timer would overflow. */
 const MAX_WAIT_MS = DAY_MS;

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
-import { createRequire } from "node:module";
+import module, { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
-import { useCompileCache } from "./compile-cache.js";
+import { cacheFolder } from "../core/cache-folder.js";
 import { EXIT, reportError } from "./output.js";
 import { stopWithNpm } from "./signals.js";
 
@@ -74,3 +74,13 @@ try {
 // A user's tool module can hold a timer or a socket open for good.
 await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write("", done))));
 process.exit();
+
+/** Keeps what V8 compiles for the next start. Node 20 cannot, and a folder that the user has named stays in force. */
+function useCompileCache(): void {
+  const { enableCompileCache } = module as { enableCompileCache?(folder: string): unknown };
+  const folder = enableCompileCache && !process.env.NODE_COMPILE_CACHE && cacheFolder("node");
+  if (!folder) return;
+  enableCompileCache(folder);
+  // Threads learn of it only this way.
+  process.env.NODE_COMPILE_CACHE = folder;
+}

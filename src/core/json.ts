@@ -7,3 +7,12 @@ export const isObject = (value: unknown): value is JsonObject =>
 /** Reads a key that a user or a model chose, where `constructor` must not find the prototype's. */
 export const own = <T>(record: Readonly<Record<string, T>> | undefined, key: string): T | undefined =>
   record !== undefined && Object.hasOwn(record, key) ? record[key] : undefined;
+
+/** The value that a text holds, or undefined if it is no JSON. */
+export function jsonIn(text: string): Json | undefined {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

@@ -157,3 +157,8 @@ export interface Graph {
   /** The [GRAPH CONTEXT] block, or "" when there is nothing to say. */
   contextBlock(scene: Scene, evaluation: Evaluation, budgetTokens: number): string;
 }
+
+/** Patterns and weights read the scene itself, so it travels among a rule's variables. No expression can spell this name. */
+export const SCENE = "#scene";
+
+export const sceneIn = (variables: Record<string, unknown>): Scene => variables[SCENE] as Scene;

@@ -1,6 +1,6 @@
 import { GateWatch } from "../admin/activity/admission-stats.js";
+import type { Vault } from "../audit/audit-log.js";
 import { vaultOf } from "../audit/audit-log.js";
-import type { Vault } from "../audit/seal.js";
 import { startUpkeep } from "../audit/upkeep.js";
 import type { Miner } from "../governance/mining/miner.js";
 import type { Reporter } from "../governance/reports/reporter.js";

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Vault } from "../audit/seal.js";
+import type { Vault } from "../audit/audit-log.js";
 import { messageOf } from "../core/errors.js";
 import type { EvidenceEdge } from "../graph/citations/edges-file.js";
 import { type CitedPassage, passagesOf } from "../graph/search/port.js";

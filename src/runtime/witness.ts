@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { z } from "zod";
 import { messageOf } from "../core/errors.js";
 import { sha256 } from "../core/hash.js";
-import { jsonIn } from "../core/json-in.js";
+import { jsonIn } from "../core/json.js";
 import type { Log } from "../harness/log.js";
 import type { Commit, LoopStore } from "../loop/store.js";
 import type { Database } from "../storage/sql/database.js";

@@ -1,5 +1,6 @@
 import { Readable } from "node:stream";
 import { z } from "zod";
+import type { Vault } from "../../audit/audit-log.js";
 import { type Outline, outlineOf } from "../../audit/explain/outline.js";
 import { asHtml, asText, PAGE_POLICY } from "../../audit/explain/render.js";
 import { explain } from "../../audit/explain.js";
@@ -10,7 +11,7 @@ import { dossierOf } from "../../audit/run-journal.js";
 import { publicKeysOf } from "../../audit/seal/keyring.js";
 import { isSigned, publicKey } from "../../audit/seal/signature.js";
 import { type Checkpoint, checkpointShape } from "../../audit/seal/statements.js";
-import { checkpointLines, seal, type Vault } from "../../audit/seal.js";
+import { checkpointLines, seal } from "../../audit/seal.js";
 import { traceOf } from "../../audit/trace.js";
 import { verifyReceipt } from "../../audit/verify/receipt.js";
 import { verify } from "../../audit/verify.js";

@@ -1,6 +1,6 @@
 import { z } from "zod";
+import type { Vault } from "../../audit/audit-log.js";
 import { eraseSubject } from "../../audit/erase.js";
-import type { Vault } from "../../audit/seal.js";
 import { type Route, route } from "../../harness/protocols/http/route.js";
 import { ANY_OBJECT, COUNT, FLAG, listOf, objectOf, orNull, TEXT } from "../../harness/protocols/http/shapes.js";
 import { note, RECORDED, recorded, subject } from "../shapes.js";

@@ -1,6 +1,6 @@
 import { canonicalJson } from "../../core/canonical-json.js";
 import { messageOf } from "../../core/errors.js";
-import { jsonIn } from "../../core/json-in.js";
+import { jsonIn } from "../../core/json.js";
 import { changesOf } from "../../loop/journal/changes.js";
 import { ENGINE_VERSION, type Entry, type RunStarted } from "../../loop/journal/events.js";
 import type { JournalRecord } from "../../loop/journal/record.js";

@@ -1,5 +1,7 @@
+import { SingleBar } from "cli-progress";
 import type { Command } from "commander";
 import { messageOf, TroikaError } from "../../core/errors.js";
+import { counted } from "../../core/printable.js";
 import { parseDuration } from "../../core/time.js";
 import type { LogLevel } from "../../harness/log.js";
 import { decideRow, type RowJob } from "../../ingest/decide/decide-row.js";
@@ -16,7 +18,6 @@ import { agentNamed, withProject } from "../open-project.js";
 import { dirArgument, jsonOption, logLevelOption, parsedBy, wholeNumber } from "../options.js";
 import { badUsage, markFailed, print, tell } from "../output.js";
 import { exitCodeOf, stopSignal } from "../signals.js";
-import { startProgress } from "./run/progress.js";
 import { summaryWords } from "./run/summary-words.js";
 
 /** A row's deadline starts only when it gets its turn. With a model, few go at once, so that none queues after that. */
@@ -135,4 +136,22 @@ async function decideAll({ harness }: Assembly, agent: Agent, file: OpenRows, op
   }
   if (fault) throw fault;
   return { summary: tally.summary(), isComplete };
+}
+
+/** A bar on standard error. It is drawn only on a terminal, and not where results would scroll through it. */
+function startProgress(printsRows: boolean): { advance(fraction: number): void; stop(): void } {
+  if (!process.stderr.isTTY || (printsRows && process.stdout.isTTY)) return { advance() {}, stop() {} };
+  let rows = 0;
+  const bar = new SingleBar({
+    format: "{bar} {percentage}%  {rows}  {duration_formatted}",
+    barsize: 30,
+    clearOnComplete: true,
+    // Otherwise the bar turns the terminal's wrapping off, and a kill would leave it so.
+    linewrap: true,
+  });
+  bar.start(1, 0, { rows: counted(0, "row") });
+  return {
+    advance: (fraction) => bar.update(fraction, { rows: counted(++rows, "row") }),
+    stop: () => bar.stop(),
+  };
 }

@@ -1,8 +1,7 @@
 import { TroikaError } from "../../core/errors.js";
 import { percent } from "../../core/printable.js";
 import type { Agent } from "../../loop/plan/agent.js";
-import { cautionsOn } from "../mining/cautions.js";
-import { MINED_FROM, type Miner, type Proposal } from "../mining/miner.js";
+import { cautionsOn, MINED_FROM, type Miner, type Proposal } from "../mining/miner.js";
 
 /** What is worth a person's time in a proposal, if anything. */
 function gainOf(proposal: Proposal): string | undefined {

@@ -4,7 +4,7 @@ import { Unknown, valueAtDotted } from "../cel/expression.js";
 import { BOOL, listType, NUMBER, objectType, STRING } from "../cel/types.js";
 import { missingFields, unknown } from "../cel/values.js";
 import type { GraphReads, Scene } from "../graph.js";
-import { sceneIn } from "../rules/context-variable.js";
+import { sceneIn } from "../graph.js";
 import type { Subgraph } from "../subgraph.js";
 import type { DeclaredTraversal } from "./compile.js";
 import type { GivenTraversal } from "./config.js";

@@ -4,7 +4,7 @@ import { type Expression, Unknown } from "../cel/expression.js";
 import { missingFields } from "../cel/values.js";
 import { temporalWeight } from "../edges/weights.js";
 import type { GraphRequest, Scene } from "../graph.js";
-import { sceneIn } from "../rules/context-variable.js";
+import { sceneIn } from "../graph.js";
 import type { Subgraph } from "../subgraph.js";
 import { entityIds, eventTime } from "../subgraph.js";
 import { type Match, type SequenceQuery, type Shape, stepVariables } from "./sequence.js";

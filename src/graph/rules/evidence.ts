@@ -5,11 +5,11 @@ import { Unknown, valueAtDotted } from "../cel/expression.js";
 import { toJson } from "../cel/values.js";
 import { type Entity, isTrusted, type Support } from "../facts/facts.js";
 import type { Evidence } from "../graph.js";
+import { sceneIn } from "../graph.js";
 import { traversalValues } from "../links/reads.js";
 import { patternEvidence } from "../patterns/judge.js";
 import type { Subgraph } from "../subgraph.js";
 import { isBuiltIn } from "./checker.js";
-import { sceneIn } from "./context-variable.js";
 import type { Frame } from "./frame.js";
 import type { Rule } from "./rule.js";
 

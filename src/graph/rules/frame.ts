@@ -4,10 +4,10 @@ import { missingFields, Timestamp } from "../cel/values.js";
 import type { Entity } from "../facts/facts.js";
 import { entityView, factsView, latestId, trustedEntity } from "../facts/views.js";
 import type { Scene } from "../graph.js";
+import { SCENE } from "../graph.js";
 import { traversalView } from "../links/reads.js";
 import { listValueOf } from "../reads.js";
 import { entityIds, type Subgraph } from "../subgraph.js";
-import { SCENE } from "./context-variable.js";
 import type { ListLookup, Needs } from "./program.js";
 
 /** The variables of one subgraph's expressions. */

@@ -1,8 +1,8 @@
 import { setMaxListeners } from "node:events";
 import { type TrustedTime, timeAfter } from "../clock.js";
+import { noticeBody } from "../journal/changes.js";
 import type { Notice, Task } from "../store.js";
 import { withTimeout } from "../timeout.js";
-import { noticeBody } from "../webhooks/notice.js";
 import { sendWebhook } from "../webhooks/send.js";
 import { createFollowUp } from "../writes/follow-up.js";
 import { answerApproval, EXPIRY } from "./controls.js";

@@ -2,7 +2,6 @@ import { derivedUuid } from "../../core/hash.js";
 import type { JsonObject } from "../../core/json.js";
 import { awaitsApproval, type Session } from "../machine/state.js";
 import type { Change, Task } from "../store.js";
-import { noticeBody } from "../webhooks/notice.js";
 import { ledgerChanges } from "../writes/changes.js";
 import type { Entry, Outcome } from "./events.js";
 
@@ -138,3 +137,7 @@ function runChange({ status, decided_by, output, reason, evidence_path, usage }:
     cost_usd: usage?.cost_usd,
   };
 }
+
+/** A webhook's body, in the form that Standard Webhooks recommends. */
+export const noticeBody = (type: string, at: number, data: object): string =>
+  JSON.stringify({ type, timestamp: new Date(at).toISOString(), data });

@@ -1,6 +1,5 @@
 import { canonicalJson } from "../../core/canonical-json.js";
-import { isObject, type JsonObject } from "../../core/json.js";
-import { jsonIn } from "../../core/json-in.js";
+import { isObject, type JsonObject, jsonIn } from "../../core/json.js";
 import { REDACTED, Redactor } from "../../core/redact.js";
 import type { Entity, Facts } from "../../graph/facts/facts.js";
 import type { HistoryEntry } from "../context.js";

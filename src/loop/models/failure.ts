@@ -1,6 +1,5 @@
 import { messageOf } from "../../core/errors.js";
-import { isObject } from "../../core/json.js";
-import { jsonIn } from "../../core/json-in.js";
+import { isObject, jsonIn } from "../../core/json.js";
 
 const MAX_MESSAGE_CHARS = 500;
 /** For keys that Troika was never told: those inside a library user's model, and a provider's half-masked echo. */

@@ -7,8 +7,7 @@ import type {
   LanguageModelV3GenerateResult,
   LanguageModelV3Message,
 } from "@ai-sdk/provider";
-import { isObject } from "../../core/json.js";
-import { jsonIn } from "../../core/json-in.js";
+import { isObject, jsonIn } from "../../core/json.js";
 
 const FINISH_REASONS = new Map<unknown, "stop" | "length" | "tool-calls">([
   ["stop", "stop"],

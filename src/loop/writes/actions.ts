@@ -1,7 +1,6 @@
 // What a run's answer says of its writes, in the runtime's own words.
 import { distinct } from "../../core/collections.js";
-import { isObject, type JsonObject, own } from "../../core/json.js";
-import { jsonIn } from "../../core/json-in.js";
+import { isObject, type JsonObject, jsonIn, own } from "../../core/json.js";
 import type { Action } from "../journal/events.js";
 import type { Call, Run } from "../machine/state.js";
 import type { Agent } from "../plan/agent.js";

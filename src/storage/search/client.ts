@@ -1,8 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { z } from "zod";
 import { messageOf, TroikaError } from "../../core/errors.js";
-import { isObject } from "../../core/json.js";
-import { jsonIn } from "../../core/json-in.js";
+import { isObject, jsonIn } from "../../core/json.js";
 import { undici } from "../../core/lazy.js";
 import type { SearchConfig } from "./config.js";
 

@@ -1,7 +1,7 @@
 import { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, it } from "vitest";
-import { pending } from "../../../src/loop/tools/module/pending.js";
+import { pending } from "../../../src/loop/tools/module/outcome.js";
 import { ToolError } from "../../../src/loop/tools/module/tool-error.js";
 import { mockService, reply } from "../../support/mock-service.js";
 import { eventually } from "../../support/runtime.js";

@@ -1,6 +1,6 @@
+import type { Vault } from "../../../audit/audit-log.js";
 import { vaultOf } from "../../../audit/audit-log.js";
 import type { AuditConfig } from "../../../audit/config.js";
-import type { Vault } from "../../../audit/seal.js";
 import type { AuditStore } from "../../../audit/store.js";
 import { readSetting } from "../../../runtime/project/one-setting.js";
 import { indexPurger } from "../../../runtime/search.js";

@@ -1,6 +1,6 @@
 import { counted, grouped, percent } from "../../../core/printable.js";
-import { cautionsOn } from "../../../governance/mining/cautions.js";
 import type { Proposal } from "../../../governance/mining/miner.js";
+import { cautionsOn } from "../../../governance/mining/miner.js";
 import { section } from "../rules/words.js";
 
 type From<Kind> = Extract<Proposal, { from: Kind }>;

@@ -4,7 +4,6 @@ import type { Runs } from "../../../loop/api.js";
 import type { Call } from "../../api.js";
 import { MAX_NAME_LENGTH } from "../../request.js";
 import { invokeStreaming } from "../../stream.js";
-import { preferredType } from "./accept.js";
 import { parseAs, parseBody, pointingIntoInput } from "./body.js";
 import { toOpenApiSchemas } from "./openapi-schema.js";
 import { type Exchange, type HttpPlugin, type Project, route } from "./route.js";
@@ -125,4 +124,15 @@ function describe({ agents }: Project) {
       202: { description: "The run waits for an approval.", content: answer },
     },
   };
+}
+
+/** The one of these types that an Accept header ranks highest. Between equals the first named wins, and * names none. */
+export function preferredType(accept: string | undefined, types: readonly string[]): string | undefined {
+  let best: { type?: string; weight: number } = { weight: 0 };
+  for (const range of accept?.toLowerCase().split(",") ?? []) {
+    const [type = "", ...parameters] = range.split(";").map((part) => part.trim());
+    const weight = Number(parameters.find((part) => part.startsWith("q="))?.slice(2) ?? 1);
+    if (types.includes(type) && weight > best.weight) best = { type, weight };
+  }
+  return best.type;
 }

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { type CallToolResult, ProtocolError, SdkError, SdkErrorCode, SdkHttpError } from "@modelcontextprotocol/client";
 import { TroikaError } from "../../../core/errors.js";
 import type { Json, JsonObject } from "../../../core/json.js";
-import { jsonIn } from "../../../core/json-in.js";
+import { jsonIn } from "../../../core/json.js";
 import { nearestHint } from "../../../core/nearest.js";
 import { MAX_TIMER_MS } from "../../timeout.js";
 import { failedToConnect } from "../exchange.js";
