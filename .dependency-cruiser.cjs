@@ -31,6 +31,7 @@ module.exports = {
       from: {},
       to: { path: "^src/", pathNot: layers.map((layer) => `^src/${layer}`) },
     },
+    { name: "no-import-cycles", severity: "error", from: { path: "^src/" }, to: { circular: true } },
     { name: "imports-resolve", severity: "error", from: {}, to: { couldNotResolve: true, path: "^\\." } },
   ],
   options: { parser: "swc", doNotFollow: { path: "node_modules" } },

@@ -7,7 +7,7 @@ import type { FeatureConfig, SubgraphConfig } from "../../src/graph/config.js";
 import type { Answer } from "../../src/loop/api.js";
 import type { Agent } from "../../src/loop/plan/agent.js";
 import type { Assembly } from "../../src/runtime/assemble.js";
-import { compileWith } from "../../src/runtime/project/versions.js";
+import { compileWith } from "../../src/runtime/project/project.js";
 import { assembled } from "../harness/support.js";
 import { draftOf } from "./support.js";
 

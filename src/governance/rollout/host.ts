@@ -1,3 +1,4 @@
+import type { Logger } from "pino";
 import type { SubgraphConfig } from "../../graph/config.js";
 import type { SubgraphSpec } from "../../graph/spec.js";
 import type { GraphNeeds, GraphStore } from "../../graph/store.js";
@@ -6,6 +7,8 @@ import type { ProjectSource } from "../../project/source.js";
 import type { GovernanceConfig } from "../config.js";
 import type { HistoryStore } from "../history/store.js";
 import type { RolloutStore } from "./store.js";
+
+export type Log = Pick<Logger, "warn" | "error">;
 
 export interface Compiled {
   agents: ReadonlyMap<string, Agent>;
@@ -19,7 +22,7 @@ export type Origin = Pick<ProjectSource, "locate" | "substitutions">;
 /** A subgraph that has been read and not yet checked. */
 export type Draft = Origin & Pick<ProjectSource, "data">;
 
-/** What the stages need of the runtime. */
+/** What rollouts need of the runtime. */
 export interface Host {
   store: { rollouts: RolloutStore; history: HistoryStore; graph: GraphStore };
   /** With the live versions of its subgraphs. */

@@ -3,7 +3,7 @@ import type { PastReader } from "../../governance/history/store.js";
 import { DEFAULT_MODEL_TIMEOUT_MS, MAX_MODEL_TIMEOUT_MS, type ModelFeatureConfig } from "../../graph/models/config.js";
 import type { GraphAnswer, GraphQuery } from "../../graph/store.js";
 import type { Log } from "../../harness/log.js";
-import type { Versioned } from "../project/versions.js";
+import type { Versioned } from "../project/project.js";
 import type { Store } from "../store.js";
 import { ModelThread } from "./thread.js";
 

@@ -1,6 +1,7 @@
 import { canonicalJson } from "../../core/canonical-json.js";
 import { messageOf } from "../../core/errors.js";
 import { parseDuration } from "../../core/time.js";
+import { type EditOptions, LiveVersions } from "../../governance/rollout/live-versions.js";
 import type { Log } from "../../harness/log.js";
 import type { Remote } from "../../harness/remote/config.js";
 import type { Deployment } from "../../loop/driver/services.js";
@@ -10,9 +11,8 @@ import { watchFiles } from "../../project/watch.js";
 import { ModelScorer, withScores } from "../models/scorer.js";
 import { openEarly, openStore, type Store } from "../store.js";
 import { Connector } from "./connections.js";
-import { compileProject, type Overrides, readSettings } from "./project.js";
+import { compileProject, compileWith, type Overrides, type Project, readSettings, type Versioned } from "./project.js";
 import { withRemotes } from "./remotes.js";
-import { type EditOptions, type Versioned, Versions } from "./versions.js";
 
 /** The model of this name, if there is one, explains ties between rules. */
 const CONFLICT_MODEL = "conflict_resolution";
@@ -56,7 +56,7 @@ export async function openLiveProject(
   const scorer = new ModelScorer(first.dir, log);
   let opening: Promise<Store> | undefined;
   let opened: Store | undefined;
-  let versions: Versions | undefined;
+  let versions: LiveVersions<Project> | undefined;
 
   async function load(source: ProjectSource, held?: Versioned["remotes"]): Promise<{ live: Live; store: Store }> {
     const declared = await readSettings(source, overrides);
@@ -67,7 +67,7 @@ export async function openLiveProject(
     for (const warning of project.warnings) log.warn(formatProblem(warning));
     opening ??= openStore(source.dir, config.store, { log });
     opened ??= withScores(await opening, scorer);
-    const next = new Versions(project, opened, log);
+    const next = new LiveVersions(project, { store: opened, log, compileWith });
     const versioned = await next.takeEdits(versions, overrides);
     // A library that loaded later would do so within the first runs' deadlines.
     await Promise.all([models.loaded(), scorer.loadFor(versioned)]);

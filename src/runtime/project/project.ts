@@ -1,8 +1,12 @@
 import { isObject, type Json, type JsonObject, own } from "../../core/json.js";
 import { nearestHint } from "../../core/nearest.js";
+import { startsWith } from "../../core/pointer.js";
 import { checkGovernance } from "../../governance/config.js";
+import type { Origin } from "../../governance/rollout/host.js";
+import type { Deployed } from "../../governance/rollout/live-versions.js";
 import { type EvidenceEdge, readEdges, withCitations } from "../../graph/citations/edges-file.js";
 import { graphNeeds } from "../../graph/compile.js";
+import type { SubgraphConfig } from "../../graph/config.js";
 import { resolveSubgraph } from "../../graph/spec.js";
 import type { GraphNeeds } from "../../graph/store.js";
 import { checkHarness } from "../../harness/config.js";
@@ -43,6 +47,9 @@ export interface Project extends Settings {
   needs: GraphNeeds;
   warnings: LocatedProblem[];
 }
+
+/** A project with the versions that the store says are live. */
+export type Versioned = Project & Deployed;
 
 const isSdkModel = (model: unknown): model is SdkModel => isObject(model) && "doGenerate" in model;
 
@@ -110,5 +117,25 @@ export function compileProject(settings: Settings): Promise<Project> {
     const project = { ...settings, agents, shared, needs };
     warnOf(project, (path, message, hint) => warnings.push({ path, message, hint }));
     return { ...project, warnings: locateAll(source, warnings) };
+  });
+}
+
+/** The project with this subgraph in the place of its own. Faults in the subgraph are placed by `origin`. */
+export function compileWith(
+  project: Project,
+  replaced: Record<string, SubgraphConfig>,
+  origin?: Origin,
+): Promise<Project> {
+  const { source, config } = project;
+  const isReplaced = (path: Parameters<Origin["locate"]>[0]) =>
+    Object.keys(replaced).some((name) => startsWith(path, ["subgraphs", name]));
+  return compileProject({
+    ...project,
+    config: { ...config, subgraphs: { ...config.subgraphs, ...replaced } },
+    source: {
+      ...source,
+      locate: (path) => (isReplaced(path) ? origin?.locate(path.slice(2)) : source.locate(path)),
+      substitutions: [...(source.substitutions ?? []), ...(origin?.substitutions ?? [])],
+    },
   });
 }

@@ -3,7 +3,7 @@ import { locateAll, ProjectError } from "../../project/errors.js";
 import { readProject } from "../../project/load.js";
 import type { Path } from "../../project/problem.js";
 import type { ProjectSource } from "../../project/source.js";
-import type { Versioned } from "./versions.js";
+import type { Versioned } from "./project.js";
 
 /** Only a server reads these, or `troika evidence add`. */
 const UNREAD = ["sources", "users", "operators", "server", "grpc", "mqtt", "webhook", "embeddings"];

@@ -1,23 +1,36 @@
 import { canonicalJson } from "../../core/canonical-json.js";
 import { messageOf } from "../../core/errors.js";
 import { own } from "../../core/json.js";
-import { startsWith } from "../../core/pointer.js";
-import { policyOf } from "../../governance/config.js";
-import type { Canary } from "../../governance/rollout/canary.js";
-import { packed, withoutDisabled, withValues } from "../../governance/rollout/content.js";
-import { agentsUsing, type Origin } from "../../governance/rollout/host.js";
-import { readFile } from "../../governance/rollout/moves.js";
-import type { Rollout, RuleChange, VersionRef } from "../../governance/rollout/store.js";
 import { graphNeeds } from "../../graph/compile.js";
 import type { SubgraphConfig } from "../../graph/config.js";
 import type { SubgraphSpec } from "../../graph/spec.js";
-import type { Log } from "../../harness/log.js";
+import type { GraphStore } from "../../graph/store.js";
+import type { LoopStore } from "../../loop/store.js";
 import { ProjectError } from "../../project/errors.js";
-import type { Store } from "../store.js";
-import { compileProject, type Project } from "./project.js";
+import type { GovernanceConfig } from "../config.js";
+import { policyOf } from "../config.js";
+import type { Canary } from "./canary.js";
+import { packed, withoutDisabled, withValues } from "./content.js";
+import type { Compiled, Log } from "./host.js";
+import { agentsUsing } from "./host.js";
+import { readFile } from "./moves.js";
+import type { Rollout, RolloutStore, RuleChange, VersionRef } from "./store.js";
 
-/** A project with the versions that the store says are live. */
-export interface Versioned extends Project {
+/** What this needs of a compiled project. */
+interface Files extends Compiled {
+  config: GovernanceConfig & { subgraphs: Record<string, SubgraphConfig> };
+  remotes?: ReadonlyMap<string, unknown>;
+}
+
+interface Parts<Project> {
+  store: { rollouts: RolloutStore; graph: GraphStore; loop: Pick<LoopStore, "savePlan"> };
+  log: Log;
+  /** The project with these subgraphs in the place of its own. */
+  compileWith(project: Project, replaced: Record<string, SubgraphConfig>): Promise<Project>;
+}
+
+/** What a project has once its versions are those that the store says are live. */
+export interface Deployed {
   /** By agent. */
   canaries: ReadonlyMap<string, Canary>;
   /** The store's `rolloutClock` that it stands for. */
@@ -29,36 +42,18 @@ export interface EditOptions {
   holdEdit?: (subgraph: string) => void;
 }
 
-/** The project with this subgraph in the place of its own. Faults in the subgraph are placed by `origin`. */
-export function compileWith(
-  project: Project,
-  replaced: Record<string, SubgraphConfig>,
-  origin?: Origin,
-): Promise<Project> {
-  const { source, config } = project;
-  const isReplaced = (path: Parameters<Origin["locate"]>[0]) =>
-    Object.keys(replaced).some((name) => startsWith(path, ["subgraphs", name]));
-  return compileProject({
-    ...project,
-    config: { ...config, subgraphs: { ...config.subgraphs, ...replaced } },
-    source: {
-      ...source,
-      locate: (path) => (isReplaced(path) ? origin?.locate(path.slice(2)) : source.locate(path)),
-      substitutions: [...(source.substitutions ?? []), ...(origin?.substitutions ?? [])],
-    },
-  });
-}
-
 /** Puts the store's versions in the place of the subgraphs of one reading of the project's files. */
-export class Versions {
+export class LiveVersions<Project extends Files> {
   readonly #files: Project;
-  readonly #store: Store;
+  readonly #store: Parts<Project>["store"];
+  readonly #compileWith: Parts<Project>["compileWith"];
   readonly #log: Log;
   readonly #written: Map<string, ReturnType<typeof packed>>;
 
-  constructor(files: Project, store: Store, log: Log) {
+  constructor(files: Project, { store, log, compileWith }: Parts<Project>) {
     this.#files = files;
     this.#store = store;
+    this.#compileWith = compileWith;
     this.#log = log;
     // A remote subgraph's versions are its owner's to govern.
     const local = Object.entries(files.config.subgraphs).filter(([name]) => !files.remotes?.has(name));
@@ -69,7 +64,7 @@ export class Versions {
    * Records what has been edited in the files, unless the project that would follow is faulty. A subgraph that is as
    * this process last read it is no edit, although a process with other files may have recorded one since.
    */
-  async takeEdits(last: Versions | undefined, { holdEdit }: EditOptions): Promise<Versioned> {
+  async takeEdits(last: LiveVersions<Project> | undefined, { holdEdit }: EditOptions): Promise<Project & Deployed> {
     const fresh = [...this.#written].filter(([name, { hash }]) => !last || last.#written.get(name)?.hash !== hash);
     const { rollouts, graph } = this.#store;
     for (;;) {
@@ -90,7 +85,7 @@ export class Versions {
   }
 
   /** Follows what others have changed in the store. The files are not read, so an older copy of them undoes nothing. */
-  async follow(): Promise<Versioned> {
+  async follow(): Promise<Project & Deployed> {
     const rollouts = await this.#store.rollouts.readRollouts();
     return this.#deploy(await this.#compile(rollouts), rollouts);
   }
@@ -117,7 +112,7 @@ export class Versions {
       if (config !== own(this.#files.config.subgraphs, rollout.subgraph)) replaced.push([rollout.subgraph, config]);
     }
     if (replaced.length === 0) return this.#files;
-    return compileWith(this.#files, Object.fromEntries(replaced)).catch((error) => {
+    return this.#compileWith(this.#files, Object.fromEntries(replaced)).catch((error) => {
       if (!(error instanceof ProjectError)) throw error;
       const names = replaced.map(([name]) => `"${name}"`).join(", ");
       const problem = {
@@ -129,7 +124,7 @@ export class Versions {
     });
   }
 
-  async #deploy(live: Project, rollouts: Rollout[]): Promise<Versioned> {
+  async #deploy(live: Project, rollouts: Rollout[]): Promise<Project & Deployed> {
     const { loop, graph } = this.#store;
     const canaries = new Map<string, Canary>();
     const specs = new Map(Object.entries(live.shared.subgraphs));
@@ -158,7 +153,7 @@ export class Versions {
 
   async #canary(live: Project, rollout: Rollout, version: VersionRef): Promise<Project | undefined> {
     const { subgraph } = rollout;
-    return compileWith(live, { [subgraph]: await this.#configOf(rollout, version) }).catch((error) => {
+    return this.#compileWith(live, { [subgraph]: await this.#configOf(rollout, version) }).catch((error) => {
       if (!(error instanceof ProjectError)) throw error;
       this.#log.error(
         `The canary of "${subgraph}" no longer fits the project, and gets no traffic. ${messageOf(error)}`,
