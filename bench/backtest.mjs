@@ -70,7 +70,7 @@ try {
     })();
     const [began, cpu] = [performance.now(), process.cpuUsage()];
     delay.enable();
-    const { runs, changed } = await project.stages.backtestDraft("fraud", draftFrom(stringify(candidate)), {
+    const { runs, changed } = await project.rollouts.backtestDraft("fraud", draftFrom(stringify(candidate)), {
       runs: RUNS,
     });
     delay.disable();

@@ -80,9 +80,9 @@ const versionIn = ({ current }) => current().agents.get("fraud").graph.version;
 const delays = [];
 for (let round = 1; round <= PROMOTIONS; round++) {
   await sleep(Math.random() * 250);
-  const { version } = await replica.stages.stage("fraud", draftFrom(JSON.stringify(rules(round))), { by: "ana" });
+  const { version } = await replica.rollouts.stage("fraud", draftFrom(JSON.stringify(rules(round))), { by: "ana" });
   const began = performance.now();
-  await replica.stages.promote("fraud", version, { by: "ben", override: "It is a benchmark." });
+  await replica.rollouts.promote("fraud", version, { by: "ben", override: "It is a benchmark." });
   while (versionIn(other) !== versionIn(replica)) await sleep(2);
   delays.push(Math.round(performance.now() - began));
 }

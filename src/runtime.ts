@@ -107,7 +107,7 @@ export async function createRuntime(project: string | ProjectConfig, options: Ru
     listMemory: (userId) => runs.listMemory(userId),
     eraseMemory: (userId, key) => runs.eraseMemory({ userId, key, by: LOCAL }),
     operator: controls,
-    audit: auditOn(parts.vault, LOCAL),
+    audit: auditOn(parts.auditLog, LOCAL),
     reload: parts.reload,
     serve: async ({ port = DEFAULT_ADDRESS.port, host = DEFAULT_ADDRESS.host, grpcPort } = {}) =>
       (await parts.serve({ port, host, grpcPort })).url,

@@ -60,7 +60,7 @@ export const agentRoutes = (harness: Harness, runs: Runs, current: Current): Rou
       user_id: identifier.optional().describe("The end user to act as."),
     }),
     openapi: () => ({ responses: { 200: { description: "The run's events.", content: EVENTS } } }),
-    handle({ params, body: { input, session_id, user_id }, operator, visit, stream }) {
+    handle({ params, body: { input, session_id, user_id }, operator, context, stream }) {
       const agent = current().agents.get(params.agent);
       if (!operator.roles.includes("admin") && (user_id !== undefined || (agent && canWrite(agent)))) {
         throw new TroikaError("FORBIDDEN", {
@@ -71,7 +71,7 @@ export const agentRoutes = (harness: Harness, runs: Runs, current: Current): Rou
       const who = {
         source: `operator:${operator.name}`,
         user: user_id === undefined ? undefined : { id: user_id },
-        requestId: visit.requestId,
+        requestId: context.requestId,
       };
       const invoke = (call: Call) => harness.invokeLocal({ ...call, ...who });
       const call = { agent: params.agent, input, sessionId: session_id };

@@ -9,7 +9,7 @@ import { TroikaError } from "../core/errors.js";
 /** The same from src/ and from dist/. */
 const BUILT = new URL("../../dist/console/", import.meta.url);
 const ASSET_NAME = /^[\w-]+\.\w+$/;
-const NONCE_MARK = "NONCE_OF_THE_PAGE";
+const NONCE_PLACEHOLDER = "NONCE_OF_THE_PAGE";
 
 const TYPES: Record<string, string> = {
   ".js": "text/javascript; charset=utf-8",
@@ -49,7 +49,7 @@ async function sendPage(_request: FastifyRequest, reply: FastifyReply) {
   return reply
     .headers({ ...HEADERS, "content-security-policy": policyWith(nonce), "cache-control": "no-store" })
     .type("text/html; charset=utf-8")
-    .send(page.toString().replace(NONCE_MARK, nonce));
+    .send(page.toString().replace(NONCE_PLACEHOLDER, nonce));
 }
 
 /** Serves the console's files, which hold no data and need no key. */

@@ -1,8 +1,8 @@
-import type { Vault } from "../audit/audit-log.js";
+import type { AuditLog } from "../audit/audit-log.js";
 import type { FeedbackStore } from "../governance/cases/feedback.js";
 import type { Miner } from "../governance/mining/miner.js";
 import type { Reporter } from "../governance/reports/reporter.js";
-import type { Stages } from "../governance/rollout/rollouts.js";
+import type { Rollouts } from "../governance/rollout/rollouts.js";
 import type { LinkStore } from "../graph/links/store.js";
 import type { DeclaresLists } from "../graph/lists/lists.js";
 import type { TextSearch } from "../graph/search/port.js";
@@ -11,7 +11,7 @@ import type { Harness } from "../harness/api.js";
 import type { Current } from "../harness/config.js";
 import type { HttpPlugin } from "../harness/protocols/http/route.js";
 import type { Controls, Runs } from "../loop/api.js";
-import type { GateWatch } from "./activity/admission-stats.js";
+import type { AdmissionStats } from "./activity/admission-stats.js";
 import { overviewRoutes } from "./activity/overview.js";
 import { searchRoutes } from "./activity/search.js";
 import { statusRoutes } from "./activity/status.js";
@@ -24,7 +24,7 @@ import { feedbackRoutes } from "./governance/feedback.js";
 import { miningRoutes } from "./governance/mining.js";
 import { reportRoutes } from "./governance/report.js";
 import { subgraphRoutes } from "./governance/rollouts.js";
-import { type EvidenceParts, evidenceRoutes } from "./graph/citations.js";
+import { type CitationParts, citationRoutes } from "./graph/citations.js";
 import { edgeRoutes } from "./graph/edges.js";
 import { linkRoutes } from "./graph/links.js";
 import { listRoutes } from "./graph/lists.js";
@@ -35,37 +35,37 @@ import { systemRoutes } from "./system.js";
 import { ticketRoutes } from "./tickets.js";
 
 interface AdminParts {
-  stages: Stages;
+  rollouts: Rollouts;
   miner: Miner;
   reporter: Reporter;
   feedback: FeedbackStore;
-  vault: Vault;
+  auditLog: AuditLog;
   runs: Runs;
   controls: Controls;
   graphStore: GraphStore;
   links: LinkStore;
   textSearch: TextSearch;
   activity: ActivityStore;
-  gate: GateWatch;
+  admission: AdmissionStats;
   harness: Harness;
-  current: () => DeclaresLists & ReturnType<Current> & ReturnType<EvidenceParts["current"]>;
+  current: () => DeclaresLists & ReturnType<Current> & ReturnType<CitationParts["current"]>;
   reload(): Promise<void>;
 }
 
 /** The operators' routes, under /v1/admin, and the console. */
 export function adminRoutes({
-  stages,
+  rollouts,
   miner,
   reporter,
   feedback,
-  vault,
+  auditLog,
   runs,
   controls,
   graphStore,
   links,
   textSearch,
   activity,
-  gate,
+  admission,
   harness,
   current,
   reload,
@@ -75,23 +75,23 @@ export function adminRoutes({
     routes: [
       ...searchRoutes(activity),
       ...overviewRoutes(activity),
-      ...statusRoutes(activity, controls, gate),
+      ...statusRoutes(activity, controls, admission),
       ...agentRoutes(harness, runs, current),
       ...inboxRoutes(controls),
       ...sessionRoutes(runs, controls),
       ...systemRoutes(runs, controls),
       ...ticketRoutes(),
       ...listRoutes(graphStore, current),
-      ...subgraphRoutes(stages),
+      ...subgraphRoutes(rollouts),
       ...miningRoutes(miner),
       ...reportRoutes(reporter),
       ...feedbackRoutes(feedback, runs),
-      ...auditRoutes(vault),
-      ...privacyRoutes(vault),
+      ...auditRoutes(auditLog),
+      ...privacyRoutes(auditLog),
       ...linkRoutes(links),
       ...textSearchRoutes(textSearch),
       ...edgeRoutes(graphStore, current),
-      ...evidenceRoutes({ current, reload, store: vault.store }),
+      ...citationRoutes({ current, reload, store: auditLog.store }),
     ],
   };
 }

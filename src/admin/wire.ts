@@ -2,8 +2,8 @@
 import type { listCases } from "../governance/cases/cases.js";
 import type { Miner } from "../governance/mining/miner.js";
 import type { Reporter } from "../governance/reports/reporter.js";
-import type { Stages } from "../governance/rollout/rollouts.js";
-import type { recordFindings } from "../graph/citations/propose.js";
+import type { Rollouts } from "../governance/rollout/rollouts.js";
+import type { recordProposals } from "../graph/citations/propose.js";
 import type { linkRecord } from "../graph/links/records.js";
 import type { overviewOf } from "./activity/overview.js";
 import type { runView } from "./activity/search.js";
@@ -23,7 +23,7 @@ export type { Problem } from "../harness/problem.js";
 export type { Answer } from "../loop/api.js";
 
 type Result<Call extends (...args: never[]) => unknown> = Awaited<ReturnType<Call>>;
-type Library = Stages["library"];
+type VersionCatalog = Rollouts["catalog"];
 
 export type Agent = Result<typeof agentView>;
 export type Status = Result<typeof statusOf>;
@@ -35,14 +35,14 @@ export type Entity = Result<typeof entityRecord>;
 export type Link = Result<typeof linkRecord>;
 export type Report = Result<Reporter["report"]>;
 export type Proposal = Result<Miner["mine"]>;
-export type AddedDocument = Result<typeof recordFindings>;
+export type AddedDocument = Result<typeof recordProposals>;
 export type EvidenceEdge = AddedDocument["proposed"][number];
 
-export type Rollout = Result<Library["status"]>;
-export type RuleField = Result<Library["fields"]>[number];
-export type Version = Result<Library["versions"]>[number];
-export type Change = Result<Library["changes"]>[number];
-export type VersionInFull = Result<Stages["view"]>;
-export type Check = Result<Stages["check"]>;
-export type Backtest = Result<Stages["backtestDraft"]>;
-export type Trial = NonNullable<Result<Stages["measureTrial"]>>;
+export type Rollout = Result<VersionCatalog["status"]>;
+export type RuleField = Result<VersionCatalog["fields"]>[number];
+export type Version = Result<VersionCatalog["versions"]>[number];
+export type Change = Result<VersionCatalog["changes"]>[number];
+export type VersionInFull = Result<Rollouts["view"]>;
+export type Check = Result<Rollouts["check"]>;
+export type Backtest = Result<Rollouts["backtestDraft"]>;
+export type Trial = NonNullable<Result<Rollouts["measureTrial"]>>;

@@ -1,9 +1,9 @@
-import type { Vault } from "./audit-log.js";
+import type { AuditLog } from "./audit-log.js";
 import { type ErasureReport, type ErasureRequest, eraseSubject } from "./erase.js";
 import { type Explanation, explain } from "./explain.js";
 import { makeReceipt, type Receipt } from "./receipt.js";
 import { type ReplayReport, replay } from "./replay.js";
-import { dossierOf } from "./run-journal.js";
+import { runJournalOf } from "./run-journal.js";
 import { publicKeysOf } from "./seal/keyring.js";
 import type { Checkpoint } from "./seal/statements.js";
 import { seal } from "./seal.js";
@@ -22,11 +22,11 @@ export interface Audit {
   erase(request: Omit<ErasureRequest, "by">): Promise<ErasureReport>;
 }
 
-export const auditOn = (vault: Vault, by: string): Audit => ({
-  explain: async (runId) => explain(await dossierOf(vault.store, runId)),
-  replay: (runId) => replay(vault.store, runId),
-  verify: (anchors) => verify(vault.store, { ...anchors, ownKeys: publicKeysOf(vault.keys) }),
-  receipt: (runId) => makeReceipt(vault, runId, by),
-  checkpoint: () => seal(vault),
-  erase: (request) => eraseSubject(vault, { ...request, by }),
+export const auditOn = (auditLog: AuditLog, by: string): Audit => ({
+  explain: async (runId) => explain(await runJournalOf(auditLog.store, runId)),
+  replay: (runId) => replay(auditLog.store, runId),
+  verify: (anchors) => verify(auditLog.store, { ...anchors, ownKeys: publicKeysOf(auditLog.keys) }),
+  receipt: (runId) => makeReceipt(auditLog, runId, by),
+  checkpoint: () => seal(auditLog),
+  erase: (request) => eraseSubject(auditLog, { ...request, by }),
 });

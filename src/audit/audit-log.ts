@@ -10,19 +10,19 @@ export interface IndexErasure {
 }
 
 /** A store, and the keys that seal it. */
-export interface Vault {
+export interface AuditLog {
   store: AuditStore;
   keys: Keyring;
   /** Call it after `store.scrub`. Undefined if the store has no search index. */
   purgeIndex?(): Promise<IndexErasure | undefined>;
 }
 
-export const vaultOf = (
+export const auditLogOf = (
   store: AuditStore,
   dir: string,
   config: () => AuditConfig,
-  purgeIndex?: Vault["purgeIndex"],
-): Vault => ({
+  purgeIndex?: AuditLog["purgeIndex"],
+): AuditLog => ({
   store,
   purgeIndex,
   // A reload may bring a new key.

@@ -1,7 +1,7 @@
 import { canonicalJson } from "../core/canonical-json.js";
 import { TroikaError } from "../core/errors.js";
 import { iso } from "../core/time.js";
-import type { IndexErasure, Vault } from "./audit-log.js";
+import type { AuditLog, IndexErasure } from "./audit-log.js";
 import type { Tombstone } from "./seal/statements.js";
 import { seal } from "./seal.js";
 import type { Erased, Subject } from "./store.js";
@@ -40,9 +40,9 @@ function* batchesOf(items: Iterable<string>): Generator<string[]> {
 }
 
 /** Seals first, so that a tombstone is only ever signed by a key that the checkpoints know. */
-async function tombstoneMaker(vault: Vault, cause: Tombstone["cause"], by: string) {
-  await seal(vault);
-  const signer = vault.keys.currentOrNew();
+async function tombstoneMaker(auditLog: AuditLog, cause: Tombstone["cause"], by: string) {
+  await seal(auditLog);
+  const signer = auditLog.keys.currentOrNew();
   return (session_id: string) => {
     const at = Date.now();
     return {
@@ -54,8 +54,8 @@ async function tombstoneMaker(vault: Vault, cause: Tombstone["cause"], by: strin
 }
 
 /** Removes a person, or another entity, from the store and its files. If it is cut short, a second call finishes it. */
-export async function eraseSubject(vault: Vault, request: ErasureRequest): Promise<ErasureReport> {
-  const { store } = vault;
+export async function eraseSubject(auditLog: AuditLog, request: ErasureRequest): Promise<ErasureReport> {
+  const { store } = auditLog;
   const { entity, id, by, includeMentions = false } = request;
   if (typeof id !== "string" || id === "" || typeof entity !== "string") {
     throw new TroikaError("BAD_USAGE", { message: "Nobody is named.", hint: "Give `entity` and `id`, both as text." });
@@ -91,7 +91,7 @@ export async function eraseSubject(vault: Vault, request: ErasureRequest): Promi
   }
 
   const total = nothing();
-  const tombstoneOf = await tombstoneMaker(vault, "request", by);
+  const tombstoneOf = await tombstoneMaker(auditLog, "request", by);
   const eraseSessions = async (ids: Set<string>, keepsEvents: boolean) => {
     for (const batch of batchesOf(ids))
       add(total, await store.eraseSessions({ tombstones: batch.map(tombstoneOf), keepsEvents }));
@@ -111,29 +111,29 @@ export async function eraseSubject(vault: Vault, request: ErasureRequest): Promi
   }
   const detail = { entity, ...total, unsettled_writes: total.unsettled_writes.map(({ key }) => key) };
   const rest = await store.eraseRest({ entity, id, by, detail });
-  await seal(vault);
+  await seal(auditLog);
   return {
     ...total,
     ...rest,
     held: total.held + rest.held,
     mentions: leftIn(mentions, named),
-    ...(await scrub(vault)),
+    ...(await scrub(auditLog)),
   };
 }
 
 /** Clears what was erased out of the store's files, and out of the search server's. */
-export async function scrub(vault: Vault): Promise<Pick<ErasureReport, "search_index">> {
-  await vault.store.scrub();
-  const search_index = await vault.purgeIndex?.();
+export async function scrub(auditLog: AuditLog): Promise<Pick<ErasureReport, "search_index">> {
+  await auditLog.store.scrub();
+  const search_index = await auditLog.purgeIndex?.();
   return search_index ? { search_index } : {};
 }
 
 /** Erases the sessions that have been idle for so long. One that waits for a person or a webhook stays. */
 export async function applyRetention(
-  vault: Vault,
+  auditLog: AuditLog,
   request: { ageMs: number; by: string; now?: number; signal?: AbortSignal },
 ) {
-  const { store } = vault;
+  const { store } = auditLog;
   const { ageMs, by, now = Date.now(), signal } = request;
   const idleBefore = now - ageMs;
   const total = nothing();
@@ -141,7 +141,7 @@ export async function applyRetention(
   for (let after: string | undefined = ""; after !== undefined && !signal?.aborted; ) {
     const page = await store.scanIdleSessions({ after, idleBefore });
     for (const batch of batchesOf(page.found)) {
-      tombstoneOf ??= await tombstoneMaker(vault, "retention", by);
+      tombstoneOf ??= await tombstoneMaker(auditLog, "retention", by);
       if (!signal?.aborted) add(total, await store.eraseSessions({ tombstones: batch.map(tombstoneOf), idleBefore }));
     }
     after = page.next;
@@ -150,7 +150,7 @@ export async function applyRetention(
   if (sessions > 0) {
     const detail = { idle_before: iso(idleBefore), sessions, runs, events, held };
     await store.journalAction({ action: "retention_applied", by, detail });
-    await seal(vault);
+    await seal(auditLog);
   }
   return { sessions, runs, events, held };
 }

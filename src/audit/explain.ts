@@ -2,19 +2,19 @@ import { hashOf } from "../core/hash.js";
 import type { Json, JsonObject } from "../core/json.js";
 import { iso } from "../core/time.js";
 import type { Facts } from "../graph/facts/facts.js";
-import type { Conflict, Evidence, Scene } from "../graph/graph.js";
+import type { Conflict, EvalContext, Evidence } from "../graph/graph.js";
 import { witnessesOf } from "../graph/rules/evidence.js";
 import type { Entry, JournalEvent, Outcome, RunStarted } from "../loop/journal/events.js";
 import { entryOf } from "../loop/journal/record.js";
 import { evolve } from "../loop/machine/evolve.js";
-import { newSession, sceneOf } from "../loop/machine/state.js";
+import { evalContextOf, newSession } from "../loop/machine/state.js";
 import type { Agent } from "../loop/plan/agent.js";
 import { type Counterfactual, counterfactualOf } from "./explain/counterfactual.js";
 import { type Before, inFull } from "./explain/steps.js";
 import { type Telling, tell } from "./explain/story.js";
 import { quoted } from "./explain/words.js";
 import type { Ending } from "./replay/session.js";
-import { type Dossier, damaged, recordsBehind, refuseDamaged, replayOne } from "./run-journal.js";
+import { damaged, type RunJournal, recordsBehind, refuseDamaged, replayOne } from "./run-journal.js";
 
 export interface KnownFact {
   entity: string;
@@ -53,16 +53,16 @@ export interface Explanation extends Partial<Pick<Outcome, "decided_by" | "outpu
 }
 
 /** Follows the session up to the run's latest answer. */
-function recount(dossier: Dossier) {
-  const { runId } = dossier;
-  let session = newSession(dossier.records[0]?.session_id ?? "");
+function recount(runJournal: RunJournal) {
+  const { runId } = runJournal;
+  let session = newSession(runJournal.records[0]?.session_id ?? "");
   const steps: (Explanation["steps"][number] & { event: JournalEvent; before?: Before })[] = [];
   let conflicts: Conflict[] | undefined;
   const models: Record<string, string> = {};
   let started: RunStarted | undefined;
   let outcome: Outcome | undefined;
-  let scene: Scene | undefined;
-  for (const record of recordsBehind(dossier)) {
+  let evalContext: EvalContext | undefined;
+  for (const record of recordsBehind(runJournal)) {
     const entry = entryOf(record) as Entry;
     const { event } = entry;
     const before = session;
@@ -73,7 +73,7 @@ function recount(dossier: Dossier) {
     if (event.type === "run_finished") conflicts = event.conflicts;
     if (event.type === "run_resumed") outcome = undefined;
     if (event.type === "model_replied") models[event.reply.model] = event.reply.served_by;
-    if ("outcome" in event && earlier) [outcome, scene] = [event.outcome, sceneOf(before, earlier)];
+    if ("outcome" in event && earlier) [outcome, evalContext] = [event.outcome, evalContextOf(before, earlier)];
     const { calls = [] } = session.runs[runId] ?? {};
     const callAt = (call: number | string) =>
       typeof call === "number" ? calls[call] : earlier?.calls.find(({ approval }) => approval?.id === call);
@@ -82,7 +82,15 @@ function recount(dossier: Dossier) {
     const at = iso(record.at);
     if (told) steps.push({ seq: record.seq, at, ...told, event, before: earlier && { session: before, run: earlier } });
   }
-  return { started, outcome, scene: outcome && scene, facts: (scene ?? session).facts, steps, models, conflicts };
+  return {
+    started,
+    outcome,
+    evalContext: outcome && evalContext,
+    facts: (evalContext ?? session).facts,
+    steps,
+    models,
+    conflicts,
+  };
 }
 
 function factsOf({ entities }: Facts): KnownFact[] {
@@ -98,10 +106,10 @@ function factsOf({ entities }: Facts): KnownFact[] {
 }
 
 /** The rules that fired are told as the journal has them. Only the quiet ones are evaluated again. */
-function rulesOf({ plan, graph }: Agent, recorded: Evidence[], scene: Scene | undefined): Evidence[] {
+function rulesOf({ plan, graph }: Agent, recorded: Evidence[], evalContext: EvalContext | undefined): Evidence[] {
   return [
     ...recorded.filter(({ type }) => type === "rule" || type === "pattern"),
-    ...(scene ? graph.quietRules(scene) : []),
+    ...(evalContext ? graph.quietRules(evalContext) : []),
   ].flatMap((seen) => {
     const { rules, patterns } = plan.subgraphs.find(({ name }) => name === seen.subgraph) ?? {};
     const pattern = patterns?.find(({ name }) => name === seen.name);
@@ -118,16 +126,16 @@ const wasJudged = ({ status, reason, handed_over, decided_by }: Outcome) =>
   status !== "cancelled" && reason !== "internal_error" && !(handed_over && decided_by === "fallback");
 
 /** Refuses a run whose records were altered, since a fluent account of those would mislead. */
-export async function explain(dossier: Dossier): Promise<Explanation> {
-  const { runId, records } = dossier;
-  refuseDamaged(dossier);
-  const { started, outcome, scene, facts, steps, models, conflicts } = recount(dossier);
+export async function explain(runJournal: RunJournal): Promise<Explanation> {
+  const { runId, records } = runJournal;
+  refuseDamaged(runJournal);
+  const { started, outcome, evalContext, facts, steps, models, conflicts } = recount(runJournal);
   if (!started) throw damaged("The records of this run are missing.");
 
-  const agent = await dossier.agentOf(started.plan);
-  const { run_id: _id, ...replay } = await replayOne(dossier);
+  const agent = await runJournal.agentOf(started.plan);
+  const { run_id: _id, ...replay } = await replayOne(runJournal);
   const evidence = outcome?.evidence_path ?? [];
-  const judged = outcome && wasJudged(outcome) && !started.rollback && !replay.difference ? scene : undefined;
+  const judged = outcome && wasJudged(outcome) && !started.rollback && !replay.difference ? evalContext : undefined;
   return {
     run_id: runId,
     session_id: records[0]?.session_id ?? "",

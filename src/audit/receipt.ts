@@ -4,9 +4,9 @@ import { own } from "../core/json.js";
 import { livePlanIn, type RunStarted } from "../loop/journal/events.js";
 import { entryOf } from "../loop/journal/record.js";
 import { planReader } from "../loop/plan/reader.js";
-import type { Vault } from "./audit-log.js";
+import type { AuditLog } from "./audit-log.js";
 import { placeOf } from "./journal.js";
-import { type Dossier, damaged, dossierOf, recordsBehind } from "./run-journal.js";
+import { damaged, type RunJournal, recordsBehind, runJournalOf } from "./run-journal.js";
 import { merkleTree } from "./seal/merkle.js";
 import { checkpointShape, epochMs } from "./seal/statements.js";
 import { seal } from "./seal.js";
@@ -53,21 +53,21 @@ export function parseReceipt(text: string, name: string): Receipt {
   }
 }
 
-export const dossierIn = ({ run_id, records, plans }: Receipt): Dossier => ({
+export const runJournalIn = ({ run_id, records, plans }: Receipt): RunJournal => ({
   runId: run_id,
   records,
   agentOf: planReader(async (hash) => own(plans, hash)),
 });
 
 /** Replay needs the session's earlier runs. They are one user's, unless a caller has mixed users in one session. */
-async function startOf(dossier: Dossier): Promise<RunStarted | undefined> {
+async function startOf(runJournal: RunJournal): Promise<RunStarted | undefined> {
   const users = new Set<string>();
   let started: RunStarted | undefined;
-  for (const record of recordsBehind(dossier)) {
+  for (const record of recordsBehind(runJournal)) {
     const event = record.type === "run_started" ? entryOf(record)?.event : undefined;
     if (event?.type !== "run_started") continue;
-    if (record.run_id === dossier.runId) started = event;
-    const { graph } = await dossier.agentOf(event.plan);
+    if (record.run_id === runJournal.runId) started = event;
+    const { graph } = await runJournal.agentOf(event.plan);
     const user = event.user?.id ?? graph.entitiesIn(event.input).find(([type]) => type === "user")?.[1];
     if (user !== undefined) users.add(user);
   }
@@ -81,11 +81,11 @@ async function startOf(dossier: Dossier): Promise<RunStarted | undefined> {
 const notWhole = () => damaged("This run's records are not whole.");
 
 /** The first checkpoint that covers all that the run has now. If there is none yet, one is made. */
-async function sealOver(vault: Vault, dossier: Dossier) {
-  const end = recordsBehind(dossier).at(-1);
+async function sealOver(auditLog: AuditLog, runJournal: RunJournal) {
+  const end = recordsBehind(runJournal).at(-1);
   if (!end) throw notWhole();
-  const read = () => vault.store.readSeal(placeOf(end));
-  const sealed = (await read()) ?? (await seal(vault).then(read));
+  const read = () => auditLog.store.readSeal(placeOf(end));
+  const sealed = (await read()) ?? (await seal(auditLog).then(read));
   const leaf = sealed?.leaves.findIndex(({ session_id }) => session_id === end.session_id) ?? -1;
   const head = sealed?.leaves[leaf];
   if (!sealed || !head) throw notWhole();
@@ -93,14 +93,14 @@ async function sealOver(vault: Vault, dossier: Dossier) {
 }
 
 /** One file that proves a run. */
-export async function makeReceipt(vault: Vault, runId: string, by: string): Promise<Receipt> {
-  const { store } = vault;
-  let dossier = await dossierOf(store, runId);
-  const { checkpoint, leaves, rotations, leaf, headSeq } = await sealOver(vault, dossier);
+export async function makeReceipt(auditLog: AuditLog, runId: string, by: string): Promise<Receipt> {
+  const { store } = auditLog;
+  let runJournal = await runJournalOf(store, runId);
+  const { checkpoint, leaves, rotations, leaf, headSeq } = await sealOver(auditLog, runJournal);
   // The session may have grown before it was sealed.
-  if (headSeq > dossier.records.length) dossier = await dossierOf(store, runId);
-  const records = dossier.records.filter(({ seq }) => seq <= headSeq);
-  const started = firstChainFault(records) ? undefined : await startOf({ ...dossier, records });
+  if (headSeq > runJournal.records.length) runJournal = await runJournalOf(store, runId);
+  const records = runJournal.records.filter(({ seq }) => seq <= headSeq);
+  const started = firstChainFault(records) ? undefined : await startOf({ ...runJournal, records });
   if (!started) throw notWhole();
   const events = records.flatMap((record) => (record.run_id === runId && entryOf(record)?.event) || []);
   const plans: Receipt["plans"] = {};

@@ -10,14 +10,14 @@ import type { AuditStore } from "./store.js";
 import { firstChainFault } from "./verify/chain.js";
 
 /** All that is needed to explain or replay one run, from a store or from a receipt. */
-export interface Dossier {
+export interface RunJournal {
   runId: string;
   /** Its session's, from the first. */
   records: JournalRecord[];
   agentOf(planHash: string): Promise<Agent>;
 }
 
-export async function dossierOf(store: AuditStore, runId: string): Promise<Dossier> {
+export async function runJournalOf(store: AuditStore, runId: string): Promise<RunJournal> {
   const records: JournalRecord[] = [];
   for await (const page of pagesOf(store, { sessionId: await sessionOfRun(store, runId) }))
     records.push(...page.records);
@@ -30,7 +30,7 @@ export async function dossierOf(store: AuditStore, runId: string): Promise<Dossi
 }
 
 /** The run's own records, and those of its session that it built on. A verdict on a write may come much later. */
-export function recordsBehind({ runId, records }: Omit<Dossier, "agentOf">): JournalRecord[] {
+export function recordsBehind({ runId, records }: Omit<RunJournal, "agentOf">): JournalRecord[] {
   const end = records.findLastIndex(({ run_id, type }) => run_id === runId && !isSettlement(type));
   return records.filter(({ run_id }, index) => index <= end || run_id === runId);
 }
@@ -38,20 +38,21 @@ export function recordsBehind({ runId, records }: Omit<Dossier, "agentOf">): Jou
 export const damaged = (message: string) =>
   new TroikaError("BAD_STORE", { message, hint: "Run `troika audit verify` to see all that is wrong." });
 
-export function refuseDamaged(dossier: Dossier): void {
-  const fault = firstChainFault(dossier.records);
+export function refuseDamaged(runJournal: RunJournal): void {
+  const fault = firstChainFault(runJournal.records);
   if (fault) throw damaged(fault.message);
-  if (recordsBehind(dossier).some(({ payload }) => payload === null)) throw damaged("A record of this run is blank.");
+  if (recordsBehind(runJournal).some(({ payload }) => payload === null))
+    throw damaged("A record of this run is blank.");
 }
 
-export async function replayOne(dossier: Dossier): Promise<Ending> {
-  const { runId, records, agentOf } = dossier;
+export async function replayOne(runJournal: RunJournal): Promise<Ending> {
+  const { runId, records, agentOf } = runJournal;
   let ending: Ending = { run_id: runId, result: "unfinished" };
   const onEnd = (found: Ending) => {
     ending = found;
   };
   const session = new SessionReplay(records[0]?.session_id ?? "", { agentOf, onEnd, only: runId });
-  for (const record of recordsBehind(dossier)) await session.read(record);
+  for (const record of recordsBehind(runJournal)) await session.read(record);
   session.end();
   return ending;
 }

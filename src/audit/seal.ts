@@ -1,6 +1,6 @@
 import { canonicalJson } from "../core/canonical-json.js";
 import { TroikaError } from "../core/errors.js";
-import type { Vault } from "./audit-log.js";
+import type { AuditLog } from "./audit-log.js";
 import { merkleTree } from "./seal/merkle.js";
 import { readSigned, type Signer } from "./seal/signature.js";
 import { type Checkpoint, checkpointShape, linkTo, MAX_LEAVES } from "./seal/statements.js";
@@ -43,7 +43,7 @@ interface SealOptions {
  * Seals every head that has moved, and gives the latest checkpoint. It follows only a checkpoint of its own key, or
  * of the key that it replaces, since following one vouches for all before it.
  */
-export async function seal({ store, keys }: Vault, options: SealOptions = {}): Promise<Checkpoint | undefined> {
+export async function seal({ store, keys }: AuditLog, options: SealOptions = {}): Promise<Checkpoint | undefined> {
   const { isKeyLost = false, needsFirst = false } = options;
   for (let doubted: number | undefined; ; ) {
     const { latest, heads } = await store.readUnsealed(MAX_LEAVES);
@@ -74,13 +74,16 @@ export async function seal({ store, keys }: Vault, options: SealOptions = {}): P
 }
 
 /** The old key signs the new one, unless it is lost. Gives the new public key. */
-export async function rotateKey(vault: Vault, { by, isKeyLost }: { by: string; isKeyLost: boolean }): Promise<string> {
+export async function rotateKey(
+  auditLog: AuditLog,
+  { by, isKeyLost }: { by: string; isKeyLost: boolean },
+): Promise<string> {
   // An auditor may hold a key that has sealed nothing yet, and only a key in the chain can name its successor.
-  if (!isKeyLost) await seal(vault, { needsFirst: vault.keys.current() !== undefined });
-  if (!isKeyLost || !vault.keys.current()) vault.keys.retire();
-  const { key } = vault.keys.currentOrNew();
-  await vault.store.journalAction({ action: "key_rotated", by, detail: { key, old_key_lost: isKeyLost } });
-  await seal(vault, { isKeyLost });
+  if (!isKeyLost) await seal(auditLog, { needsFirst: auditLog.keys.current() !== undefined });
+  if (!isKeyLost || !auditLog.keys.current()) auditLog.keys.retire();
+  const { key } = auditLog.keys.currentOrNew();
+  await auditLog.store.journalAction({ action: "key_rotated", by, detail: { key, old_key_lost: isKeyLost } });
+  await seal(auditLog, { isKeyLost });
   return key;
 }
 

@@ -69,7 +69,7 @@ export interface PageRequest {
 }
 
 /** A row that nothing in the journal accounts for. */
-export interface Stray {
+export interface Orphan {
   table: "sessions" | "runs" | "snapshots" | "claims" | "seals" | "records";
   session_id?: string;
   run_id?: string;
@@ -137,7 +137,7 @@ export interface AuditStore {
   scanJournal(request: PageRequest): Promise<JournalPage>;
   /** Finds an erased run too. */
   sessionOfRun(runId: string): Promise<string | undefined>;
-  findStrays(limit: number): Promise<Stray[]>;
+  findOrphans(limit: number): Promise<Orphan[]>;
 
   /** The latest checkpoint, and the heads that have moved since they were sealed, at one moment. */
   readUnsealed(limit: number): Promise<{ latest?: string; heads: Head[] }>;

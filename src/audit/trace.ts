@@ -5,7 +5,7 @@ import { entryOf } from "../loop/journal/record.js";
 import { stateOf } from "../loop/machine/states.js";
 import type { Prompt } from "../loop/models/model.js";
 import { SessionReplay } from "./replay/session.js";
-import { type Dossier, recordsBehind, refuseDamaged } from "./run-journal.js";
+import { type RunJournal, recordsBehind, refuseDamaged } from "./run-journal.js";
 
 export interface TraceEntry {
   seq: number;
@@ -17,12 +17,12 @@ export interface TraceEntry {
 }
 
 /** Every record of one run, in order. */
-export async function traceOf(dossier: Dossier): Promise<TraceEntry[]> {
-  refuseDamaged(dossier);
-  const { runId, records, agentOf } = dossier;
+export async function traceOf(runJournal: RunJournal): Promise<TraceEntry[]> {
+  refuseDamaged(runJournal);
+  const { runId, records, agentOf } = runJournal;
   const replay = new SessionReplay(records[0]?.session_id ?? "", { agentOf, onEnd: () => {}, only: runId });
   const trace: TraceEntry[] = [];
-  for (const record of recordsBehind(dossier)) {
+  for (const record of recordsBehind(runJournal)) {
     const wanted = replay.promptOf(runId);
     await replay.read(record);
     if (record.run_id !== runId) continue;

@@ -1,6 +1,6 @@
 import { DAY_MS, parseDuration } from "../core/time.js";
 import type { Observer } from "../loop/api.js";
-import type { Vault } from "./audit-log.js";
+import type { AuditLog } from "./audit-log.js";
 import type { AuditConfig } from "./config.js";
 import { applyRetention } from "./erase.js";
 import { seal } from "./seal.js";
@@ -14,7 +14,7 @@ export const RUNS_A_SEALING = 1000;
 
 /** A server seals the journal and applies retention from time to time. Every process seals as it closes. */
 export function startUpkeep(
-  vault: Vault,
+  auditLog: AuditLog,
   config: () => AuditConfig,
   { background, onError }: { background: boolean; onError(error: unknown, doing: string): void },
 ): { observe: Observer; close(): Promise<void> } {
@@ -27,7 +27,7 @@ export function startUpkeep(
 
   function sealNow() {
     unsealedRuns = 0;
-    return seal(vault).catch((error) => onError(error, "sealing the journal"));
+    return seal(auditLog).catch((error) => onError(error, "sealing the journal"));
   }
 
   async function work(): Promise<void> {
@@ -35,9 +35,9 @@ export function startUpkeep(
     const ageMs = parseDuration(config().retention ?? "");
     if (ageMs && performance.now() - retainedAt >= Math.min(ageMs, RETENTION_EVERY_MS)) {
       retainedAt = performance.now();
-      await vault.store
+      await auditLog.store
         .readSafeTime()
-        .then((now) => applyRetention(vault, { ageMs, now, by: "audit.retention", signal: closing.signal }))
+        .then((now) => applyRetention(auditLog, { ageMs, now, by: "audit.retention", signal: closing.signal }))
         .catch((error) => onError(error, "erasing old sessions"));
     }
     if (!closing.signal.aborted) schedule();

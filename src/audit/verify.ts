@@ -1,5 +1,5 @@
 import { iso } from "../core/time.js";
-import type { AuditStore, Stray } from "./store.js";
+import type { AuditStore, Orphan } from "./store.js";
 import { faultAt } from "./verify/chain.js";
 import { type Anchors, checkCheckpoints } from "./verify/checkpoints.js";
 import type { Fault } from "./verify/fault.js";
@@ -19,7 +19,7 @@ export interface VerifyReport extends JournalFindings {
   cannot_know: string[];
 }
 
-const STRAYS: Record<Stray["table"], (stray: Stray) => string> = {
+const ORPHANS: Record<Orphan["table"], (orphan: Orphan) => string> = {
   sessions: ({ session_id }) => `Session ${session_id} has a head, and all of its records are gone.`,
   runs: ({ run_id }) => `Run ${run_id} has a row in "runs", and no first record where that row says.`,
   snapshots: ({ session_id }) => `Session ${session_id} has a snapshot of a record that it does not have.`,
@@ -41,8 +41,13 @@ export async function verify(store: AuditStore, anchors: Anchors & { ownKeys?: s
   for (const [key, record] of tombstones) {
     if (!signers.has(key)) report(faultAt(record, "erasure", `is signed by ${key}, which has signed no checkpoint`));
   }
-  for (const stray of await store.findStrays(MAX_FAULTS)) {
-    report({ kind: "table", message: STRAYS[stray.table](stray), session_id: stray.session_id, run_id: stray.run_id });
+  for (const orphan of await store.findOrphans(MAX_FAULTS)) {
+    report({
+      kind: "table",
+      message: ORPHANS[orphan.table](orphan),
+      session_id: orphan.session_id,
+      run_id: orphan.run_id,
+    });
   }
 
   const copied = copies.reduce((most, { number }) => Math.max(most, number), 0);

@@ -21,7 +21,7 @@ export function printReport(options: { json?: boolean }, report: object, words: 
 }
 
 /** The command did its work, and what it checked is wrong. */
-export function markFailed(): void {
+export function setFailed(): void {
   process.exitCode = EXIT.failed;
 }
 

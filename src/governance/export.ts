@@ -55,8 +55,8 @@ function requestColumns(source: Source, base: Source["today"]): RequestColumn[] 
     read: ({ run }) => valueAt(run?.outcome ?? {}, path),
   });
   const isFlagged = ({ input, timestamp, run, readings }: ExportedRequest) => {
-    const scene = { input, timestamp, user: run?.started.user, reads: readings[0]?.reads, facts: NO_FACTS };
-    const { decision } = graph.evaluate({ ...scene, now: run?.now ?? timestamp });
+    const evalContext = { input, timestamp, user: run?.started.user, reads: readings[0]?.reads, facts: NO_FACTS };
+    const { decision } = graph.evaluate({ ...evalContext, now: run?.now ?? timestamp });
     return decision !== undefined && decision !== graph.decisions[0];
   };
   return [

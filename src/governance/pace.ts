@@ -19,7 +19,7 @@ export function pacer(): () => Promise<void> | undefined {
 }
 
 /** For work in memory: await it often. It lets requests have a turn, and rejects once the work is called off. */
-export function breather({ signal }: { signal?: AbortSignal }): () => Promise<void> | undefined {
+export function yielder({ signal }: { signal?: AbortSignal }): () => Promise<void> | undefined {
   const pace = pacer();
   return () => {
     signal?.throwIfAborted();

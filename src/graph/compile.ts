@@ -7,17 +7,17 @@ import type { ConfidenceConfig } from "./config.js";
 import { check } from "./facts/check-call.js";
 import { claimsOfEntities, compileResultReader } from "./facts/claims.js";
 import { contextBlock, guardLines } from "./facts/context-block.js";
-import { compileGates, placeOfTool } from "./facts/guards.js";
+import { compileGuards, placeOfTool } from "./facts/guards.js";
 import { compileRefreshes, goneClaims } from "./facts/refresh.js";
 import type { Graph } from "./graph.js";
 import { linkNeedsOf } from "./links/compile.js";
-import { draftPatterns } from "./patterns/compile.js";
-import { patternMarks, sequenceQueries } from "./patterns/judge.js";
+import { parsePatterns } from "./patterns/compile.js";
+import { sequenceQueries, stepMatches } from "./patterns/judge.js";
 import { buildQuery, readsFrom } from "./reads.js";
 import { Checker, readsClock, rootOf } from "./rules/checker.js";
 import { evaluate, quietRules } from "./rules/evaluate.js";
 import { compileProgram } from "./rules/program.js";
-import { draftRules } from "./rules/rule.js";
+import { parseRules } from "./rules/rule.js";
 import { Scopes } from "./rules/scopes.js";
 import type { SubgraphSpec, ToolShape } from "./spec.js";
 import type { GraphNeeds } from "./store.js";
@@ -59,21 +59,21 @@ export function compileGraph(source: GraphSource, report: Report): Graph {
     tools.map((tool) => [tool.name, compileResultReader(tool, confidence, placeOfTool(root, tool))]),
   );
   const scopes = new Scopes(inputType, subgraphs, tools);
-  const drafts = subgraphs.flatMap((subgraph) => [...draftRules(subgraph), ...draftPatterns(subgraph, inputType)]);
-  const patterns = drafts.flatMap(({ pattern }) => pattern ?? []);
+  const parsedRules = subgraphs.flatMap((subgraph) => [...parseRules(subgraph), ...parsePatterns(subgraph, inputType)]);
+  const patterns = parsedRules.flatMap(({ pattern }) => pattern ?? []);
   const program = compileProgram(
     subgraphs,
-    drafts.filter(({ action }) => action.kind !== "deny"),
+    parsedRules.filter(({ action }) => action.kind !== "deny"),
     scopes,
   );
-  const gates = compileGates(
-    drafts.filter(({ action }) => action.kind === "deny"),
+  const guardsByTool = compileGuards(
+    parsedRules.filter(({ action }) => action.kind === "deny"),
     { subgraphs, tools, program, scopes, root },
   );
-  const fetchable = [...gates.values()].flatMap((gate) => [
-    ...gate.groundedTypes,
-    ...gate.linkedTypes,
-    ...(gate.readsUser ? ["user"] : []),
+  const fetchable = [...guardsByTool.values()].flatMap((guarded) => [
+    ...guarded.groundedTypes,
+    ...guarded.linkedTypes,
+    ...(guarded.readsUser ? ["user"] : []),
   ]);
   const refreshes = new Map(
     [...compileRefreshes(subgraphs, tools, scopes)].filter(([type]) => fetchable.includes(type)),
@@ -81,7 +81,7 @@ export function compileGraph(source: GraphSource, report: Report): Graph {
   const toolsUsed = distinct([...refreshes.values()].map(({ tool }) => tool)).sort();
   const active = tools.filter(({ name, offered }) => offered || toolsUsed.includes(name));
 
-  const guards = [...gates.values()].flatMap((gate) => gate.guards);
+  const guards = [...guardsByTool.values()].flatMap((guarded) => guarded.guards);
   const isChat = !program.bands && inputType.kind === "object" && own(inputType.fields, "message") !== undefined;
   const needs = program.needs.map((each) => ({
     ...each,
@@ -103,7 +103,10 @@ export function compileGraph(source: GraphSource, report: Report): Graph {
     active.some(({ facts }) => facts?.length) ||
     paths.some((path) => rootOf(path) === "facts" || (rootOf(path) !== "input" && path.split(".")[1] === "links"));
   const coverage = program.targets.some(({ weighs }) => weighs) ? (source.agent ?? "") : undefined;
-  const shown = { rules: new Map(program.rules.map((rule) => [rule.uuid, rule])), guards: guardLines(gates.values()) };
+  const shown = {
+    rules: new Map(program.rules.map((rule) => [rule.uuid, rule])),
+    guards: guardLines(guardsByTool.values()),
+  };
 
   return {
     version: hashOf({
@@ -119,7 +122,7 @@ export function compileGraph(source: GraphSource, report: Report): Graph {
       confidence,
     }),
     decisions: program.bands?.decisions ?? [],
-    ruleNames: distinct(drafts.map(({ name }) => name)),
+    ruleNames: distinct(parsedRules.map(({ name }) => name)),
     remembers: Object.fromEntries(
       needs.flatMap(({ subgraph, keepsEvents }) => {
         const cooling = patterns.filter((each) => each.subgraph === subgraph && each.entity && each.shape.cooldown_ms);
@@ -135,17 +138,18 @@ export function compileGraph(source: GraphSource, report: Report): Graph {
       usesClaims
         ? subgraphs.flatMap((subgraph) => claimsOfEntities(entityIds(subgraph, input), confidence.harness))
         : [],
-    patternMarks: (request) => patternMarks(patterns, request),
+    stepMatches: (request) => stepMatches(patterns, request),
     claimsFromResult(call, result) {
       const read = readers.get(call.tool)?.(call.args, result) ?? { claims: [] };
       return { ...read, claims: [...read.claims, ...goneClaims(refreshes, call, read.claims)] };
     },
-    evaluate: (scene, without) => evaluate(program, scene, without),
-    quietRules: (scene) => quietRules(program, scene),
+    evaluate: (context, without) => evaluate(program, context, without),
+    quietRules: (context) => quietRules(program, context),
     entitiesIn: (input) => subgraphs.flatMap((subgraph) => Object.entries(entityIds(subgraph, input))),
-    check: (call, scene, reads, options) => check({ program, gates, refreshes, tools }, call, scene, reads, options),
-    callScope: (tool) => gates.get(tool)?.scope ?? {},
-    contextBlock: (scene, evaluation, budgetTokens) => contextBlock(shown, scene, evaluation, budgetTokens),
+    check: (call, context, reads, options) =>
+      check({ program, guardsByTool, refreshes, tools }, call, context, reads, options),
+    callScope: (tool) => guardsByTool.get(tool)?.scope ?? {},
+    contextBlock: (context, evaluation, budgetTokens) => contextBlock(shown, context, evaluation, budgetTokens),
   };
 }
 

@@ -3,7 +3,7 @@ import type { ValueType } from "./cel/types.js";
 import type { Claim, Facts } from "./facts/facts.js";
 import type { Traversal } from "./links/store.js";
 import type { Match } from "./patterns/sequence.js";
-import type { PatternMark } from "./patterns/state.js";
+import type { StepMatch } from "./patterns/state.js";
 import type { GraphAnswer, GraphQuery, Lookup } from "./store.js";
 
 /** By subgraph, what its service said when the request came: the version to use, or why there was no answer. */
@@ -38,7 +38,7 @@ export interface GraphRequest {
 }
 
 /** All that the Graph judges on. */
-export interface Scene {
+export interface EvalContext {
   input: JsonObject;
   timestamp: number;
   /** From the user's token, or from a tool that identified them. */
@@ -141,24 +141,25 @@ export interface Graph {
   /** The subgraphs' `entities`, as the Harness vouches for them. Empty when no rule or tool could use them. */
   claimsFromInput(input: JsonObject): Claim[];
   /** How the request fits the session's patterns. `extendTrail` folds these. */
-  patternMarks(request: Pick<GraphRequest, "input" | "timestamp">): PatternMark[];
+  stepMatches(request: Pick<GraphRequest, "input" | "timestamp">): StepMatch[];
   /** A tool's declared `facts`, and the user whom it `identifies`. */
   claimsFromResult(call: ToolCall, result: Json): { claims: Claim[]; userId?: string };
   /** The rules named in `without` are taken not to fire: that gives the counterfactual. */
-  evaluate(scene: Scene, without?: readonly string[]): Evaluation;
+  evaluate(context: EvalContext, without?: readonly string[]): Evaluation;
   /** The rules that `evaluate` gives no evidence of, since their condition is false, with the values that they saw. */
-  quietRules(scene: Scene): Evidence[];
+  quietRules(context: EvalContext): Evidence[];
   /** The type and id of each entity that a request names. */
   entitiesIn(input: JsonObject): [type: string, id: string][];
   /** Registration, grounding, then guards. The arguments already fit the tool's schema. */
-  check(call: ToolCall, scene: Scene, reads: CheckReads, options?: CheckOptions): Verdict;
+  check(call: ToolCall, context: EvalContext, reads: CheckReads, options?: CheckOptions): Verdict;
   /** The types of an `allow` verdict's variables. */
   callScope(tool: string): Record<string, ValueType>;
   /** The [GRAPH CONTEXT] block, or "" when there is nothing to say. */
-  contextBlock(scene: Scene, evaluation: Evaluation, budgetTokens: number): string;
+  contextBlock(context: EvalContext, evaluation: Evaluation, budgetTokens: number): string;
 }
 
 /** Patterns and weights read the scene itself, so it travels among a rule's variables. No expression can spell this name. */
-export const SCENE = "#scene";
+export const EVAL_CONTEXT = "#context";
 
-export const sceneIn = (variables: Record<string, unknown>): Scene => variables[SCENE] as Scene;
+export const evalContextIn = (variables: Record<string, unknown>): EvalContext =>
+  variables[EVAL_CONTEXT] as EvalContext;

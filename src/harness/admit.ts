@@ -6,7 +6,16 @@ import { Redactor } from "../core/redact.js";
 import { pickArm } from "../governance/rollout/canary.js";
 import type { AgentRequest, Answer, Runs } from "../loop/api.js";
 import type { Agent } from "../loop/plan/agent.js";
-import type { Call, Credentials, GateWatcher, Harness, LocalCall, Pass, Scan, Visit } from "./api.js";
+import type {
+  AdmissionObserver,
+  Call,
+  Credentials,
+  Harness,
+  LocalCall,
+  Principal,
+  RequestContext,
+  Scan,
+} from "./api.js";
 import type { Current, SourceConfig } from "./config.js";
 import { createAuthenticator } from "./identity/authenticate.js";
 import { checkInput, detached } from "./input.js";
@@ -26,20 +35,20 @@ interface HarnessParts {
   traffic?: Traffic;
   scan?: Scan;
   remotes?: RemoteVersions;
-  watchers?: GateWatcher[];
+  observers?: AdmissionObserver[];
 }
 
 export function createHarness(parts: HarnessParts): Harness {
-  const { current, runs, log, traffic = inProcessTraffic(), scan, remotes, watchers = [] } = parts;
+  const { current, runs, log, traffic = inProcessTraffic(), scan, remotes, observers = [] } = parts;
   const authenticate = createAuthenticator(current);
-  const enterBreaker = createBreakers({ runs, traffic, current, log, watchers });
+  const enterBreaker = createBreakers({ runs, traffic, current, log, observers });
   let runsInFlight = 0;
   let earlierRows = Promise.resolve();
 
-  async function admit(visit: Visit, credentials: Credentials, purpose: Purpose): Promise<Pass> {
+  async function admit(context: RequestContext, credentials: Credentials, purpose: Purpose): Promise<Principal> {
     const { userToken, ip } = credentials;
     // 1. Who calls, and for whom.
-    const { name, source } = authenticate.source(visit, credentials);
+    const { name, source } = authenticate.source(context, credentials);
     const user = userToken === undefined ? undefined : await authenticate.user(userToken);
     // 2. Their rate. Until here the body is unread.
     await limitRate(traffic, source, { source: name, purpose, userId: user?.id, ip });
@@ -49,7 +58,7 @@ export function createHarness(parts: HarnessParts): Harness {
       agent: (name) => agentNamed(name, source),
       // 3. An agent that they may call.
       invoke: async (call) =>
-        admitLive(agentNamed(call.agent, source), requestOf(call, visit.requestId, name, user), call.onRun),
+        admitLive(agentNamed(call.agent, source), requestOf(call, context.requestId, name, user), call.onRun),
     };
   }
 
@@ -140,8 +149,8 @@ export function createHarness(parts: HarnessParts): Harness {
     return canary ? pickArm(agent, canary, request) : [agent, request];
   }
 
-  function refuse(visit: Visit, error: unknown): Problem {
-    const { requestId, source, operator, protocol } = visit;
+  function refuse(context: RequestContext, error: unknown): Problem {
+    const { requestId, source, operator, protocol } = context;
     const problem = problemOf(error, requestId);
     const { code, status } = problem;
     const line = { request_id: requestId, source_system: source ?? null, operator, protocol, code };
@@ -149,7 +158,7 @@ export function createHarness(parts: HarnessParts): Harness {
     if (code === "INTERNAL") log.error({ ...line, err: error }, "failed");
     else if (status >= 500) log.warn({ ...line, detail: problem.detail }, "refused");
     else log.info(line, "refused");
-    for (const watcher of watchers) watcher.onRefusal(visit, problem);
+    for (const observer of observers) observer.onRefusal(context, problem);
     return problem;
   }
 

@@ -3,11 +3,11 @@ import type { AgentRequest, Answer, Caller } from "../loop/api.js";
 import type { Agent } from "../loop/plan/agent.js";
 import type { Role } from "./config.js";
 import type { Problem } from "./problem.js";
-import type { Passage } from "./traffic/port.js";
+import type { BreakerEntry } from "./traffic/port.js";
 import type { Purpose } from "./traffic/rate-limit.js";
 
 /** One request on any protocol. The Harness notes on it who is calling, so that a later refusal can be logged. */
-export interface Visit {
+export interface RequestContext {
   readonly requestId: string;
   readonly protocol: string;
   source?: string;
@@ -36,7 +36,7 @@ export interface Call {
 }
 
 /** A source that has been identified, and is within its rate. */
-export interface Pass {
+export interface Principal {
   /** For `Runs`, which keeps each caller to its own runs and sessions. */
   caller: Caller;
   /** The agents that it may call. */
@@ -66,21 +66,25 @@ export interface LocalCall extends Call {
 export type Scan = (agent: Agent, input: JsonObject, who: { source: string; requestId: string }) => Promise<string[]>;
 
 /** Is told what happens at the gate, which the journal never sees. */
-export interface GateWatcher {
-  onRefusal(visit: Visit, problem: Problem): void;
+export interface AdmissionObserver {
+  onRefusal(context: RequestContext, problem: Problem): void;
   /** The state in which a request found an agent's breaker, or left it. */
-  onBreaker?(agent: string, state: Passage["state"]): void;
+  onBreaker?(agent: string, state: BreakerEntry["state"]): void;
 }
 
 /** The one way in. A protocol calls `arrive`, `admit` and the pass's `invoke`, and hands any error to `refuse`. */
 export interface Harness {
-  arrive(protocol: string): Visit;
+  arrive(protocol: string): RequestContext;
   /** Identity, then the rate limit. Neither needs the body, so it can stay unread until they pass. */
-  admit(visit: Visit, credentials: Credentials, purpose: Purpose): Promise<Pass>;
+  admit(context: RequestContext, credentials: Credentials, purpose: Purpose): Promise<Principal>;
   /** Any one of the roles will do. */
-  admitOperator(visit: Visit, credentials: Pick<Credentials, "key" | "ip">, roles: readonly Role[]): Operator;
+  admitOperator(
+    context: RequestContext,
+    credentials: Pick<Credentials, "key" | "ip">,
+    roles: readonly Role[],
+  ): Operator;
   /** Logs the refusal, and gives what to tell the caller. */
-  refuse(visit: Visit, error: unknown): Problem;
+  refuse(context: RequestContext, error: unknown): Problem;
   /** For trusted callers in this process: no key, and no rate limit. A row that is only history has no answer. */
   invokeLocal(call: LocalCall & { row?: { key: string; historyOnly?: false } }): Promise<Answer>;
   invokeLocal(call: LocalCall): Promise<Answer | undefined>;

@@ -1,5 +1,5 @@
 import type { Runs, StreamEvent } from "../loop/api.js";
-import type { Call, Pass } from "./api.js";
+import type { Call, Principal } from "./api.js";
 
 /**
  * Invokes an agent and follows its run. A refusal rejects before any event; a later failure is thrown by the iterable.
@@ -7,13 +7,13 @@ import type { Call, Pass } from "./api.js";
  */
 export async function invokeStreaming(
   runs: Runs,
-  pass: Pick<Pass, "invoke"> & Partial<Pass>,
+  principal: Pick<Principal, "invoke"> & Partial<Principal>,
   call: Call,
   signal: AbortSignal = new AbortController().signal,
 ): Promise<AsyncIterable<StreamEvent>> {
   const failed = new AbortController();
   const runId = await new Promise<string>((resolve, reject) => {
-    pass.invoke({ ...call, stream: true, onRun: resolve }).then(
+    principal.invoke({ ...call, stream: true, onRun: resolve }).then(
       (answer) => resolve(answer.run_id),
       (error) => {
         reject(error);
@@ -21,7 +21,7 @@ export async function invokeStreaming(
       },
     );
   });
-  const events = await runs.events(runId, pass.caller, { signal: AbortSignal.any([signal, failed.signal]) });
+  const events = await runs.events(runId, principal.caller, { signal: AbortSignal.any([signal, failed.signal]) });
   return (async function* () {
     try {
       yield* events;

@@ -48,8 +48,8 @@ function openFeedback(file: string, options: LoadOptions) {
 }
 
 export async function loadFeedback(store: FeedbackStore, file: string, options: LoadOptions, tell: Tell) {
-  const { rows, notices } = await openFeedback(file, options);
-  for (const notice of notices) tell(notice);
+  const { rows, warnings } = await openFeedback(file, options);
+  for (const warning of warnings) tell(warning);
 
   const total = { rows: 0, labels: 0, scores: 0, empty: 0 };
   const refusals = new Refusals(tell);

@@ -40,8 +40,8 @@ export async function loadList(
   tell: Tell,
 ) {
   const { list, remove, by } = options;
-  const { rows, notices } = await openValues(file, options);
-  for (const notice of notices) tell(notice);
+  const { rows, warnings } = await openValues(file, options);
+  for (const warning of warnings) tell(warning);
 
   const total = { rows: 0, changed: 0, unchanged: 0 };
   const refusals = new Refusals(tell);

@@ -45,7 +45,7 @@ export interface OpenRows {
   /** The SHA-256 of the file's bytes, in hex. Each later sheet of a workbook has a hash of its own. */
   fileHash: string;
   /** What was assumed or left out, for standard error. */
-  notices: string[];
+  warnings: string[];
   rows: AsyncIterable<Row>;
   /** From 0 to 1. */
   progress(): number;
@@ -83,7 +83,7 @@ export async function openRows(file: string, options: RowOptions): Promise<OpenR
     const { path, place } = binding;
     binding.isSensitive = options.sensitive?.some((name) => path.includes(name) || place === `column ${quote(name)}`);
   }
-  const notices = [...table.notices, ...plan.notices, ...(await survey(file, table, plan, zone))];
+  const warnings = [...table.warnings, ...plan.warnings, ...(await survey(file, table, plan, zone))];
 
   let done = 0;
   async function* rows(): AsyncGenerator<Row> {
@@ -97,7 +97,7 @@ export async function openRows(file: string, options: RowOptions): Promise<OpenR
     done = 1;
   }
   const fileHash = table.sheetIndex ? sha256(`${source.hash}:${table.sheetIndex}`) : source.hash;
-  return { fileHash, notices, rows: rows(), progress: () => done };
+  return { fileHash, warnings, rows: rows(), progress: () => done };
 }
 
 const expectedNames = (schema: Field): string[] =>

@@ -34,7 +34,7 @@ export function createLoop(services: Services, { background }: { background: boo
   const sweeper = background ? startSweeper(worker) : undefined;
   const tokenLogs = new LRUCache<string, TokenLog>(TOKENS_KEPT);
   const tokensFor = (runId: string, sessionId: string) => {
-    const log = new TokenLog(() => worker.bells.ring(sessionId));
+    const log = new TokenLog(() => worker.notifier.notify(sessionId));
     tokenLogs.set(runId, log);
     return log;
   };

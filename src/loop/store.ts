@@ -2,7 +2,7 @@ import type { JsonObject } from "../core/json.js";
 import type { GraphAnswer, GraphQuery, NewLabel } from "../graph/store.js";
 import type { TrustedTime } from "./clock.js";
 import type { Entry, Outcome } from "./journal/events.js";
-import type { Draft, JournalRecord } from "./journal/record.js";
+import type { JournalRecord, NewRecord } from "./journal/record.js";
 import type { Ledger, Reserved, ReserveRequest, WriteChange, WriteEntry } from "./writes/ledger.js";
 
 /** The right to append to a session. It is void once anyone else has acquired the session. */
@@ -82,20 +82,20 @@ export type Change =
   /** A null value forgets the key. */
   | { kind: "memory"; userId: string; key: string; value: string | null }
   | { kind: "user_identified"; userId: string }
-  | { kind: "notice"; id: string; body: string };
+  | { kind: "webhook"; id: string; body: string };
 
 export interface Begin {
   /** A new session, which this worker then holds, or one that it holds already. */
   session: (SessionRow & { worker: string }) | Lease;
   run: { id: string; requestId: string; plan: string; eventKey: string };
-  started: Draft;
+  started: NewRecord;
   /** `key` is a hash that covers the caller too. */
-  claim?: { key: string; bodyHash: string; expiresAt: number | null };
+  idempotency?: { key: string; bodyHash: string; expiresAt: number | null };
   query?: GraphQuery;
   label?: NewLabel;
 }
 
-export interface Claimed {
+export interface IdempotencyRecord {
   runId: string;
   bodyHash: string;
 }
@@ -117,7 +117,7 @@ export interface StoredNote {
 
 export interface Commit {
   lease: Lease;
-  records: (Draft & { changes?: Change[] })[];
+  records: (NewRecord & { changes?: Change[] })[];
   /** The signals that these records journal, and those that came too late to matter. */
   signalsTaken: number[];
   /** The session after these records. */
@@ -130,7 +130,7 @@ export interface Signal extends Omit<Entry, "at"> {
   id: number;
 }
 
-export interface Notice {
+export interface OutboxMessage {
   id: string;
   body: string;
   attempts: number;
@@ -146,12 +146,12 @@ export interface LoopStore extends Ledger {
   /** Undefined while a live worker holds the session or, with `onlyIfFree`, any other does. Rejects with NOT_FOUND when it is gone. */
   acquire(request: { sessionId: string; worker: string; onlyIfFree?: boolean }): Promise<Acquired | undefined>;
   /** Atomically claims the idempotency key, opens the run, and records and reads for the graph. */
-  begin(begin: Begin): Promise<{ taken: Claimed } | { lease: Lease; answer?: GraphAnswer }>;
+  begin(begin: Begin): Promise<{ taken: IdempotencyRecord } | { lease: Lease; answer?: GraphAnswer }>;
   commit(commit: Commit): Promise<void>;
   /** Asking again for the same call reserves nothing more. With `isMade`, the write is a fact, and nothing refuses it. */
   reserve(request: ReserveRequest & { lease: Lease; isMade?: boolean }): Promise<Reserved>;
 
-  readClaim(key: string): Promise<Claimed | undefined>;
+  readIdempotency(key: string): Promise<IdempotencyRecord | undefined>;
   /** `key` is a hash that covers the caller too. It takes the place of an earlier one with that key. */
   saveBookmark(bookmark: Bookmark & { key: string; expiresAt: number }): Promise<void>;
   /** Undefined once it has expired, or its session is erased. */
@@ -177,11 +177,11 @@ export interface LoopStore extends Ledger {
   takeDue(request: {
     holdUntil: number;
     limit: number;
-  }): Promise<{ tasks: Task[]; writes: WriteEntry[]; notices: Notice[] }>;
+  }): Promise<{ tasks: Task[]; writes: WriteEntry[]; outbox: OutboxMessage[] }>;
   hasDue(): Promise<boolean>;
-  updateTask(update: { id: string; dueAt: number | null; detail?: JsonObject; notice?: string }): Promise<void>;
+  updateTask(update: { id: string; dueAt: number | null; detail?: JsonObject; webhookBody?: string }): Promise<void>;
   /** Without `retryAt`, the notice is done with. */
-  settleNotice(result: { id: string; retryAt?: number }): Promise<void>;
+  settleOutbox(result: { id: string; retryAt?: number }): Promise<void>;
   /** Drops what has expired by the safe time, such as idempotency keys, and dead workers' rows. */
   expire(): Promise<void>;
   /** Moves the trusted time on, and gives it as the store now has it. */

@@ -12,7 +12,7 @@ import { parseYaml } from "./yaml.js";
 
 const PROJECT_FILE = "troika.yaml";
 /** The edges from rules to passages. It takes no variables, since it quotes documents. */
-export const EVIDENCE_FILE = "evidence.yaml";
+export const CITATIONS_FILE = "evidence.yaml";
 const MISNAMED = ["troika.yml", "troika.yaml.txt", "Troika.yaml", "troika.json"];
 
 type Env = ProjectSource["env"];
@@ -27,7 +27,7 @@ export function readProject(
   const env = readEnv(dir, options.env ?? process.env);
   const variables = new Variables(env);
   const includes = new Includes(dir, variables);
-  includes.files.add(file).add(join(dir, ".env")).add(join(dir, EVIDENCE_FILE));
+  includes.files.add(file).add(join(dir, ".env")).add(join(dir, CITATIONS_FILE));
   const written = includes.open(file, [], []);
   const data = isObject(written) ? includes.expand(variables.fill(written, []) as JsonObject, file) : {};
   return finish(includes, { dir, data, env }, variables, options.unsetVariables);

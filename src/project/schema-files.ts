@@ -2,7 +2,7 @@ import { basename, dirname, resolve } from "node:path";
 import { unescape as unescapeUri } from "node:querystring";
 import { isObject, type Json, type JsonObject } from "../core/json.js";
 import { startsWith, toPointer } from "../core/pointer.js";
-import { draftOf, keywordsOf, subschemas } from "../core/schema/keywords.js";
+import { dialectOf, keywordsOf, subschemas } from "../core/schema/keywords.js";
 import type { Path } from "./problem.js";
 import { numberIn } from "./yaml.js";
 
@@ -19,9 +19,9 @@ const toFragment = (path: Path) => toPointer(path).split("/").map(encodeURICompo
 
 /** Makes a schema self-contained, in place: each file that a `$ref` names becomes one of its definitions. */
 export function bundleSchema(root: JsonObject, rootFile: string, open: Open): void {
-  const draft = draftOf(root);
-  const shelf = draft === "7" ? "definitions" : "$defs";
-  const taken = new Set(Object.keys(root[shelf] ?? {}));
+  const dialect = dialectOf(root);
+  const defsKeyword = dialect === "7" ? "definitions" : "$defs";
+  const taken = new Set(Object.keys(root[defsKeyword] ?? {}));
   const parts = new Map<string, Part | undefined>([[rootFile, { schema: root, at: [] }]]);
 
   const partIn = (file: string, from: Path): Part | undefined => {
@@ -32,15 +32,15 @@ export function bundleSchema(root: JsonObject, rootFile: string, open: Open): vo
         .replace(/[^\w-]/g, "_") || "file";
     while (taken.has(name)) name += "_";
     taken.add(name);
-    const schema = open(file, from, [shelf, name]);
-    parts.set(file, schema === undefined ? undefined : { schema, at: [shelf, name] });
+    const schema = open(file, from, [defsKeyword, name]);
+    parts.set(file, schema === undefined ? undefined : { schema, at: [defsKeyword, name] });
     return parts.get(file);
   };
 
   // The map grows as references are followed.
   for (const [file, part] of parts) {
     if (part === undefined) continue;
-    const nodes = [...subschemas(part.schema, draft)];
+    const nodes = [...subschemas(part.schema, dialect)];
     // Under a nested `$id`, references are relative to that id and not to the file.
     const scopes = nodes.filter(
       ([{ $id }, path]) => path.length > 0 && typeof $id === "string" && !$id.startsWith("#"),
@@ -62,7 +62,7 @@ export function bundleSchema(root: JsonObject, rootFile: string, open: Open): vo
   for (const part of parts.values()) {
     if (part === undefined || part.schema === root) continue;
     if (isObject(part.schema)) for (const keyword of ["$id", "$schema"]) delete part.schema[keyword];
-    root[shelf] = { ...(root[shelf] as JsonObject), [String(part.at[1])]: part.schema };
+    root[defsKeyword] = { ...(root[defsKeyword] as JsonObject), [String(part.at[1])]: part.schema };
   }
 }
 

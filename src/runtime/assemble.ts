@@ -1,11 +1,11 @@
-import { GateWatch } from "../admin/activity/admission-stats.js";
-import type { Vault } from "../audit/audit-log.js";
-import { vaultOf } from "../audit/audit-log.js";
+import { AdmissionStats } from "../admin/activity/admission-stats.js";
+import type { AuditLog } from "../audit/audit-log.js";
+import { auditLogOf } from "../audit/audit-log.js";
 import { startUpkeep } from "../audit/upkeep.js";
 import type { Miner } from "../governance/mining/miner.js";
 import type { Reporter } from "../governance/reports/reporter.js";
 import type { EditOptions } from "../governance/rollout/live-versions.js";
-import type { Stages } from "../governance/rollout/rollouts.js";
+import type { Rollouts } from "../governance/rollout/rollouts.js";
 import { refreshPatterns } from "../graph/links/refresh-patterns.js";
 import { createHarness } from "../harness/admit.js";
 import type { Harness } from "../harness/api.js";
@@ -18,7 +18,7 @@ import type { Controls, Observer, Runs } from "../loop/api.js";
 import { createLoop } from "../loop/loop.js";
 import type { ProjectSource } from "../project/source.js";
 import { isPostgres } from "./config.js";
-import { startStages } from "./governance.js";
+import { startGovernance } from "./governance.js";
 import { type Live, openLiveProject } from "./project/live.js";
 import { bindingsOf, type Overrides, scanModulesOf } from "./project/project.js";
 import { startSearch } from "./search.js";
@@ -39,11 +39,11 @@ interface AssemblyOptions extends Overrides, EditOptions {
 export interface Assembly {
   current(): Live;
   store: Store;
-  vault: Vault;
+  auditLog: AuditLog;
   runs: Runs;
   controls: Controls;
   harness: Harness;
-  stages: Stages;
+  rollouts: Rollouts;
   miner: Miner;
   reporter: Reporter;
   log: Log;
@@ -87,13 +87,13 @@ export async function assemble(read: () => ProjectSource, options: AssemblyOptio
     );
   const telemetry = await startTelemetry(current, { isStoreUp, isRedisUp: shared.redis?.isUp }, log);
   const search = startSearch(store.search, current, { background: options.background, log });
-  const vault = vaultOf(store.audit, current().source.dir, () => current().config.audit, search.purgeIndex);
-  if (isPostgres(current().config.store) && !vault.keys.current()) {
+  const auditLog = auditLogOf(store.audit, current().source.dir, () => current().config.audit, search.purgeIndex);
+  if (isPostgres(current().config.store) && !auditLog.keys.current()) {
     log.warn(
       "Set `audit.key` to one key for all replicas. Without it each folder makes its own, and only one can seal.",
     );
   }
-  const upkeep = startUpkeep(vault, () => current().config.audit, { background: options.background, onError });
+  const upkeep = startUpkeep(auditLog, () => current().config.audit, { background: options.background, onError });
   const observe: Observer = (entry, where) => {
     telemetry.loop.observe(entry, where);
     upkeep.observe(entry, where);
@@ -103,7 +103,7 @@ export async function assemble(read: () => ProjectSource, options: AssemblyOptio
     { ...services, scanResult: sandbox.scanResult, contextHashes: shared.contextHashes },
     options,
   );
-  const gate = new GateWatch();
+  const admission = new AdmissionStats();
   const refusals = countRefusals(store.reports, onError);
   const harness = createHarness({
     current,
@@ -112,10 +112,10 @@ export async function assemble(read: () => ProjectSource, options: AssemblyOptio
     traffic: shared.traffic,
     scan: sandbox.scan,
     remotes: remoteVersions(project, log),
-    watchers: [telemetry.gate, gate, refusals],
+    observers: [telemetry.admission, admission, refusals],
   });
   const patterns = options.background ? refreshPatterns(shared, current, onError) : undefined;
-  const { stages, miner, reporter, close: closeStages } = startStages(project, log, options);
+  const { rollouts, miner, reporter, close: closeGovernance } = startGovernance(project, log, options);
   if (options.watch) project.watch();
 
   const servers: { close(): Promise<void> }[] = [];
@@ -127,18 +127,18 @@ export async function assemble(read: () => ProjectSource, options: AssemblyOptio
     const plugins = [
       telemetry.route,
       adminRoutes({
-        stages,
+        rollouts,
         miner,
         reporter,
         feedback: store.feedback,
-        vault,
+        auditLog,
         runs,
         controls,
         graphStore: store.graph,
         links: search.findingIn(store.links),
         textSearch: search.textSearch,
         activity: store.activity,
-        gate,
+        admission,
         harness,
         current,
         reload: project.reload,
@@ -155,7 +155,11 @@ export async function assemble(read: () => ProjectSource, options: AssemblyOptio
   }
 
   async function close(): Promise<void> {
-    await Promise.all([closeStages(), ...servers.map((server) => server.close()), drain(current().config.drain_ms)]);
+    await Promise.all([
+      closeGovernance(),
+      ...servers.map((server) => server.close()),
+      drain(current().config.drain_ms),
+    ]);
     await refusals.close();
     await upkeep.close();
     await patterns?.close();
@@ -167,11 +171,11 @@ export async function assemble(read: () => ProjectSource, options: AssemblyOptio
   return {
     current,
     store,
-    vault,
+    auditLog,
     runs,
     controls,
     harness,
-    stages,
+    rollouts,
     miner,
     reporter,
     log,

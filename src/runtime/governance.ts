@@ -2,12 +2,12 @@ import { Miner } from "../governance/mining/miner.js";
 import { Reporter } from "../governance/reports/reporter.js";
 import type { Host } from "../governance/rollout/host.js";
 import { monitorRollouts } from "../governance/rollout/monitor.js";
-import { Stages } from "../governance/rollout/rollouts.js";
+import { Rollouts } from "../governance/rollout/rollouts.js";
 import type { Log } from "../harness/log.js";
 import type { LiveProject } from "./project/live.js";
 import { compileWith } from "./project/project.js";
 
-export function startStages(project: LiveProject, log: Log, { background }: { background: boolean }) {
+export function startGovernance(project: LiveProject, log: Log, { background }: { background: boolean }) {
   const { store, current, refresh } = project;
   const closing = new AbortController();
   const { signal } = closing;
@@ -17,12 +17,12 @@ export function startStages(project: LiveProject, log: Log, { background }: { ba
     refresh,
     compileWith: (name, config, origin) => compileWith(current(), { [name]: config }, origin),
   };
-  const stages = new Stages(host, signal);
+  const rollouts = new Rollouts(host, signal);
   const miner = new Miner(host, signal);
 
-  const monitoring = monitorRollouts({ stages, current, refresh, log, signal }, background);
+  const monitoring = monitorRollouts({ rollouts, current, refresh, log, signal }, background);
   return {
-    stages,
+    rollouts,
     miner,
     reporter: new Reporter(host, miner, signal),
     async close() {

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Vault } from "../audit/audit-log.js";
+import type { AuditLog } from "../audit/audit-log.js";
 import { messageOf } from "../core/errors.js";
-import type { EvidenceEdge } from "../graph/citations/edges-file.js";
+import type { CitationEdge } from "../graph/citations/edges-file.js";
 import { type CitedPassage, passagesOf } from "../graph/search/port.js";
 import type { Log } from "../harness/log.js";
 import type { SearchConfig } from "../storage/search/config.js";
@@ -16,7 +16,7 @@ export const mirrorOf = (source: SearchSource, config: SearchConfig | undefined)
 
 /** A store that has had an index is owed its erasure, also by a process that does not know the server. */
 export const indexPurger =
-  (source: SearchSource, config: () => Promise<SearchConfig | undefined>): Vault["purgeIndex"] =>
+  (source: SearchSource, config: () => Promise<SearchConfig | undefined>): AuditLog["purgeIndex"] =>
   async () => {
     if (!(await source.readGeneration())) return undefined;
     let mirror: Mirror | undefined;
@@ -35,14 +35,14 @@ export const indexPurger =
 /** Look-ups and, in the `background`, the feed. No run waits for either, or reads from them. */
 export function startSearch(
   source: SearchSource,
-  current: () => { config: { search?: SearchConfig }; evidence: EvidenceEdge[] },
+  current: () => { config: { search?: SearchConfig }; citations: CitationEdge[] },
   { background, log }: { background: boolean; log: Log },
 ) {
   const config = current().config.search;
   const mirror = mirrorOf(source, config);
-  let known: { edges: EvidenceEdge[]; passages: CitedPassage[] } | undefined;
+  let known: { edges: CitationEdge[]; passages: CitedPassage[] } | undefined;
   const passages = () => {
-    const edges = current().evidence;
+    const edges = current().citations;
     if (known?.edges !== edges) known = { edges, passages: passagesOf(edges) };
     return known.passages;
   };

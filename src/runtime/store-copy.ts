@@ -6,7 +6,7 @@ import { postgresDuplicate, postgresOriginal } from "../storage/postgres/copy.js
 import { copyStore } from "../storage/sql/copy.js";
 import type { Sql } from "../storage/sql/sql.js";
 import { ensureProvenance } from "../storage/sql/writes/provenance.js";
-import { markIfBehind, markRestored, readWriteSwitch, restoreReason } from "../storage/sql/writes/switch.js";
+import { readWriteSwitch, recordIfBehind, recordRestore, restoreReason } from "../storage/sql/writes/switch.js";
 import { sqliteDuplicate, sqliteOriginal } from "../storage/sqlite/copy.js";
 import { isPostgres } from "./config.js";
 import { readSetting } from "./project/one-setting.js";
@@ -50,20 +50,20 @@ export async function copyBetween(dir: string, { isBackup, by = "Troika", ...end
     throw new TroikaError("BAD_STORE", { message: `There is no store at "${from}".`, hint: "Check the path." });
   }
 
-  async function markUnlessMoved(sql: Sql): Promise<unknown> {
-    const mark = (cause: string) => markRestored(sql, { by, reason: restoreReason(cause) });
+  async function recordUnlessMoved(sql: Sql): Promise<unknown> {
+    const mark = (cause: string) => recordRestore(sql, { by, reason: restoreReason(cause) });
     // The file is marked as it is made, so it is known however it is put in place.
     if (isBackup) return mark(`was restored from a backup of ${iso(Date.now())}`);
     if (shown(from) !== shown(place())) return mark(`was restored from a copy ${await whenLastWritten(sql)}`);
     const witness = await readWitness(witnessFolder(dir, address), (await ensureProvenance(sql)).id);
-    return witness && markIfBehind(sql, witness);
+    return witness && recordIfBehind(sql, witness);
   }
 
   return copyStore(
     isPostgres(from) ? postgresOriginal(from) : sqliteOriginal(from),
     isPostgres(to) ? postgresDuplicate(to) : sqliteDuplicate(to),
     async (sql, { sessions = 0, runs = 0, records = 0, events = 0 }) => {
-      await markUnlessMoved(sql);
+      await recordUnlessMoved(sql);
       const { enabled, reason } = await readWriteSwitch(sql);
       const writes = { writes_enabled: enabled, writes_stopped_because: reason };
       return { from: shown(from), to: shown(to), sessions, runs, records, events, ...writes };
@@ -74,6 +74,6 @@ export async function copyBetween(dir: string, { isBackup, by = "Troika", ...end
 /** For a restore that left no trace. Gives the reason why writes are now stopped. */
 export async function declareRestored({ loop }: Store, by: string): Promise<string> {
   const reason = restoreReason("was restored, as an operator has declared");
-  await loop.markRestored({ by, reason });
+  await loop.recordRestore({ by, reason });
   return reason;
 }

@@ -1,10 +1,10 @@
 import { own } from "../core/json.js";
-import type { GateWatcher } from "../harness/api.js";
+import type { AdmissionObserver } from "../harness/api.js";
 import { logObserver, type RunLog } from "../harness/log.js";
 import type { HttpPlugin } from "../harness/protocols/http/route.js";
 import type { Services, WatchCall } from "../loop/driver/services.js";
 import { ToolHealth } from "../loop/tools/health.js";
-import { createMetrics, gateMetrics, type Readings } from "../telemetry/metrics.js";
+import { admissionMetrics, createMetrics, type Readings } from "../telemetry/metrics.js";
 import { metricsRoute } from "../telemetry/metrics-route.js";
 import { runObserver, startCounters } from "../telemetry/run-metrics.js";
 import { watchTools } from "../telemetry/tool-calls.js";
@@ -14,7 +14,7 @@ import type { Live } from "./project/live.js";
 /** Logs, metrics and spans, in the shapes that each layer takes them. */
 interface Telemetry {
   loop: Pick<Services, "observe" | "watchCall" | "onContextMismatch">;
-  gate: GateWatcher;
+  admission: AdmissionObserver;
   route: HttpPlugin;
   close(): Promise<void>;
 }
@@ -59,7 +59,7 @@ export async function startTelemetry(
         log.error({ session_id }, `A session's context differs from its noted hash. ${what}`);
       },
     },
-    gate: gateMetrics(metrics),
+    admission: admissionMetrics(metrics),
     route: metricsRoute({ ...metrics, scrape }, config.metrics.open),
     close: async () => tracing?.close(),
   };

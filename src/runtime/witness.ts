@@ -34,22 +34,22 @@ export async function withWitness(loop: LoopStore, database: Database, folder: s
   let seen = await current();
   let saving = Promise.resolve();
   let hasWarned = false;
-  const draft = join(folder, `${randomUUID()}.part`);
+  const temporary = join(folder, `${randomUUID()}.part`);
 
   /** Gives whether it found one. The store is read last, so that other processes' writes can only put it ahead. */
   async function check(): Promise<boolean> {
     const furthest = later(seen, await readWitness(folder, seen.id));
     const store = await current();
     const isLost = store.id === furthest.id && isBehind(store, furthest);
-    return isLost && database.write("markIfBehind", furthest);
+    return isLost && database.write("recordIfBehind", furthest);
   }
 
   async function save(): Promise<void> {
     seen = later(await current(), seen);
     const furthest = later(seen, await readWitness(folder, seen.id));
     await mkdir(folder, { recursive: true, mode: 0o700 });
-    await writeFile(draft, JSON.stringify(furthest));
-    await rename(draft, fileOf(folder, seen.id));
+    await writeFile(temporary, JSON.stringify(furthest));
+    await rename(temporary, fileOf(folder, seen.id));
   }
 
   function warnOnce(error: unknown): void {

@@ -18,18 +18,18 @@ import { openInMemory } from "../storage/sqlite/memory.js";
 import type { Scenario, Turn } from "./config.js";
 import { withGiven } from "./given.js";
 import { Script } from "./script.js";
-import { type Bench, NO_HURRY_MS } from "./setup.js";
+import { AMPLE_MS, type Setup } from "./setup.js";
 
 /** The operator who does what a scenario says. */
 export const BY = "scenario";
 
-export type Stage = Awaited<ReturnType<typeof openStage>>;
+export type Environment = Awaited<ReturnType<typeof openEnvironment>>;
 
 /**
  * The real Harness and Loop on an empty store, with a scenario's script for the model and the tools. Until it is closed,
  * it holds `Date.now` still for the whole process, so only one can be open at a time.
  */
-export async function openStage({ project, sandbox, log }: Bench, declared: Agent, scenario: Scenario) {
+export async function openEnvironment({ project, sandbox, log }: Setup, declared: Agent, scenario: Scenario) {
   const state = { now: 0, turn: {} as Turn, runId: "", cancelling: undefined as Promise<Answer> | undefined };
   // Calls that run beside the one which hangs get their replies first.
   const cancel = (): Promise<Answer> => (state.cancelling ??= nextTick().then(() => runs.cancel(state.runId)));
@@ -64,8 +64,8 @@ export async function openStage({ project, sandbox, log }: Bench, declared: Agen
     agents: new Map([[agent.name, agent]]),
     models: script,
     transports: new Map(agent.plan.tools.map((tool) => [tool.name, endpointOf(tool)])),
-    leaseMs: NO_HURRY_MS,
-    idempotencyTtlMs: NO_HURRY_MS,
+    leaseMs: AMPLE_MS,
+    idempotencyTtlMs: AMPLE_MS,
   };
 
   const database = openInMemory();

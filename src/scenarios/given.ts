@@ -2,7 +2,7 @@ import { derivedUuid } from "../core/hash.js";
 import { own } from "../core/json.js";
 import { nearestHint } from "../core/nearest.js";
 import type { GraphReads } from "../graph/graph.js";
-import { rehearsedTraversal } from "../graph/links/reads.js";
+import { simulatedTraversal } from "../graph/links/reads.js";
 import { noSuchRule } from "../graph/rules/rule-tests.js";
 import type { GraphQuery } from "../graph/store.js";
 import type { Agent } from "../loop/plan/agent.js";
@@ -45,7 +45,7 @@ function overlay<Given, Value>(
 /** Puts what a turn says was known in the place of what the scenario's own store knew. */
 export function withGiven(reads: GraphReads, query: GraphQuery, turn: Turn, agent: Agent): GraphReads {
   overlay(reads.features, turn.features, (value) => value);
-  overlay(reads.traversals, turn.traversals, rehearsedTraversal);
+  overlay(reads.traversals, turn.traversals, simulatedTraversal);
   for (const { key, name, subgraph } of query.sequences ?? []) {
     const time = query.events.find(({ event }) => event.subgraph === subgraph)?.event.time ?? Date.now();
     if (turn.patterns?.includes(name)) reads.patterns = { ...reads.patterns, [key]: { times: [time] } };

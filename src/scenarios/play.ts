@@ -6,15 +6,15 @@ import type { Path, Problem } from "../project/problem.js";
 import { callsOf } from "./calls.js";
 import { differences } from "./compare.js";
 import type { Scenario, Turn } from "./config.js";
-import { BY, openStage, type Stage } from "./environment.js";
+import { BY, type Environment, openEnvironment } from "./environment.js";
 import { unknownNames } from "./given.js";
-import type { Bench } from "./setup.js";
+import type { Setup } from "./setup.js";
 
 const MEND = "Mend the project, or the scenario.";
 
 /** Plays a scenario up to its first turn that fails. The problems' paths start at the scenario. */
-export async function play(bench: Bench, scenario: Scenario): Promise<Problem[]> {
-  const { agents, config } = bench.project;
+export async function play(setup: Setup, scenario: Scenario): Promise<Problem[]> {
+  const { agents, config } = setup.project;
   const misnamed = (path: Path, what: string, name: string, known: string[]) =>
     known.includes(name) ? [] : [{ path, message: `${what} "${name}".`, hint: nearestHint(name, known) }];
   const agent = agents.get(scenario.agent);
@@ -25,28 +25,33 @@ export async function play(bench: Bench, scenario: Scenario): Promise<Problem[]>
   );
   if (strangers.length > 0) return strangers;
 
-  const stage = await openStage(bench, agent, scenario);
+  const environment = await openEnvironment(setup, agent, scenario);
   try {
     let sessionId: string | undefined;
     for (const [at, turn] of scenario.turns.entries()) {
       if (turn.new_session) sessionId = undefined;
-      const { faults, answer } = await playTurn(stage, turn, sessionId, scenario.user);
+      const { faults, answer } = await playTurn(environment, turn, sessionId, scenario.user);
       if (faults.length > 0) return [{ path: ["turns", at], message: faults.join(" "), hint: MEND }];
       sessionId = answer?.session_id ?? sessionId;
     }
     return [];
   } finally {
-    await stage.close();
+    await environment.close();
   }
 }
 
 /** What operators do before the turn's request, and then the request or the rollback. */
-async function firstAnswer(stage: Stage, turn: Turn, sessionId: string | undefined, given: Scenario["user"]) {
-  const { agent, controls, harness } = stage;
+async function firstAnswer(
+  environment: Environment,
+  turn: Turn,
+  sessionId: string | undefined,
+  given: Scenario["user"],
+) {
+  const { agent, controls, harness } = environment;
   for (const applied of [turn.applied ?? []].flat()) {
     const [oldest] = await controls.openWrites({ limit: 1 });
     if (oldest || applied) await controls.resolveWrite(oldest?.id ?? "", { applied, by: BY });
-    else await stage.reverseLatest(sessionId ?? "");
+    else await environment.reverseLatest(sessionId ?? "");
   }
   if (turn.hand_over) await controls.handOver(sessionId ?? "", { by: BY, reason: "The scenario says so." });
   if (turn.hand_over === false) await controls.handBack(sessionId ?? "", { by: BY });
@@ -56,19 +61,19 @@ async function firstAnswer(stage: Stage, turn: Turn, sessionId: string | undefin
 }
 
 async function playTurn(
-  stage: Stage,
+  environment: Environment,
   turn: Turn,
   sessionId: string | undefined,
   user: Scenario["user"],
 ): Promise<{ faults: string[]; answer?: Answer }> {
-  const { agent, script } = stage;
+  const { agent, script } = environment;
   const { expect } = turn;
-  const misspelt = unknownNames(turn, agent, stage.remotes);
+  const misspelt = unknownNames(turn, agent, environment.remotes);
   if (misspelt.length > 0) return { faults: misspelt };
-  await stage.begin(turn, parseInstant(turn.time));
+  await environment.begin(turn, parseInstant(turn.time));
   let answer: Answer;
   try {
-    answer = await stage.atRest(await firstAnswer(stage, turn, sessionId, user));
+    answer = await environment.atRest(await firstAnswer(environment, turn, sessionId, user));
   } catch (error) {
     if (!(error instanceof TroikaError)) throw error;
     const isExpected = error.code === expect?.refused;
@@ -80,16 +85,16 @@ async function playTurn(
   while (verdicts.length > 0 && answer.status === "waiting") {
     for (const { id } of answer.approvals ?? []) {
       const approved = verdicts.shift();
-      if (approved !== undefined) await stage.controls.approve(id, { approved, by: BY });
+      if (approved !== undefined) await environment.controls.approve(id, { approved, by: BY });
     }
-    answer = await stage.atRest(answer);
+    answer = await environment.atRest(answer);
   }
-  if (turn.cancel && answer.status === "waiting") answer = await stage.atRest(await stage.cancel());
+  if (turn.cancel && answer.status === "waiting") answer = await environment.atRest(await environment.cancel());
   else if (turn.cancel) faults.push("`cancel` is set, and the run did not wait.");
   // What follows from a gap in the script would only hide it.
   if (script.gaps.size > 0) return { faults: [...script.gaps] };
   if (verdicts.length > 0) faults.push("`approve` has an answer for which no call waited.");
   if (script.replies.length > 0) faults.push(`The model was never asked for ${script.replies.length} of its replies.`);
-  const calls = callsOf(stage.entriesOf(answer.session_id), answer.run_id);
+  const calls = callsOf(environment.entriesOf(answer.session_id), answer.run_id);
   return { faults: [...(expect ? differences(expect, answer, calls, agent.graph) : []), ...faults], answer };
 }

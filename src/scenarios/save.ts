@@ -1,4 +1,4 @@
-import { type Dossier, recordsBehind, refuseDamaged } from "../audit/run-journal.js";
+import { type RunJournal, recordsBehind, refuseDamaged } from "../audit/run-journal.js";
 import { append, distinct } from "../core/collections.js";
 import { TroikaError } from "../core/errors.js";
 import { isObject } from "../core/json.js";
@@ -117,7 +117,7 @@ function expectationOf(outcome: Outcome, calls: CallSeen[] | undefined, agent: A
 }
 
 /** A run on its way to being a turn. */
-interface Draft {
+interface OpenTurn {
   started: RunStarted;
   agent: Agent;
   turn: Turn;
@@ -130,7 +130,7 @@ type Replied = (tool: string, reply: ToolReply) => void;
 
 const withVerdict = (verdicts: Turn["approve"], verdict: boolean) => [...[verdicts ?? []].flat(), verdict];
 
-function said({ turn }: Draft, reply: ScriptedReply): void {
+function said({ turn }: OpenTurn, reply: ScriptedReply): void {
   turn.model = [...(turn.model ?? []), reply];
 }
 
@@ -140,30 +140,30 @@ function turnOf({ input, timestamp, rollback, remote = {} }: RunStarted): Turn {
   return rollback ? { roll_back: rollback.version, time } : { input, time, unreachable };
 }
 
-function noteInterruption(draft: Draft, isCancel: boolean, { state, calls }: Run, replied: Replied): void {
+function noteInterruption(open: OpenTurn, isCancel: boolean, { state, calls }: Run, replied: Replied): void {
   const out = calls.filter((call) => (call.write ? isInFlight(call) : call.args && call.attempts.length === 0));
   for (const { tool, args, write } of out)
     replied(tool, isCancel ? { args, cancel: true } : { args, error: "No answer came.", ambiguous: write && true });
-  if (!isCancel) draft.lostCalls = out.length > 0;
-  else if (state === "WAIT") draft.turn.cancel = true;
-  else if (out.length === 0) said(draft, { cancel: true });
+  if (!isCancel) open.lostCalls = out.length > 0;
+  else if (state === "WAIT") open.turn.cancel = true;
+  else if (out.length === 0) said(open, { cancel: true });
 }
 
 /** `state` is the run as the event found it. */
-function note(draft: Draft, event: JournalEvent, state: Run, replied: Replied): void {
-  const { turn, agent } = draft;
+function note(open: OpenTurn, event: JournalEvent, state: Run, replied: Replied): void {
+  const { turn, agent } = open;
   const call = "call" in event ? state.calls[event.call] : undefined;
   const tool = agent.tools.get(call?.tool ?? "")?.plan;
   if (event.type === "graph_read") {
-    Object.assign(turn, knownFrom(event.reads, draft.started, agent));
+    Object.assign(turn, knownFrom(event.reads, open.started, agent));
     addHits(turn, event.reads.hits);
   } else if (event.type === "lists_read") addHits(turn, event.hits);
-  else if (event.type === "model_replied") said(draft, replyOf(event.reply, agent));
-  else if (event.type === "model_failed") said(draft, { error: event.failures.at(-1)?.message || "It gave no reply." });
-  else if (event.type === "run_failed" && FROM_OUTSIDE.includes(event.reason)) said(draft, { error: event.detail });
-  else if (event.type === "run_interrupted") noteInterruption(draft, event.cause === "cancel", state, replied);
+  else if (event.type === "model_replied") said(open, replyOf(event.reply, agent));
+  else if (event.type === "model_failed") said(open, { error: event.failures.at(-1)?.message || "It gave no reply." });
+  else if (event.type === "run_failed" && FROM_OUTSIDE.includes(event.reason)) said(open, { error: event.detail });
+  else if (event.type === "run_interrupted") noteInterruption(open, event.cause === "cancel", state, replied);
   else if (event.type === "approval_answered") turn.approve = withVerdict(turn.approve, event.approved);
-  else if (event.type === "run_paused" || event.type === "run_finished") draft.outcome = event.outcome;
+  else if (event.type === "run_paused" || event.type === "run_finished") open.outcome = event.outcome;
   else if (event.type === "facts_fetched") {
     // The journal has a refresh's facts, and not its result.
     const reply = event.ok ? { facts: event.claims.map(factOf) } : { error: "The refresh failed." };
@@ -174,7 +174,7 @@ function note(draft: Draft, event: JournalEvent, state: Run, replied: Replied): 
     replied(tool.reconcile.tool, { result: event.data });
 }
 
-function finished({ turn, outcome, agent, lostCalls }: Draft, calls: CallSeen[]): Turn {
+function finished({ turn, outcome, agent, lostCalls }: OpenTurn, calls: CallSeen[]): Turn {
   if (!outcome) {
     throw new TroikaError("BAD_USAGE", { message: "This run has no answer yet.", hint: "Save it once it has one." });
   }
@@ -184,29 +184,29 @@ function finished({ turn, outcome, agent, lostCalls }: Draft, calls: CallSeen[])
 }
 
 /** A run and the earlier runs of its session, as the scenario that expects just what they did. */
-export async function scenarioOf(dossier: Dossier): Promise<Scenario> {
-  refuseDamaged(dossier);
-  const entries = recordsBehind(dossier).map((record) => entryOf(record) as Entry);
+export async function scenarioOf(runJournal: RunJournal): Promise<Scenario> {
+  refuseDamaged(runJournal);
+  const entries = recordsBehind(runJournal).map((record) => entryOf(record) as Entry);
   const tools = new Map<string, ToolReply[]>();
   const replied: Replied = (tool, reply) => append(tools, tool, reply);
-  const drafts = new Map<string, Draft>();
+  const openTurns = new Map<string, OpenTurn>();
   /** What operators have done since the latest run began. */
   let before: Turn = {};
 
   for (const [{ run_id, event }, state] of withRuns(entries)) {
-    const draft = drafts.get(run_id ?? "");
+    const open = openTurns.get(run_id ?? "");
     if (event.type === "run_started") {
       const turn = { ...before, ...turnOf(event) };
-      drafts.set(run_id ?? "", { started: event, agent: await dossier.agentOf(event.plan), turn });
+      openTurns.set(run_id ?? "", { started: event, agent: await runJournal.agentOf(event.plan), turn });
       before = {};
     } else if (event.type === "write_resolved") before.applied = withVerdict(before.applied, event.applied);
     else if (event.type === "handed_over" || event.type === "handed_back") {
       // The two alternate, so a second undoes the first.
       before.hand_over = before.hand_over === undefined ? event.type === "handed_over" : undefined;
-    } else if (draft && state) note(draft, event, state, replied);
+    } else if (open && state) note(open, event, state, replied);
   }
 
-  const turns = [...drafts].map(([runId, draft]) => finished(draft, callsOf(entries, runId)));
-  const { agent, user } = drafts.get(dossier.runId)?.started ?? { agent: "" };
-  return { name: `run ${dossier.runId}`, agent, user, turns, tools: orNone(Object.fromEntries(tools)) };
+  const turns = [...openTurns].map(([runId, open]) => finished(open, callsOf(entries, runId)));
+  const { agent, user } = openTurns.get(runJournal.runId)?.started ?? { agent: "" };
+  return { name: `run ${runJournal.runId}`, agent, user, turns, tools: orNone(Object.fromEntries(tools)) };
 }

@@ -1,6 +1,6 @@
 import { canonicalJson } from "../core/canonical-json.js";
 import { type JsonObject, own } from "../core/json.js";
-import { markSeenWith } from "../graph/facts/claims.js";
+import { linkSeenWith } from "../graph/facts/claims.js";
 import type { Claim } from "../graph/facts/facts.js";
 import type { ToolCall } from "../graph/graph.js";
 import type { ModelOutcome, Models } from "../loop/models/model.js";
@@ -26,7 +26,7 @@ function claimsOf(facts: GivenFact[], tool: ToolPlan, { plan }: Agent): Claim[] 
       confidence: plan.confidence[source],
     }),
   );
-  markSeenWith(claims);
+  linkSeenWith(claims);
   return claims;
 }
 

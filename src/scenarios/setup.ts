@@ -13,10 +13,10 @@ import { withRemotes } from "../runtime/project/remotes.js";
 import { refuseUnset } from "../runtime/project/unset-variables.js";
 
 /** Longer than any scenario takes, so that a slow machine changes no result. */
-export const NO_HURRY_MS = 3_600_000;
+export const AMPLE_MS = 3_600_000;
 
 /** A project that is compiled for scenarios. It has no way to a model, a tool or a store. */
-export interface Bench {
+export interface Setup {
   project: Project;
   sandbox: Sandbox;
   log: Log;
@@ -26,7 +26,7 @@ const mapValues = <A, B>(record: Record<string, A>, change: (value: A) => B) =>
   Object.fromEntries(Object.entries(record).map(([name, value]) => [name, change(value)]));
 
 /** An unset variable is no fault. */
-export const readForBench = (dir: string) => readSettings(readProject(dir, { unsetVariables: "warn" }));
+export const readForScenarios = (dir: string) => readSettings(readProject(dir, { unsetVariables: "warn" }));
 
 /** Fetches the remote subgraphs of these agents, and leaves the others empty. */
 async function withRemotesOf(settings: Settings, agents: string[]): Promise<Settings> {
@@ -48,7 +48,7 @@ function cutOff(settings: Settings): Settings {
     // A summary would take one of the model's scripted replies.
     agents: mapValues(agents, (agent) => ({
       ...agent,
-      deadline_ms: NO_HURRY_MS,
+      deadline_ms: AMPLE_MS,
       max_history: 10_000,
     })),
     tools: tools.map(({ cache_ttl_ms: _cache, ...tool }) =>
@@ -59,7 +59,7 @@ function cutOff(settings: Settings): Settings {
 }
 
 /** Only the named agents can be played on it. It loads no tool's code. */
-export async function withBench<T>(settings: Settings, agents: string[], work: (bench: Bench) => Promise<T>) {
+export async function withSetup<T>(settings: Settings, agents: string[], work: (setup: Setup) => Promise<T>) {
   const project = await compileProject(cutOff(await withRemotesOf(settings, agents)));
   const log = createLog("silent");
   const sandbox = await openSandbox(await scanModulesOf(project), () => project, log);

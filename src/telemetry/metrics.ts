@@ -1,5 +1,5 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
-import type { GateWatcher } from "../harness/api.js";
+import type { AdmissionObserver } from "../harness/api.js";
 import type { ToolHealth } from "../loop/tools/health.js";
 
 /** 3,000 and 512 are edges, since the alerts are set there. */
@@ -78,7 +78,7 @@ export type Metrics = ReturnType<typeof createMetrics>;
 
 const BREAKER_STATES = { closed: 0, probe: 1, open: 2 };
 
-export const gateMetrics = ({ refusals, breaker }: Metrics): GateWatcher => ({
+export const admissionMetrics = ({ refusals, breaker }: Metrics): AdmissionObserver => ({
   onRefusal: ({ source = "", protocol }, { code }) => refusals.inc({ code, source, protocol }),
   onBreaker: (agent, state) => breaker.set({ agent }, BREAKER_STATES[state]),
 });

@@ -44,7 +44,7 @@ const tokensOf = (usage?: Usage): Attributes => ({
   "gen_ai.usage.output_tokens": usage?.output_tokens,
 });
 
-function markFailed(span: Span, type: string): void {
+function setFailed(span: Span, type: string): void {
   span.setAttribute("error.type", type).setStatus({ code: SpanStatusCode.ERROR });
 }
 
@@ -114,7 +114,7 @@ export function startTracing(config: TracesConfig, describeModel: DescribeModel,
     };
     const options = { kind: SpanKind.CLIENT, attributes, startTime: new Date(at - run.duration_ms) };
     const span = tracer.startSpan(model ? `chat ${model}` : "chat", options, trace.setSpan(ROOT_CONTEXT, parent));
-    if (event.type === "model_failed") markFailed(span, String(failure?.status ?? "_OTHER"));
+    if (event.type === "model_failed") setFailed(span, String(failure?.status ?? "_OTHER"));
     span.end(new Date(at));
   }
 
@@ -128,7 +128,7 @@ export function startTracing(config: TracesConfig, describeModel: DescribeModel,
       if (event.type !== "run_finished" && event.type !== "run_paused") return;
       const { status, decided_by, reason, usage } = event.outcome;
       span.setAttributes({ "troika.status": status, "troika.decided_by": decided_by, ...tokensOf(usage) });
-      if (reason) markFailed(span, reason);
+      if (reason) setFailed(span, reason);
       span.end(new Date(at));
       open.delete(run_id);
     },
@@ -145,7 +145,7 @@ export function startTracing(config: TracesConfig, describeModel: DescribeModel,
       const span = tracer.startSpan(`execute_tool ${tool.name}`, { attributes }, trace.setSpan(ROOT_CONTEXT, parent));
       const ids = span.spanContext();
       const tried = await make(`00-${ids.traceId}-${ids.spanId}-0${ids.traceFlags & 1}`);
-      if (!tried.outcome.ok) markFailed(span, tried.outcome.code);
+      if (!tried.outcome.ok) setFailed(span, tried.outcome.code);
       span.end();
       return tried;
     },

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import type { JsonObject } from "../../src/core/json.js";
 import type { ProjectConfig } from "../../src/index.js";
-import { draftOf } from "../../src/loop/journal/record.js";
+import { newRecordOf } from "../../src/loop/journal/record.js";
 import type { Commit } from "../../src/loop/store.js";
 import { projectFromData } from "../../src/project/load.js";
 import { assemble } from "../../src/runtime/assemble.js";
@@ -169,7 +169,7 @@ describe("the store", () => {
   async function withRuns() {
     const { loop, close } = await openStore(tempFolder(), "sqlite:troika.db");
     onTestFinished(close);
-    const record = draftOf({ run_id: null, at: 1000, event: { type: "handed_back", ...lead } });
+    const record = newRecordOf({ run_id: null, at: 1000, event: { type: "handed_back", ...lead } });
     const begin = () => beginRun(loop, {}, "silent");
     return { loop, record, first: await begin(), second: await begin() };
   }

@@ -29,7 +29,7 @@ it("reports changed decisions with examples, and precision and recall, and store
     lists: { a: [1] },
   };
 
-  const backtest = await shop.stages.backtestDraft("fraud", draftOf(candidate), {});
+  const backtest = await shop.rollouts.backtestDraft("fraud", draftOf(candidate), {});
 
   expect(backtest).toMatchObject({
     runs: 4,
@@ -51,7 +51,7 @@ it("reports changed decisions with examples, and precision and recall, and store
     ],
   });
   expect(sizes()).toEqual(before);
-  expect(await shop.stages.backtestDraft("fraud", draftOf(candidate), { runs: 2 })).toMatchObject({
+  expect(await shop.rollouts.backtestDraft("fraud", draftOf(candidate), { runs: 2 })).toMatchObject({
     runs: 2,
     changed: 1,
   });
@@ -67,7 +67,7 @@ it("counts as conflicts only what a changed rule has a part in", async () => {
   const shop = await open(shopFolder({}, rulesOf(...old)));
   for (const amount of [5, 15, 25, 35]) await shop.order(amount);
   const rateWith = async (rule: (typeof old)[number]) =>
-    (await shop.stages.backtestDraft("fraud", draftOf(rulesOf(...old, rule)), {})).conflict_rate;
+    (await shop.rollouts.backtestDraft("fraud", draftOf(rulesOf(...old, rule)), {})).conflict_rate;
 
   expect(await rateWith(over(0, "new", "other_score -= 1"))).toBe(0);
   expect(await rateWith(over(10, "new", "risk_score += 1"))).toBe(0.75);
@@ -81,7 +81,7 @@ it("changes nothing for the live version, although older versions decided the ru
   await shop.orders(3, 500);
   await shop.edit(rulesOf(over(100)));
 
-  const backtest = await shop.stages.backtestDraft("fraud", draftOf(rulesOf(over(100))), {});
+  const backtest = await shop.rollouts.backtestDraft("fraud", draftOf(rulesOf(over(100))), {});
 
   expect(backtest).toMatchObject({ runs: 3, changed: 0, changed_from_recorded: 3, rules: [] });
 });
@@ -107,13 +107,13 @@ it("tells which past tool calls a guard would have denied, with no model and no 
     agent: { subgraphs: ["pay"] },
     project: { subgraphs: { pay: { rules: [guard("cap", "args.amount > 500")] } } },
   });
-  const { harness, stages } = await assembled(project);
+  const { harness, rollouts } = await assembled(project);
   const runs = [];
   for (const message of ["look", "10", "200", "900"]) {
     runs.push(await harness.invokeLocal({ agent: "support", input: { message }, sessionId: runs[0]?.session_id }));
   }
   const used = [model.requests.length, service.calls.length];
-  const backtest = (subgraph: object) => stages.backtestDraft("pay", draftOf(subgraph), {});
+  const backtest = (subgraph: object) => rollouts.backtestDraft("pay", draftOf(subgraph), {});
 
   expect(await backtest({ rules: [guard("cap", "args.amount > 500")] })).toMatchObject({
     runs: 4,
@@ -156,11 +156,11 @@ it("takes a label by its row's key, also when the rules remember no event", asyn
   );
 
   expect(found).toEqual([true, false]);
-  expect((await shop.stages.backtestDraft("fraud", draftOf(plain), {})).quality?.live.recall).toBe(1);
+  expect((await shop.rollouts.backtestDraft("fraud", draftOf(plain), {})).quality?.live.recall).toBe(1);
 });
 
 it("folds a new session pattern and its cooldown from the session's start, also before the runs replayed", async () => {
-  const { harness, stages } = await open(shopFolder({}, rulesOf(over(1000))));
+  const { harness, rollouts } = await open(shopFolder({}, rulesOf(over(1000))));
   const runs: Answer[] = [];
   for (const message of ["refund", "hello", "refund", "refund", "refund"]) {
     const input = { user: "U1", amount: 1, message };
@@ -176,7 +176,7 @@ it("folds a new session pattern and its cooldown from the session's start, also 
       cooldown_ms,
     };
     const draft = draftOf({ ...rulesOf(over(1000)), patterns: [pattern] });
-    const { examples } = await stages.backtestDraft("fraud", draft, { runs: last });
+    const { examples } = await rollouts.backtestDraft("fraud", draft, { runs: last });
     return examples.map(({ run_id }) => runs.findIndex((run) => run.run_id === run_id));
   };
 

@@ -149,7 +149,7 @@ export const backtestEqualsRealRun = fc.asyncProperty(subgraphs, subgraphs, step
     );
     const runs = answered.length;
     const changed = answered.filter(({ output }, at) => output.decision !== real[at]?.output.decision).length;
-    const backtest = (subgraph: SubgraphConfig) => project.stages.backtestDraft("fraud", draftOf(subgraph), {});
+    const backtest = (subgraph: SubgraphConfig) => project.rollouts.backtestDraft("fraud", draftOf(subgraph), {});
     expect(await backtest(next)).toMatchObject({ runs, changed });
     expect(await backtest(old)).toMatchObject({ runs, changed: 0, outputs_changed: 0, changed_from_recorded: 0 });
   } finally {

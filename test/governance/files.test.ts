@@ -11,7 +11,7 @@ it("puts an edited file live at once, and keeps it as a version that can be roll
   await shop.edit(rulesOf(over(100)));
   expect(await shop.decide(500)).toBe("review");
 
-  await shop.stages.rollBack("fraud", { by: "ana" });
+  await shop.rollouts.rollBack("fraud", { by: "ana" });
   await shop.reload();
 
   expect(await shop.decide(500)).toBe("approve");
@@ -58,8 +58,8 @@ it("lets edits go live again once the live version has been exported to the file
   await shop.force(
     await shop.stage({ ...rulesOf(over(100), blocked), features, lists: { blocked: ["007", 42, "no"] }, tests }),
   );
-  const { library } = shop.stages;
-  const yaml = await library.yaml(await library.rollout("fraud"), 2, true);
+  const { catalog } = shop.rollouts;
+  const yaml = await catalog.yaml(await catalog.rollout("fraud"), 2, true);
 
   await shop.edit(yaml);
   expect(await shop.status()).toMatchObject({ live: 2, file: 2, file_is_live: true });
@@ -73,20 +73,20 @@ it("keeps text that looks like a variable as text, from a draft through the expo
   const shop = await open(shopFolder());
   const text = ["$", "{HOME} $$", "{ $"].join("");
   await shop.force(await shop.stage(rulesOf(over(0, "note", `note = "${text.replace("$$", () => "$$$")}"`))));
-  const { library } = shop.stages;
-  const yaml = await library.yaml(await library.rollout("fraud"), 2, true);
+  const { catalog } = shop.rollouts;
+  const yaml = await catalog.yaml(await catalog.rollout("fraud"), 2, true);
 
   await shop.edit(yaml);
 
   expect(await shop.status()).toMatchObject({ live: 2, file_is_live: true });
   expect((await shop.order(1)).output.note).toBe(text);
-  await expect(shop.stages.stage("fraud", draftFrom(yaml), { by: "ana" })).rejects.toThrow("which is live");
+  await expect(shop.rollouts.stage("fraud", draftFrom(yaml), { by: "ana" })).rejects.toThrow("which is live");
 });
 
 it("refuses to promote a version that would undo an edit which went live after it", async () => {
   const shop = await open(shopFolder());
   const version = await shop.stage(rulesOf(over(100)));
-  await shop.stages.startTrial("fraud", version, { by: "ana", override: "A test." });
+  await shop.rollouts.startTrial("fraud", version, { by: "ana", override: "A test." });
 
   await shop.edit(rulesOf(over(1000), over(0, "any", "seen += 1")));
 
@@ -109,9 +109,9 @@ it("brings a promotion, a kill switch and a rollback to another process on the s
 
   await shop.force(await shop.stage(rulesOf(over(100))));
   await otherDecides(500, "review");
-  await shop.stages.switchRule("fraud", "large", { by: "ana", enabled: false });
+  await shop.rollouts.switchRule("fraud", "large", { by: "ana", enabled: false });
   await otherDecides(5000, "approve");
-  await shop.stages.rollBack("fraud", { by: "ana" });
+  await shop.rollouts.rollBack("fraud", { by: "ana" });
   await otherDecides(5000, "review");
 
   expect(await other.decide(500)).toBe("approve");

@@ -240,7 +240,7 @@ it("proposes a recurring sequence as a pattern, which then fires on it", async (
     return scores;
   };
   await scoresOf("before");
-  const backtest = await project.stages.backtestDraft("fraud", draftFrom(proposal.yaml), {});
+  const backtest = await project.rollouts.backtestDraft("fraud", draftFrom(proposal.yaml), {});
   expect(backtest).toMatchObject({ runs: 3, changed: 0, rules: [{ name: "sequence_1", fired: 1 }] });
   await project.edit(proposal.yaml);
   expect(await scoresOf("after")).toEqual([0, 0, 1]);
@@ -258,14 +258,14 @@ it("weighs a sample so that it stands for the whole stream, however unevenly it 
 });
 
 it("writes a candidate with `troika mine`, which enters at staging", async () => {
-  const { dir, out, stages } = await withHistory(payments(900));
+  const { dir, out, rollouts } = await withHistory(payments(900));
   const mined = await troika(["mine", dir, "--agent", "fraud", "--out", out]);
   expect(mined).toMatchObject({
     code: 0,
     stdout: expect.stringMatching(/mined_1: .*Candidate: .*troika rules stage .* --base 1/s),
   });
   expect(configIn({ yaml: readFileSync(out, "utf8") })).toMatchObject({ time: "input.at", entities: PLAIN.entities });
-  expect(await stages.stage("fraud", draftFrom(readFileSync(out, "utf8")), { by: "ana" })).toMatchObject({
+  expect(await rollouts.stage("fraud", draftFrom(readFileSync(out, "utf8")), { by: "ana" })).toMatchObject({
     version: 2,
   });
 
@@ -279,14 +279,14 @@ it("writes a candidate with `troika mine`, which enters at staging", async () =>
 
 it("stages its candidate if asked to, in its author's name, and warns of a rule that is too good", async () => {
   const history = payments(900, (isFraud, roll) => ({ status: isFraud ? "reversed" : roll() < 0.5 ? "paid" : "sent" }));
-  const { dir, out, stages, statuses } = await withHistory(history);
+  const { dir, out, rollouts, statuses } = await withHistory(history);
 
   const { code, stdout } = await troika(["mine", dir, "--agent", "fraud", "--out", out, "--stage", "--by", "ana"]);
 
   expect(code).toBe(0);
   expect(stdout).toMatch(/mined_1 all but equals the label.*Version 2 of "fraud" is staged.*To be a canary/s);
   expect(await statuses()).toEqual(["live", "staged"]);
-  const [staged] = await stages.library.versions(await stages.library.rollout("fraud"), { limit: 1 });
+  const [staged] = await rollouts.catalog.versions(await rollouts.catalog.rollout("fraud"), { limit: 1 });
   expect(staged).toMatchObject({ author: "cli:ana", note: "Mined from labels." });
 });
 

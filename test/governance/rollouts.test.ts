@@ -14,7 +14,7 @@ async function withCanary(keys: object = {}, options = {}) {
   const dir = shopFolder(keys);
   const shop = await open(dir, options);
   await shop.orders(10, 500);
-  await shop.stages.startTrial("fraud", await shop.stage(rulesOf(over(100))), ana);
+  await shop.rollouts.startTrial("fraud", await shop.stage(rulesOf(over(100))), ana);
   const give = (answers: Answer[], feedback: { score?: number; label?: string }) =>
     addFeedback(
       shop.store.feedback,
@@ -26,9 +26,9 @@ async function withCanary(keys: object = {}, options = {}) {
 it("takes a rule through all three stages, and journals each with its author", async () => {
   const shop = await withCanary();
   const canary = (await shop.orders(60, 500)).filter(isFlagged);
-  await expect(shop.stages.promote("fraud", 2, ben)).rejects.toThrow("user_satisfaction_score has too little data");
+  await expect(shop.rollouts.promote("fraud", 2, ben)).rejects.toThrow("user_satisfaction_score has too little data");
   await shop.give(canary, { score: 5 });
-  await expect(shop.stages.promote("fraud", 2, { by: "cli:Ana", override: "Mine." })).rejects.toMatchObject({
+  await expect(shop.rollouts.promote("fraud", 2, { by: "cli:Ana", override: "Mine." })).rejects.toMatchObject({
     code: "FORBIDDEN",
   });
   expect((await shop.trial())?.arms).toMatchObject({
@@ -38,7 +38,7 @@ it("takes a rule through all three stages, and journals each with its author", a
     flagged_rate: { difference: { value: 1 } },
   });
 
-  await shop.stages.promote("fraud", 2, ben);
+  await shop.rollouts.promote("fraud", 2, ben);
 
   expect((await shop.orders(20, 500)).every(isFlagged)).toBe(true);
   expect(journalOf(shop.dir).filter(({ type }) => type === "operator_acted")).toMatchObject([
@@ -76,7 +76,7 @@ it("rolls a canary back by itself when its users are unhappy, and not on a few s
   const shop = await withCanary({}, { background: true });
   const canary = (await shop.orders(60, 500)).filter(isFlagged);
   await shop.give(canary.slice(0, 2), { score: 1 });
-  expect(await shop.stages.stopBreaches()).toEqual([]);
+  expect(await shop.rollouts.stopBreaches()).toEqual([]);
 
   await shop.give(canary, { score: 1 });
 
@@ -95,26 +95,26 @@ it("gates on precision in the place of satisfaction, and does not take labels th
   });
   const canary = (await shop.orders(60, 500)).filter(isFlagged);
   await shop.give(canary.slice(0, 2), { label: "legitimate" });
-  await expect(shop.stages.promote("fraud", 2, ben)).rejects.toThrow("precision is 0, and must be over 0.5");
-  expect(await shop.stages.stopBreaches()).toEqual([]);
+  await expect(shop.rollouts.promote("fraud", 2, ben)).rejects.toThrow("precision is 0, and must be over 0.5");
+  expect(await shop.rollouts.stopBreaches()).toEqual([]);
 
   await shop.give(canary.slice(2), { label: "fraud" });
 
-  expect(await shop.stages.promote("fraud", 2, ben)).toMatchObject({ live: 2, trial: null });
+  expect(await shop.rollouts.promote("fraud", 2, ben)).toMatchObject({ live: 2, trial: null });
 });
 
 it("lets no version on with too few runs or too many conflicts, but for a reason that is journaled", async () => {
   const dir = shopFolder();
   const shop = await open(dir);
   const version = await shop.stage(rulesOf(over(1000), over(1500, "trusted", "risk_score -= 50")));
-  await expect(shop.stages.startTrial("fraud", version, ana)).rejects.toThrow("backtest_runs is 0");
+  await expect(shop.rollouts.startTrial("fraud", version, ana)).rejects.toThrow("backtest_runs is 0");
   await Promise.all([shop.orders(9, 5), shop.order(2000)]);
-  await expect(shop.stages.startTrial("fraud", version, { ...ana, override: " " })).rejects.toThrow(
+  await expect(shop.rollouts.startTrial("fraud", version, { ...ana, override: " " })).rejects.toThrow(
     "backtest_conflict_rate is 0.1",
   );
-  await expect(shop.stages.promote("fraud", version, ben)).rejects.toThrow("trial_runs is 0");
+  await expect(shop.rollouts.promote("fraud", version, ben)).rejects.toThrow("trial_runs is 0");
 
-  await shop.stages.startTrial("fraud", version, { ...ana, override: "The offset is meant." });
+  await shop.rollouts.startTrial("fraud", version, { ...ana, override: "The offset is meant." });
 
   expect(journalOf(dir).at(-1)).toMatchObject({ detail: { override: "The offset is meant." } });
 });
@@ -122,7 +122,7 @@ it("lets no version on with too few runs or too many conflicts, but for a reason
 it("does not promote a rule that never fires", async () => {
   const shop = await withCanary();
   await shop.give(await shop.orders(60, 5), { score: 5 });
-  await expect(shop.stages.promote("fraud", 2, ben)).rejects.toThrow(
+  await expect(shop.rollouts.promote("fraud", 2, ben)).rejects.toThrow(
     "rule_activation_rate is 0, and must be over 0.01",
   );
 });
@@ -136,8 +136,8 @@ it("judges a shadow on every run and changes no answer, also when it identifies 
     entities: { user: "string(input.amount)" },
     features: { "user.orders": { count: true, window: "1d" } },
   });
-  await expect(shop.stages.startTrial("fraud", version, ana)).rejects.toThrow('the id of the entity "user"');
-  await shop.stages.startTrial("fraud", version, { ...ana, shadow: true });
+  await expect(shop.rollouts.startTrial("fraud", version, ana)).rejects.toThrow('the id of the entity "user"');
+  await shop.rollouts.startTrial("fraud", version, { ...ana, shadow: true });
 
   const answers = [];
   for (let n = 0; n < 20; n++) answers.push(await shop.order(500, `U${n}`));
@@ -151,7 +151,7 @@ it("judges a shadow on every run and changes no answer, also when it identifies 
 
 it("lets the only operator promote their own version", async () => {
   const shop = await open(shopFolder({ operators: { ana: { key: "ana-key", roles: ["analyst", "approver"] } } }));
-  await shop.stages.promote("fraud", await shop.stage(rulesOf(over(100))), { ...ana, override: "No traffic yet." });
+  await shop.rollouts.promote("fraud", await shop.stage(rulesOf(over(100))), { ...ana, override: "No traffic yet." });
   expect(await shop.decide(500)).toBe("review");
 });
 
@@ -162,11 +162,11 @@ it("switches off a rule that another reads, and a pattern, until they are switch
     patterns: [{ name: "again", sequence: [{ when: "true", times: 2 }], per: "user", trigger_action: "seen += 1" }],
   });
   const shop = await open(shopFolder({}, rules(100)));
-  const turn = (rule: string, enabled: boolean) => shop.stages.switchRule("fraud", rule, { ...ana, enabled });
+  const turn = (rule: string, enabled: boolean) => shop.rollouts.switchRule("fraud", rule, { ...ana, enabled });
   await shop.order(500);
   await Promise.all([turn("tier", false), turn("again", false)]);
   expect((await shop.order(500)).output).toEqual({ decision: "approve", risk_score: 0, seen: 0 });
-  expect((await shop.stages.backtestDraft("fraud", draftOf(rules(100)), {})).changed).toBe(0);
+  expect((await shop.rollouts.backtestDraft("fraud", draftOf(rules(100)), {})).changed).toBe(0);
   await expect(turn("tire", false)).rejects.toMatchObject({ code: "NOT_FOUND", hint: 'Did you mean "tier"?' });
 
   await turn("again", true);
@@ -181,7 +181,10 @@ it("undoes one version when two people roll back at once", async () => {
   await shop.edit(rulesOf(over(200)));
   await shop.edit(rulesOf(over(100)));
 
-  const results = await Promise.allSettled([shop.stages.rollBack("fraud", ana), shop.stages.rollBack("fraud", ben)]);
+  const results = await Promise.allSettled([
+    shop.rollouts.rollBack("fraud", ana),
+    shop.rollouts.rollBack("fraud", ben),
+  ]);
 
   expect(results.map(({ status }) => status).sort()).toEqual(["fulfilled", "rejected"]);
   expect(await shop.statuses()).toEqual(["retired", "live", "rolled_back"]);

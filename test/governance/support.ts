@@ -53,7 +53,7 @@ export async function open(dir: string, { background = false } = {}) {
     logDestination,
   });
   onTestFinished(project.close);
-  const { stages } = project;
+  const { rollouts } = project;
   const order = (amount: number, user = "U1") =>
     project.harness.invokeLocal({ agent: "fraud", input: { user, amount } });
   return {
@@ -64,14 +64,14 @@ export async function open(dir: string, { background = false } = {}) {
     /** Each from a user of its own. */
     orders: (count: number, amount: number) =>
       Promise.all(Array.from({ length: count }, (_, n) => order(amount, `U${n}`))),
-    stage: async (subgraph: object) => (await stages.stage("fraud", draftOf(subgraph), { by: "ana" })).version,
-    force: (version: number) => stages.promote("fraud", version, { by: "ben", override: "It cannot wait." }),
-    status: async () => stages.library.status(await stages.library.rollout("fraud")),
+    stage: async (subgraph: object) => (await rollouts.stage("fraud", draftOf(subgraph), { by: "ana" })).version,
+    force: (version: number) => rollouts.promote("fraud", version, { by: "ben", override: "It cannot wait." }),
+    status: async () => rollouts.catalog.status(await rollouts.catalog.rollout("fraud")),
     statuses: async () =>
-      (await stages.library.versions(await stages.library.rollout("fraud"), { limit: 100 }))
+      (await rollouts.catalog.versions(await rollouts.catalog.rollout("fraud"), { limit: 100 }))
         .map(({ status }) => status)
         .reverse(),
-    trial: async () => stages.measureTrial(await stages.library.rollout("fraud")),
+    trial: async () => rollouts.measureTrial(await rollouts.catalog.rollout("fraud")),
     edit(rules: object | string) {
       writeFileSync(join(dir, "rules.yaml"), typeof rules === "string" ? rules : stringify(rules));
       return project.reload();

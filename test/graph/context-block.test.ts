@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { canonicalJson } from "../../src/core/canonical-json.js";
 import { order, SHOP_RULES, shopSession } from "./shop.js";
-import { graphOf, Session, sceneOf } from "./support.js";
+import { evalContextOf, graphOf, Session } from "./support.js";
 
 const ADVICE = `
 rules:
@@ -37,8 +37,8 @@ rules:
   - { name: unsure, condition: input.age < 1, action: risk += 5, priority: 90 }
   - { name: busy, condition: device.orders > 5, action: risk += 30, priority: 80 }
   - { name: quiet, condition: device.orders < 2, action: risk -= 5 }`);
-    const scene = sceneOf(graph, { device_id: "D1" }, [6]);
-    expect(graph.contextBlock(scene, graph.evaluate(scene), 500).split("\n").slice(1, -1)).toEqual([
+    const context = evalContextOf(graph, { device_id: "D1" }, [6]);
+    expect(graph.contextBlock(context, graph.evaluate(context), 500).split("\n").slice(1, -1)).toEqual([
       "rules conclude: risk=30",
       "rule busy fired (priority 80, weight 30): if device.orders > 5 then risk += 30",
       "rule unsure is unknown (priority 90, weight 5, missing input.age): if input.age < 1 then risk += 5",
@@ -103,7 +103,7 @@ rules:
     const session = shopSession();
     for (const id of ["z", 10, "a", 9]) session.observe("get_order", {}, order(id, "ann", "pending"));
     const live = session.block();
-    session.scene = JSON.parse(canonicalJson(session.scene));
+    session.context = JSON.parse(canonicalJson(session.context));
     expect(session.block()).toBe(live);
   });
 });

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { decide, graphOf, rulesIn, sceneOf } from "./support.js";
+import { decide, evalContextOf, graphOf, rulesIn } from "./support.js";
 
 const BANDS = `
 decide:
@@ -56,7 +56,7 @@ describe("scores and bands", () => {
   });
 
   it("takes a rule that is left out as not firing", () => {
-    expect(fraud.evaluate(sceneOf(fraud, night, [6]), ["device_risk"]).output).toEqual({
+    expect(fraud.evaluate(evalContextOf(fraud, night, [6]), ["device_risk"]).output).toEqual({
       decision: "approve",
       risk_score: 20,
     });

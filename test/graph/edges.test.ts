@@ -81,7 +81,7 @@ it.each([
     at: NOON - agoMs,
   });
   const facts = mergeClaims(old, [{ entity: "product", id: "P1", ...witness }], { id: "b", at: NOON });
-  const scene = { input: {}, timestamp: NOON, now: NOON, facts, user: { id: "U1", consent: [] } };
+  const context = { input: {}, timestamp: NOON, now: NOON, facts, user: { id: "U1", consent: [] } };
   const graph = graphOf("rules: []");
-  expect(graph.contextBlock(scene, graph.evaluate(scene), 500).match(/(?<=^fact )\w+/gm)).toEqual(order);
+  expect(graph.contextBlock(context, graph.evaluate(context), 500).match(/(?<=^fact )\w+/gm)).toEqual(order);
 });

@@ -3,10 +3,10 @@ import { canonicalJson } from "../../src/core/canonical-json.js";
 import { type Claim, mergeClaims, NO_FACTS } from "../../src/graph/facts/facts.js";
 import { factNodes, factsView } from "../../src/graph/facts/views.js";
 import { order, shopSession } from "./shop.js";
-import { graphOf, rulesIn, type Session, sceneOf } from "./support.js";
+import { evalContextOf, graphOf, rulesIn, type Session } from "./support.js";
 
-const statuses = ({ scene }: Session) => factNodes(scene.facts).filter(({ attribute }) => attribute === "status");
-const known = ({ scene }: Session) => factsView(scene.facts, []);
+const statuses = ({ context }: Session) => factNodes(context.facts).filter(({ attribute }) => attribute === "status");
+const known = ({ context }: Session) => factsView(context.facts, []);
 const shipped = () => shopSession().observe("get_order", {}, order("O1", "ann", "shipped"));
 
 describe("confidence", () => {
@@ -69,11 +69,11 @@ describe("links", () => {
     const graph = graphOf(`
 entities: { user: input.user_id, device: input.device_id }
 rules: [{ name: two_devices, condition: size(user.links.device) == 2, action: risk += 1 }]`);
-    const scene = sceneOf(graph, { user_id: 7, device_id: "A" });
+    const context = evalContextOf(graph, { user_id: 7, device_id: "A" });
     const input = { user_id: "7", device_id: "B" };
-    const facts = mergeClaims(scene.facts, graph.claimsFromInput(input), { id: "second", at: 1 });
-    expect(graph.evaluate(scene).evidence).toEqual([]);
-    expect(graph.evaluate({ ...scene, input, facts }).evidence).toMatchObject([
+    const facts = mergeClaims(context.facts, graph.claimsFromInput(input), { id: "second", at: 1 });
+    expect(graph.evaluate(context).evidence).toEqual([]);
+    expect(graph.evaluate({ ...context, input, facts }).evidence).toMatchObject([
       { values: { "user.links.device": ["A", "B"] }, sources: ["harness"] },
     ]);
   });
@@ -110,13 +110,13 @@ describe("a tool's result", () => {
     const session = shopSession();
     expect(session.check("cancel", { order_id: id }).kind).toBe("deny");
     session.observe("get_order", {}, order(id, "ann", "pending"));
-    session.scene = JSON.parse(canonicalJson(session.scene));
+    session.context = JSON.parse(canonicalJson(session.context));
     expect(session.outcome("cancel", { order_id: id })).toBe("allow");
   });
 
   it("is read by rules, which see this user's latest entity and its source", () => {
     const session = shopSession('rules: [{ name: lost, condition: order.status == "lost", action: hand_over "Lost" }]');
-    const evidence = () => session.graph.evaluate(session.scene).evidence;
+    const evidence = () => session.graph.evaluate(session.context).evidence;
     session
       .observe("get_order", {}, order("O2", "ann", "pending"))
       .observe("get_order", {}, order("O1", "ann", "lost"));

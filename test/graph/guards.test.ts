@@ -96,7 +96,7 @@ describe("a guard", () => {
     const session = pending(guarded('!("refunds" in user.consent) || user.tier != "gold" || user.id != "ann"'));
     session.observe("get_user", { user_id: "ann" }, { tier: "gold" });
     expect(session.outcome(...CANCEL)).toBe("No.");
-    session.scene.user = { id: "ann", consent: ["refunds"] };
+    session.context.user = { id: "ann", consent: ["refunds"] };
     expect(session.outcome(...CANCEL)).toBe("allow");
   });
 
@@ -111,7 +111,7 @@ describe("a guard", () => {
   it("sees the input and the time", () => {
     const session = pending(guarded('input.message != "Hello" || now > timestamp("2025-01-16") || hour_of_day != 12'));
     expect(session.outcome(...CANCEL)).toBe("allow");
-    session.scene.now += 86_400_000;
+    session.context.now += 86_400_000;
     expect(session.outcome(...CANCEL)).toBe("No.");
   });
 

@@ -133,8 +133,8 @@ it("backtests a new threshold on the journaled scores, without the model", async
 });
 
 it("refuses a file outside the project, and keys that a model has no use for", async () => {
-  const { stages } = await shop(PLAIN);
-  const stage = (config: object) => stages.stage("fraud", draftOf(config), { by: "ana" });
+  const { rollouts } = await shop(PLAIN);
+  const stage = (config: object) => rollouts.stage("fraud", draftOf(config), { by: "ana" });
   for (const file of ["../m.onnx", "/m.onnx", "a/../../m.onnx", "troika.yaml"])
     await expect(stage(scoring({ file }))).rejects.toThrow("in the project's folder");
   await expect(stage(scoring({}, { default: 0 }))).rejects.toThrow("has no `default`");

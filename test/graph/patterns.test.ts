@@ -72,7 +72,7 @@ patterns:
   - { name: q, pattern_regex: a, times: 2, trigger_action: score += 1 }`);
   const request = { input: { user: "U1", message: "b" }, timestamp: 0, eventKey: "key" };
   expect(Object.keys(graph.query(request) ?? {})).toEqual(["events", "lookups"]);
-  expect(graph.patternMarks(request)).toEqual([]);
+  expect(graph.stepMatches(request)).toEqual([]);
 });
 
 it("ends on a regex that would make a backtracking engine hang", () => {

@@ -2,7 +2,7 @@ import { afterEach, describe, expect, it, vi } from "vitest";
 import { canonicalJson } from "../../src/core/canonical-json.js";
 import type { JsonObject } from "../../src/core/json.js";
 import { graphNeeds } from "../../src/graph/compile.js";
-import { decide, graphOf, NOON, rulesIn, sceneOf, sourceOf } from "./support.js";
+import { decide, evalContextOf, graphOf, NOON, rulesIn, sourceOf } from "./support.js";
 
 const FEATURES = `
 time: input.at
@@ -99,17 +99,17 @@ rules: [{ name: night, condition: hour_of_day < 6 && day_of_week == 3, action: d
 decide: [{ decision: approve }]`);
     const [first, second] = ["UTC", "America/Los_Angeles"].map((zone) => {
       vi.stubEnv("TZ", zone);
-      const scene = sceneOf(night, { at: "2025-01-14T18:30:00Z" });
+      const context = evalContextOf(night, { at: "2025-01-14T18:30:00Z" });
       return {
         hostHour: new Date(NOON).getHours(),
-        scene,
-        evaluation: night.evaluate(JSON.parse(canonicalJson(scene))),
+        context,
+        evaluation: night.evaluate(JSON.parse(canonicalJson(context))),
       };
     });
     expect([first?.hostHour, second?.hostHour]).toEqual([12, 4]);
     expect(first?.evaluation).toEqual(second?.evaluation);
     expect(first?.evaluation.evidence[0]).toMatchObject({ values: { hour_of_day: 2, day_of_week: 3 } });
-    expect(first?.scene.reads).toEqual({ as_of: 1, clocks: { main: { hour_of_day: 2, day_of_week: 3 } } });
+    expect(first?.context.reads).toEqual({ as_of: 1, clocks: { main: { hour_of_day: 2, day_of_week: 3 } } });
   });
 });
 
@@ -147,7 +147,7 @@ tests: [{ name: any, expect: { fired: [] } }]`;
 
   it("are unknown for a value that is missing or was never looked up", () => {
     expect(rulesIn(decide(listed, {}).evidence, "unknown")).toEqual(["by_field", "by_entity"]);
-    const scene = { ...sceneOf(listed, { user_id: "U1" }), user: { id: "U2", consent: [] } };
-    expect(rulesIn(listed.evaluate(scene).evidence, "unknown")).toContain("by_entity");
+    const context = { ...evalContextOf(listed, { user_id: "U1" }), user: { id: "U2", consent: [] } };
+    expect(rulesIn(listed.evaluate(context).evidence, "unknown")).toContain("by_entity");
   });
 });

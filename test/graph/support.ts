@@ -3,7 +3,7 @@ import type { Json, JsonObject } from "../../src/core/json.js";
 import { compileGraph, type GraphSource } from "../../src/graph/compile.js";
 import { confidenceConfig, subgraphConfig, toolFactsConfig } from "../../src/graph/config.js";
 import { mergeClaims, NO_FACTS } from "../../src/graph/facts/facts.js";
-import type { CheckReads, Evidence, Graph, Scene, ToolCall } from "../../src/graph/graph.js";
+import type { CheckReads, EvalContext, Evidence, Graph, ToolCall } from "../../src/graph/graph.js";
 import { resolveSubgraph, type ToolShape } from "../../src/graph/spec.js";
 import type { Problem } from "../../src/project/problem.js";
 
@@ -47,23 +47,29 @@ export const graphOf = (...given: Parameters<typeof sourceOf>): Graph =>
   });
 
 /** A request's scene, with what a store answered: the features in the order of their names, and the listed values. */
-export function sceneOf(graph: Graph, input: JsonObject, features: (number | null)[] = [], listed: string[] = []) {
+export function evalContextOf(
+  graph: Graph,
+  input: JsonObject,
+  features: (number | null)[] = [],
+  listed: string[] = [],
+) {
   const query = graph.query({ input, timestamp: NOON, eventKey: "key" });
   const hits = query?.lookups.map(({ value }) => listed.includes(value)) ?? [];
   const reads = query && graph.readsFrom(query, { asOf: 1, features: [features], hits });
   const facts = mergeClaims(NO_FACTS, graph.claimsFromInput(input), { id: "input", at: NOON });
-  const scene: Scene = { input, timestamp: NOON, now: NOON, reads, facts };
-  return scene;
+  const context: EvalContext = { input, timestamp: NOON, now: NOON, reads, facts };
+  return context;
 }
 
-export const decide = (...[graph, ...rest]: Parameters<typeof sceneOf>) => graph.evaluate(sceneOf(graph, ...rest));
+export const decide = (...[graph, ...rest]: Parameters<typeof evalContextOf>) =>
+  graph.evaluate(evalContextOf(graph, ...rest));
 
 export const rulesIn = (evidence: Evidence[], result = "fired") =>
   evidence.filter((each) => each.type === "rule" && each.result === result).map(({ name }) => name);
 
 /** Stands where the Loop does: it merges results, and runs what a check asks for. */
 export class Session {
-  scene: Scene;
+  context: EvalContext;
   readonly fetches: ToolCall[] = [];
   /** Answers a refresh. Undefined is a failure. */
   service: (call: ToolCall) => Json | undefined = () => undefined;
@@ -75,21 +81,25 @@ export class Session {
     userId?: string,
     input: JsonObject = { message: "Hello" },
   ) {
-    this.scene = sceneOf(graph, input);
-    if (userId) this.scene.user = { id: userId, consent: [] };
+    this.context = evalContextOf(graph, input);
+    if (userId) this.context.user = { id: userId, consent: [] };
   }
 
   observe(tool: string, args: JsonObject, result: Json): this {
     const { claims, userId } = this.graph.claimsFromResult({ tool, args }, result);
-    const facts = mergeClaims(this.scene.facts, claims, { id: `call-${++this.#calls}`, at: NOON });
-    this.scene = { ...this.scene, facts, user: this.scene.user ?? (userId ? { id: userId, consent: [] } : undefined) };
+    const facts = mergeClaims(this.context.facts, claims, { id: `call-${++this.#calls}`, at: NOON });
+    this.context = {
+      ...this.context,
+      facts,
+      user: this.context.user ?? (userId ? { id: userId, consent: [] } : undefined),
+    };
     return this;
   }
 
   check(tool: string, args: JsonObject) {
     const reads: CheckReads = { fetched: [], hits: [] };
     for (let round = 0; round < 10; round++) {
-      const verdict = this.graph.check({ tool, args }, this.scene, reads);
+      const verdict = this.graph.check({ tool, args }, this.context, reads);
       if (verdict.kind === "allow" || verdict.kind === "deny") return verdict;
       if (verdict.kind === "lookup") {
         reads.hits.push(...verdict.lookups.map((each) => ({ ...each, hit: this.listed.includes(each.value) })));
@@ -112,6 +122,6 @@ export class Session {
   }
 
   block(budgetTokens = 2000): string {
-    return this.graph.contextBlock(this.scene, this.graph.evaluate(this.scene), budgetTokens);
+    return this.graph.contextBlock(this.context, this.graph.evaluate(this.context), budgetTokens);
   }
 }

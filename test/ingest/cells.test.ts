@@ -68,17 +68,17 @@ describe("a column that can be read in two ways", () => {
   });
 
   it("is settled by a later cell, and a notice names that cell", async () => {
-    const { results, notices } = await read('x,y\n1.234,a\n"2,5",a\n', { schema: fields({ x: NUMBER, y: TEXT }) });
+    const { results, warnings } = await read('x,y\n1.234,a\n"2,5",a\n', { schema: fields({ x: NUMBER, y: TEXT }) });
     expect(results).toMatchObject([{ x: 1234 }, { x: 2.5 }]);
-    expect(notices).toEqual(['In column "x", "1.234" is read as 1234 (--decimal ,), to agree with "2,5" on line 3.']);
+    expect(warnings).toEqual(['In column "x", "1.234" is read as 1234 (--decimal ,), to agree with "2,5" on line 3.']);
   });
 
   it("is not quoted when it is sensitive", async () => {
     const options = { schema: fields({ x: TIME }), sensitive: ["x"] };
     const refused = await refusal(column(["03/04/1990"]), options);
-    const { notices } = await read(column(["03/04/1990", "14/04/1990"]), options);
+    const { warnings } = await read(column(["03/04/1990", "14/04/1990"]), options);
     expect(refused).toMatch(/line 2, column "x": the cell can be .* Pass --date-order dmy or --date-order mdy\.$/);
-    expect(notices).toContain('In column "x", line 2 is read with --date-order dmy, to agree with line 3.');
+    expect(warnings).toContain('In column "x", line 2 is read with --date-order dmy, to agree with line 3.');
   });
 
   it("is not settled by cells that disagree", async () => {
@@ -87,14 +87,14 @@ describe("a column that can be read in two ways", () => {
   });
 
   it("has decimal points when commas separate the cells", async () => {
-    const { results, notices } = await read("order_id,amount\nA,1.234\n");
-    expect([results, notices]).toEqual([[{ order_id: "A", amount: 1.234 }], []]);
+    const { results, warnings } = await read("order_id,amount\nA,1.234\n");
+    expect([results, warnings]).toEqual([[{ order_id: "A", amount: 1.234 }], []]);
   });
 });
 
 describe("a time with no offset", () => {
   it("is read in UTC, with a notice", async () => {
-    expect((await read("order_id,created_at\nA,2026-03-04 10:15\n")).notices).toEqual([
+    expect((await read("order_id,created_at\nA,2026-03-04 10:15\n")).warnings).toEqual([
       expect.stringMatching(/UTC.*--timezone/),
     ]);
   });
@@ -124,7 +124,7 @@ it.each([
   ["22058.0", "saved as a number"],
   ["'007", "guards the rest"],
 ])("keeps %j as text, and says once that an export may have left it", async (cell, advice) => {
-  const { results, notices } = await read(`order_id\nA\n${cell}\n${cell}\n`);
+  const { results, warnings } = await read(`order_id\nA\n${cell}\n${cell}\n`);
   expect(results[1]).toEqual({ order_id: cell });
-  expect(notices).toEqual([expect.stringMatching(new RegExp(`"order_id", .* on line 3 is read as text.*${advice}`))]);
+  expect(warnings).toEqual([expect.stringMatching(new RegExp(`"order_id", .* on line 3 is read as text.*${advice}`))]);
 });

@@ -63,7 +63,7 @@ describe("a CSV file", () => {
   it("says what it skipped, and is known by the hash of its bytes", async () => {
     const content = "March\norder_id,remark\nA,x\n";
     expect(await read(content)).toMatchObject({
-      notices: ['The header is on line 2. Skipped the row above it ("March").', 'Columns left out: "remark".'],
+      warnings: ['The header is on line 2. Skipped the row above it ("March").', 'Columns left out: "remark".'],
       fileHash: sha256(content),
     });
   });

@@ -4,25 +4,25 @@ import { fields, read, refusal, TEXT } from "./support.js";
 describe("the label", () => {
   it("is fraud, good, another word or absent", async () => {
     const cells = ["1", "TRUE", "Y", "1.0", "0", "no", "N", "否", "Chargeback", "", "2", "fraud\0"];
-    const { rows, notices } = await read(`order_id,class\n${cells.map((cell) => `A,${cell}\n`).join("")}`, {
+    const { rows, warnings } = await read(`order_id,class\n${cells.map((cell) => `A,${cell}\n`).join("")}`, {
       label: "class",
     });
     expect(rows.map((row) => ("error" in row ? "refused" : row.label))).toEqual([
       ...["fraud", "fraud", "fraud", "fraud", null, null, null, null],
       ...["chargeback", undefined, "refused", "refused"],
     ]);
-    expect(notices).toEqual([expect.stringContaining('Labels other than fraud: "chargeback"')]);
+    expect(warnings).toEqual([expect.stringContaining('Labels other than fraud: "chargeback"')]);
   });
 
   it("is good for Troika's own word, and absent for an export's word for no value", async () => {
-    const { rows, notices } = await read("order_id,class\nA,Legitimate\nB,NULL\nC,NaN\nD,n/a\n", { label: "class" });
+    const { rows, warnings } = await read("order_id,class\nA,Legitimate\nB,NULL\nC,NaN\nD,n/a\n", { label: "class" });
     expect(rows.map((row) => ("error" in row ? "refused" : row.label))).toEqual([
       null,
       undefined,
       undefined,
       undefined,
     ]);
-    expect(notices).toEqual([]);
+    expect(warnings).toEqual([]);
   });
 
   it.each([{ type: "object" }, fields({ id: TEXT, class: TEXT })])("stays out of an input of %j", async (schema) => {

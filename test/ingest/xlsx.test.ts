@@ -55,9 +55,11 @@ describe("an xlsx file", () => {
   });
 
   it("drops invisible marks round a cell, and says in which zone it read a time of digits", async () => {
-    const { results, notices } = await read(await workbook({ Orders: [HEADER, ["\u202aA\u200b", 1, 20260304101507]] }));
+    const { results, warnings } = await read(
+      await workbook({ Orders: [HEADER, ["\u202aA\u200b", 1, 20260304101507]] }),
+    );
     expect(results).toEqual([{ order_id: "A", amount: 1, created_at: "2026-03-04T10:15:07Z" }]);
-    expect(notices).toEqual([expect.stringContaining("--timezone")]);
+    expect(warnings).toEqual([expect.stringContaining("--timezone")]);
   });
 
   it("refuses a long id that was stored as a number, also in a map", async () => {
@@ -86,7 +88,7 @@ describe("an xlsx file", () => {
     const march = await read(content);
     const april = await read(content, { sheet: "april" });
     expect([march.results, april.results]).toEqual([[{ order_id: "A" }], [{ order_id: "B" }]]);
-    expect(march.notices).toEqual([expect.stringMatching(/"March", and not "Notes", "April".*--sheet/)]);
+    expect(march.warnings).toEqual([expect.stringMatching(/"March", and not "Notes", "April".*--sheet/)]);
     expect(april.fileHash).not.toBe(march.fileHash);
     expect((await read(content, { sheet: "2" })).fileHash).toBe(march.fileHash);
     expect(await refusal(content, { sheet: "May" })).toContain('no sheet "May"');

@@ -2,14 +2,14 @@ import { once } from "node:events";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 import { onTestFinished } from "vitest";
 import { stringify } from "yaml";
-import type { EvidenceEdge } from "../../src/graph/citations/edges-file.js";
+import type { CitationEdge } from "../../src/graph/citations/edges-file.js";
 import type { TextQuery } from "../../src/graph/search/port.js";
 import { testRuntime } from "../support/runtime.js";
 import { tempFolder } from "../support/temp.js";
 
 export const KEY = "the-key-of-an-operator-in-a-test";
 
-export const EDGES: EvidenceEdge[] = [
+export const EDGES: CitationEdge[] = [
   { article: "第二十五条", text: "消费者有权自收到商品之日起七日内退货，且无需说明理由。" },
   { article: "第五十五条", text: "经营者提供商品或者服务有欺诈行为的，应当增加赔偿。" },
   { article: "Article 9", text: "The consumer has 14 days to withdraw. Refunds follow without undue delay." },

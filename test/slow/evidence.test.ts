@@ -4,7 +4,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { beforeAll, describe, expect, it } from "vitest";
 import type { Passage } from "../../src/graph/citations/citation.js";
-import { type EvidenceEdge, readEdges } from "../../src/graph/citations/edges-file.js";
+import { type CitationEdge, readEdges } from "../../src/graph/citations/edges-file.js";
 import { linesOf, paste, shellIn } from "../pages/support.js";
 import { troika } from "../support/cli.js";
 import { copyOfExample, exampleFolder } from "../support/examples.js";
@@ -40,7 +40,7 @@ async function add(dir: string, file: string, ...args: string[]) {
 it("puts first, for each rule of the fraud example, the article that the example cites", async () => {
   const dir = exampleWithoutEvidence();
   const { proposed } = await add(dir, join(dir, "policies", "payment-risk.md"), "--top", "1");
-  const pairs = (edges: EvidenceEdge[]) => edges.map(({ rule, article }) => `${rule}: ${article}`);
+  const pairs = (edges: CitationEdge[]) => edges.map(({ rule, article }) => `${rule}: ${article}`);
   expect(pairs(proposed)).toEqual(expect.arrayContaining(pairs(readEdges(FRAUD))));
 });
 

@@ -1,13 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { describe, expect, it } from "vitest";
-import { draftOf } from "../../src/loop/journal/record.js";
+import { newRecordOf } from "../../src/loop/journal/record.js";
 import type { Change, Lease, LoopStore } from "../../src/loop/store.js";
 import { loopStoreOn } from "../../src/storage/sql/journal/loop-store.js";
 import { databases } from "./adapters.js";
 import { times } from "./graph/support.js";
 import { beginRun, LATER, write } from "./runs.js";
 
-const record = draftOf({ run_id: null, at: 1000, event: { type: "handed_back", by: "lead" } });
+const record = newRecordOf({ run_id: null, at: 1000, event: { type: "handed_back", by: "lead" } });
 const change = (store: LoopStore, lease: Lease, ...changes: Change[]) =>
   store.commit({ lease, records: [{ ...record, changes }], signalsTaken: [] });
 const task = (id: string, session_id: string, due_at: number | null): Change => ({
@@ -25,16 +25,16 @@ describe.each(databases)("the Loop's store on $name", ({ create }) => {
 
   it("gives an idempotency key to one of the requests that race for it, and anew once it has expired", async () => {
     const { a, either } = await open();
-    const claim = (key: string, expiresAt: number) => ({ claim: { key, bodyHash: "body", expiresAt } });
+    const idempotency = (key: string, expiresAt: number) => ({ idempotency: { key, bodyHash: "body", expiresAt } });
 
-    const raced = await Promise.all(times(10, (n) => beginRun(either(n), claim("key", LATER))));
-    await beginRun(a, claim("old", 1));
-    const [again] = await Promise.all([beginRun(a, claim("old", LATER)), either(0).expire()]);
+    const raced = await Promise.all(times(10, (n) => beginRun(either(n), idempotency("key", LATER))));
+    await beginRun(a, idempotency("old", 1));
+    const [again] = await Promise.all([beginRun(a, idempotency("old", LATER)), either(0).expire()]);
 
     const [winner, ...others] = raced.filter(({ taken }) => !taken);
     expect(others).toEqual([]);
     expect(raced.flatMap(({ taken }) => taken?.runId ?? [])).toEqual(Array(9).fill(winner.runId));
-    expect(await a.readClaim("old")).toEqual({ runId: again.runId, bodyHash: "body" });
+    expect(await a.readIdempotency("old")).toEqual({ runId: again.runId, bodyHash: "body" });
   });
 
   it("keeps a session with a live worker, gives it to one other once that has died, and fences the first", async () => {

@@ -208,7 +208,7 @@ describe.skipIf(!postgres)("a PostgreSQL store", () => {
     await theirs.end();
 
     await expired;
-    expect([(await due).tasks, await loop.readClaim("key")]).toMatchObject([[], { runId: "old" }]);
+    expect([(await due).tasks, await loop.readIdempotency("key")]).toMatchObject([[], { runId: "old" }]);
   });
 
   it("judges leases by the server's clock, and stale facts by none, whatever the replicas' say", async () => {

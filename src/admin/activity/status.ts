@@ -7,7 +7,7 @@ import type { TaskKind } from "../../loop/store.js";
 import type { WriteSwitch } from "../../loop/writes/ledger.js";
 import { TASK_KINDS } from "../runs/inbox.js";
 import { COUNTS } from "../shapes.js";
-import type { GateWatch } from "./admission-stats.js";
+import type { AdmissionStats } from "./admission-stats.js";
 import type { ActivityStore } from "./store.js";
 
 const eachKind = <T>(value: T) =>
@@ -15,15 +15,15 @@ const eachKind = <T>(value: T) =>
 
 const switchView = ({ enabled, reason }: WriteSwitch) => ({ writes_enabled: enabled, writes_stopped_because: reason });
 
-export const statusOf = async (store: ActivityStore, controls: Controls, gate: GateWatch) => ({
+export const statusOf = async (store: ActivityStore, controls: Controls, admission: AdmissionStats) => ({
   open: { ...eachKind(0), ...(await store.countOpenWork()) },
   ...switchView(await controls.writeSwitch()),
-  started_at: iso(gate.since),
-  refusals: Object.fromEntries(gate.refusals),
-  breakers: [...gate.breakers].map(([agent, state]) => ({ agent, state })),
+  started_at: iso(admission.since),
+  refusals: Object.fromEntries(admission.refusals),
+  breakers: [...admission.breakers].map(([agent, state]) => ({ agent, state })),
 });
 
-export const statusRoutes = (store: ActivityStore, controls: Controls, gate: GateWatch): Route[] => [
+export const statusRoutes = (store: ActivityStore, controls: Controls, admission: AdmissionStats): Route[] => [
   route({
     method: "GET",
     path: "/v1/admin/status",
@@ -40,6 +40,6 @@ export const statusRoutes = (store: ActivityStore, controls: Controls, gate: Gat
       },
       { writes_stopped_because: TEXT },
     ),
-    handle: () => statusOf(store, controls, gate),
+    handle: () => statusOf(store, controls, admission),
   }),
 ];

@@ -1,13 +1,13 @@
 import { Readable } from "node:stream";
 import { z } from "zod";
-import type { Vault } from "../../audit/audit-log.js";
+import type { AuditLog } from "../../audit/audit-log.js";
 import { type Outline, outlineOf } from "../../audit/explain/outline.js";
 import { asHtml, asText, PAGE_POLICY } from "../../audit/explain/render.js";
 import { explain } from "../../audit/explain.js";
 import { exportLines } from "../../audit/export.js";
 import { makeReceipt } from "../../audit/receipt.js";
 import { replay } from "../../audit/replay.js";
-import { dossierOf } from "../../audit/run-journal.js";
+import { runJournalOf } from "../../audit/run-journal.js";
 import { publicKeysOf } from "../../audit/seal/keyring.js";
 import { isSigned, publicKey } from "../../audit/seal/signature.js";
 import { type Checkpoint, checkpointShape } from "../../audit/seal/statements.js";
@@ -55,8 +55,8 @@ const namingDamage = (each: Route): Route => ({
   },
 });
 
-export function auditRoutes(vault: Vault): Route[] {
-  const { store } = vault;
+export function auditRoutes(auditLog: AuditLog): Route[] {
+  const { store } = auditLog;
   let isVerifying = false;
   return [
     route({
@@ -68,7 +68,7 @@ export function auditRoutes(vault: Vault): Route[] {
       query: z.strictObject({ format }),
       returns: ANY_OBJECT,
       async handle({ params, query: { format }, reply }) {
-        const explanation = await explain(await dossierOf(store, params.run_id));
+        const explanation = await explain(await runJournalOf(store, params.run_id));
         return format === "json" ? explanation : pageOf(reply, format, outlineOf(explanation));
       },
     }),
@@ -81,7 +81,7 @@ export function auditRoutes(vault: Vault): Route[] {
       returns: objectOf({
         trace: listOf(objectOf({ seq: COUNT, at: TIME, state: TEXT, event: ANY_OBJECT }, { prompt: ANY_OBJECT })),
       }),
-      handle: async ({ params }) => ({ trace: await traceOf(await dossierOf(store, params.run_id)) }),
+      handle: async ({ params }) => ({ trace: await traceOf(await runJournalOf(store, params.run_id)) }),
     }),
     route({
       method: "POST",
@@ -98,8 +98,8 @@ export function auditRoutes(vault: Vault): Route[] {
         cannot_know: listOf(TEXT),
       }),
       async handle({ params, operator }) {
-        const receipt = await makeReceipt(vault, params.run_id, operator.name);
-        return verifyReceipt(receipt, { keys: publicKeysOf(vault.keys) });
+        const receipt = await makeReceipt(auditLog, params.run_id, operator.name);
+        return verifyReceipt(receipt, { keys: publicKeysOf(auditLog.keys) });
       },
     }),
     route({
@@ -118,7 +118,7 @@ export function auditRoutes(vault: Vault): Route[] {
       id: "getReceipt",
       summary: "One file that proves a run to an outsider.",
       returns: ANY_OBJECT,
-      handle: ({ params, operator }) => makeReceipt(vault, params.run_id, operator.name),
+      handle: ({ params, operator }) => makeReceipt(auditLog, params.run_id, operator.name),
     }),
     route({
       method: "POST",
@@ -147,7 +147,11 @@ export function auditRoutes(vault: Vault): Route[] {
         }
         isVerifying = true;
         try {
-          return await verify(store, { keys: body.keys, copies: body.checkpoints, ownKeys: publicKeysOf(vault.keys) });
+          return await verify(store, {
+            keys: body.keys,
+            copies: body.checkpoints,
+            ownKeys: publicKeysOf(auditLog.keys),
+          });
         } finally {
           isVerifying = false;
         }
@@ -170,7 +174,7 @@ export function auditRoutes(vault: Vault): Route[] {
       id: "makeCheckpoint",
       summary: "Seal what the journal has gained, and give the latest checkpoint.",
       returns: objectOf({ checkpoint: orNull(ANY_OBJECT) }),
-      handle: async () => ({ checkpoint: (await seal(vault)) ?? null }),
+      handle: async () => ({ checkpoint: (await seal(auditLog)) ?? null }),
     }),
     // A POST, so that a person's id stays out of URLs and proxies' logs.
     route({

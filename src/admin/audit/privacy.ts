@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Vault } from "../../audit/audit-log.js";
+import type { AuditLog } from "../../audit/audit-log.js";
 import { eraseSubject } from "../../audit/erase.js";
 import { type Route, route } from "../../harness/protocols/http/route.js";
 import { ANY_OBJECT, COUNT, FLAG, listOf, objectOf, orNull, TEXT } from "../../harness/protocols/http/shapes.js";
@@ -14,7 +14,7 @@ const HOLD = objectOf({
   placed_at: COUNT,
 });
 
-export const privacyRoutes = (vault: Vault): Route[] => [
+export const privacyRoutes = (auditLog: AuditLog): Route[] => [
   route({
     method: "POST",
     path: "/v1/admin/erasures",
@@ -37,7 +37,7 @@ export const privacyRoutes = (vault: Vault): Route[] => [
       { search_index: objectOf({ erased: FLAG }, { reason: TEXT }) },
     ),
     handle: ({ body, operator }) =>
-      eraseSubject(vault, {
+      eraseSubject(auditLog, {
         ...body.subject,
         includeMentions: body.include_mentions,
         dryRun: body.dry_run,
@@ -51,7 +51,7 @@ export const privacyRoutes = (vault: Vault): Route[] => [
     id: "listHolds",
     summary: "The legal holds.",
     returns: objectOf({ holds: listOf(HOLD) }),
-    handle: async () => ({ holds: await vault.store.listHolds() }),
+    handle: async () => ({ holds: await auditLog.store.listHolds() }),
   }),
   route({
     method: "POST",
@@ -61,7 +61,7 @@ export const privacyRoutes = (vault: Vault): Route[] => [
     summary: "Forbid erasure and retention: of one subject or, with none, of everything.",
     body: z.strictObject({ subject: subject.optional(), reason: note.min(1) }),
     returns: HOLD,
-    handle: ({ body, operator }) => vault.store.placeHold({ ...body, by: operator.name }),
+    handle: ({ body, operator }) => auditLog.store.placeHold({ ...body, by: operator.name }),
   }),
   route({
     method: "DELETE",
@@ -70,6 +70,6 @@ export const privacyRoutes = (vault: Vault): Route[] => [
     id: "releaseHold",
     summary: "Release a legal hold.",
     returns: RECORDED,
-    handle: ({ params, operator }) => recorded(vault.store.releaseHold({ id: params.id, by: operator.name })),
+    handle: ({ params, operator }) => recorded(auditLog.store.releaseHold({ id: params.id, by: operator.name })),
   }),
 ];

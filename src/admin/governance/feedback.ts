@@ -36,8 +36,8 @@ export const feedbackRoutes = (store: FeedbackStore, runs: Runs): Route[] => [
     summary: "Give a run a satisfaction score. A later one replaces it.",
     body: z.strictObject({ score: scoreShape }),
     returns: RECORDED,
-    async handle({ params, body, pass }) {
-      const { run_id } = await runs.get(params.run_id, pass.caller);
+    async handle({ params, body, principal }) {
+      const { run_id } = await runs.get(params.run_id, principal.caller);
       const [isFound] = await addFeedback(store, [{ run_id, score: body.score }]);
       if (!isFound) throw noSuchRun({});
       return { recorded: true };

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { TroikaError } from "../../core/errors.js";
 import { draftFrom } from "../../governance/rollout/drafts.js";
-import type { Stages } from "../../governance/rollout/rollouts.js";
+import type { Rollouts } from "../../governance/rollout/rollouts.js";
 import { type Route, route } from "../../harness/protocols/http/route.js";
 import { listOf, objectOf, TEXT } from "../../harness/protocols/http/shapes.js";
 import { formatProblem, ProjectError } from "../../project/errors.js";
@@ -46,14 +46,14 @@ async function refusingFaults<T>(work: () => Promise<T>): Promise<T> {
   }
 }
 
-export const subgraphRoutes = (stages: Stages): Route[] =>
-  [...readingRoutes(stages), ...changingRoutes(stages)].map((each) => ({
+export const subgraphRoutes = (rollouts: Rollouts): Route[] =>
+  [...readingRoutes(rollouts), ...changingRoutes(rollouts)].map((each) => ({
     ...each,
     handle: (exchange) => refusingFaults(async () => each.handle(exchange)),
   }));
 
-function readingRoutes(stages: Stages): Route[] {
-  const { library } = stages;
+function readingRoutes(rollouts: Rollouts): Route[] {
+  const { catalog } = rollouts;
   return [
     route({
       method: "GET",
@@ -63,7 +63,7 @@ function readingRoutes(stages: Stages): Route[] {
       summary: "Which version of each subgraph is live, and which is in a trial.",
       returns: objectOf({ subgraphs: listOf(STATUS) }),
       handle: async () => ({
-        subgraphs: await Promise.all((await library.rollouts()).map((each) => library.status(each))),
+        subgraphs: await Promise.all((await catalog.rollouts()).map((each) => catalog.status(each))),
       }),
     }),
     route({
@@ -80,10 +80,10 @@ function readingRoutes(stages: Stages): Route[] {
       }),
       returns: statusWith({ yaml: TEXT }),
       async handle({ params, query }) {
-        const rollout = await library.rollout(params.subgraph);
+        const rollout = await catalog.rollout(params.subgraph);
         return {
-          ...(await library.status(rollout)),
-          yaml: await library.yaml(rollout, rollout.live.number, query.lists === "whole"),
+          ...(await catalog.status(rollout)),
+          yaml: await catalog.yaml(rollout, rollout.live.number, query.lists === "whole"),
         };
       },
     }),
@@ -94,7 +94,7 @@ function readingRoutes(stages: Stages): Route[] {
       id: "listFields",
       summary: "The fields, features, lists and scores that a rule can read.",
       returns: objectOf({ fields: listOf(FIELD) }),
-      handle: async ({ params }) => ({ fields: library.fields(await library.rollout(params.subgraph)) }),
+      handle: async ({ params }) => ({ fields: catalog.fields(await catalog.rollout(params.subgraph)) }),
     }),
     route({
       method: "GET",
@@ -105,7 +105,7 @@ function readingRoutes(stages: Stages): Route[] {
       query: paging,
       returns: objectOf({ versions: listOf(VERSION), next: NEXT_NUMBER }),
       async handle({ params, query: { after, limit } }) {
-        const versions = await library.versions(await library.rollout(params.subgraph), { before: after, limit });
+        const versions = await catalog.versions(await catalog.rollout(params.subgraph), { before: after, limit });
         return { versions, next: versions[limit - 1]?.version ?? null };
       },
     }),
@@ -120,7 +120,7 @@ function readingRoutes(stages: Stages): Route[] {
       }),
       returns: VERSION_IN_FULL,
       handle: async ({ params, query, operator }) =>
-        stages.view(await library.rollout(params.subgraph), Number(params.version), { ...query, by: operator.name }),
+        rollouts.view(await catalog.rollout(params.subgraph), Number(params.version), { ...query, by: operator.name }),
     }),
     route({
       method: "GET",
@@ -131,7 +131,7 @@ function readingRoutes(stages: Stages): Route[] {
       query: paging,
       returns: objectOf({ changes: listOf(CHANGE), next: NEXT_NUMBER }),
       async handle({ params, query: { after, limit } }) {
-        const changes = await library.changes(await library.rollout(params.subgraph), { before: after, limit });
+        const changes = await catalog.changes(await catalog.rollout(params.subgraph), { before: after, limit });
         return { changes, next: changes[limit - 1]?.revision ?? null };
       },
     }),
@@ -142,12 +142,12 @@ function readingRoutes(stages: Stages): Route[] {
       id: "getTrial",
       summary: "The canary or shadow against the live version, with 95% intervals, and the gates to production.",
       returns: objectOf({ trial: TRIAL }),
-      handle: async ({ params }) => ({ trial: await stages.measureTrial(await library.rollout(params.subgraph)) }),
+      handle: async ({ params }) => ({ trial: await rollouts.measureTrial(await catalog.rollout(params.subgraph)) }),
     }),
   ];
 }
 
-const changingRoutes = (stages: Stages): Route[] => [
+const changingRoutes = (rollouts: Rollouts): Route[] => [
   route({
     method: "POST",
     path: "/v1/admin/subgraphs/{subgraph}/check",
@@ -156,7 +156,7 @@ const changingRoutes = (stages: Stages): Route[] => [
     summary: "A draft's faults and failing tests, each with its line, and its diff from the live version.",
     body: z.strictObject({ yaml }),
     returns: CHECK,
-    handle: ({ params, body }) => stages.check(params.subgraph, () => draftFrom(body.yaml)),
+    handle: ({ params, body }) => rollouts.check(params.subgraph, () => draftFrom(body.yaml)),
   }),
   route({
     method: "POST",
@@ -166,7 +166,7 @@ const changingRoutes = (stages: Stages): Route[] => [
     summary: "What a draft would have changed. Nothing is stored.",
     body: z.strictObject({ yaml, agent: identifier.optional(), runs: z.int().min(1).optional() }),
     returns: BACKTEST,
-    handle: ({ params, body }) => stages.backtestDraft(params.subgraph, draftFrom(body.yaml), body),
+    handle: ({ params, body }) => rollouts.backtestDraft(params.subgraph, draftFrom(body.yaml), body),
   }),
   route({
     method: "POST",
@@ -181,7 +181,7 @@ const changingRoutes = (stages: Stages): Route[] => [
     }),
     returns: STAGED,
     handle: ({ params, body, operator }) =>
-      stages.stage(params.subgraph, draftFrom(body.yaml), { ...body, by: operator.name }),
+      rollouts.stage(params.subgraph, draftFrom(body.yaml), { ...body, by: operator.name }),
   }),
   route({
     method: "POST",
@@ -190,7 +190,7 @@ const changingRoutes = (stages: Stages): Route[] => [
     id: "backtestVersion",
     summary: "Backtest a staged version on the runs up to now, and keep the result.",
     returns: STAGED,
-    handle: ({ params }) => stages.backtest(params.subgraph, Number(params.version)),
+    handle: ({ params }) => rollouts.backtest(params.subgraph, Number(params.version)),
   }),
   route({
     method: "POST",
@@ -201,7 +201,7 @@ const changingRoutes = (stages: Stages): Route[] => [
     body: z.strictObject({ shadow: z.boolean().optional(), override }),
     returns: STATUS,
     handle: ({ params, body, operator }) =>
-      stages.startTrial(params.subgraph, Number(params.version), { ...body, by: operator.name }),
+      rollouts.startTrial(params.subgraph, Number(params.version), { ...body, by: operator.name }),
   }),
   route({
     method: "POST",
@@ -212,7 +212,7 @@ const changingRoutes = (stages: Stages): Route[] => [
     body: z.strictObject({ override }),
     returns: STATUS,
     handle: ({ params, body, operator }) =>
-      stages.promote(params.subgraph, Number(params.version), { ...body, by: operator.name }),
+      rollouts.promote(params.subgraph, Number(params.version), { ...body, by: operator.name }),
   }),
   route({
     method: "POST",
@@ -222,7 +222,7 @@ const changingRoutes = (stages: Stages): Route[] => [
     summary: "Take a version out: by default the one in a trial, or else the live one.",
     body: z.strictObject({ version: version.optional(), reason: note.optional() }),
     returns: STATUS,
-    handle: ({ params, body, operator }) => stages.rollBack(params.subgraph, { ...body, by: operator.name }),
+    handle: ({ params, body, operator }) => rollouts.rollBack(params.subgraph, { ...body, by: operator.name }),
   }),
   route({
     method: "POST",
@@ -233,6 +233,6 @@ const changingRoutes = (stages: Stages): Route[] => [
     body: z.strictObject({ rule: identifier, enabled: z.boolean(), reason: note.optional() }),
     returns: STATUS,
     handle: ({ params, body, operator }) =>
-      stages.switchRule(params.subgraph, body.rule, { ...body, by: operator.name }),
+      rollouts.switchRule(params.subgraph, body.rule, { ...body, by: operator.name }),
   }),
 ];

@@ -5,13 +5,18 @@ import { z } from "zod";
 import type { AuditStore } from "../../audit/store.js";
 import { TroikaError } from "../../core/errors.js";
 import { edgesWhere, judgeEdges, STATUSES } from "../../graph/citations/edges-file.js";
-import { DEFAULT_MIN_WEIGHT, DEFAULT_TOP, recordFindings, type Study } from "../../graph/citations/propose.js";
+import {
+  DEFAULT_MIN_WEIGHT,
+  DEFAULT_TOP,
+  type ProposalRequest,
+  recordProposals,
+} from "../../graph/citations/propose.js";
 import { type Route, route } from "../../harness/protocols/http/route.js";
 import { COUNT, listOf, NUMBER, objectOf, oneOfTexts, TEXT } from "../../harness/protocols/http/shapes.js";
 import { identifier } from "../shapes.js";
 
-export interface EvidenceParts {
-  current(): { source: { dir: string }; config: Pick<Study, "subgraphs" | "embeddings"> };
+export interface CitationParts {
+  current(): { source: { dir: string }; config: Pick<ProposalRequest, "subgraphs" | "embeddings"> };
   reload(): Promise<void>;
   store: AuditStore;
 }
@@ -29,18 +34,18 @@ const EDGE = objectOf(
   { by: TEXT, model: TEXT, article: TEXT, page: COUNT },
 );
 
-export function evidenceRoutes({ current, reload, store }: EvidenceParts): Route[] {
+export function citationRoutes({ current, reload, store }: CitationParts): Route[] {
   let isStudying = false;
 
-  async function add(content: Buffer, asked: Pick<Study, "document" | "rule" | "top" | "minWeight">) {
+  async function add(content: Buffer, asked: Pick<ProposalRequest, "document" | "rule" | "top" | "minWeight">) {
     const folder = await mkdtemp(join(tmpdir(), "troika-"));
     try {
       const { source, config } = current();
       const { subgraphs, embeddings } = config;
       const given = { ...asked, dir: source.dir, path: join(folder, "document"), subgraphs, embeddings };
       await writeFile(given.path, content);
-      const { studyApart } = await import("../../graph/citations/propose-in-child.js");
-      return recordFindings(given, await studyApart(given));
+      const { proposeInChild } = await import("../../graph/citations/propose-in-child.js");
+      return recordProposals(given, await proposeInChild(given));
     } finally {
       await rm(folder, { recursive: true, force: true });
     }

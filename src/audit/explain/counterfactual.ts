@@ -1,4 +1,4 @@
-import type { Evaluation, Scene } from "../../graph/graph.js";
+import type { EvalContext, Evaluation } from "../../graph/graph.js";
 import type { Agent } from "../../loop/plan/agent.js";
 import { listed } from "./words.js";
 
@@ -30,9 +30,9 @@ function* setsOf(names: string[], size: number): Generator<string[]> {
 }
 
 /** Which of the rules that fired, or may have, the outcome depended on: single ones, or else the smallest sets. */
-export function counterfactualOf({ graph, plan }: Agent, scene: Scene): Counterfactual | undefined {
+export function counterfactualOf({ graph, plan }: Agent, evalContext: EvalContext): Counterfactual | undefined {
   const hasModel = plan.model.length > 0;
-  const actual = graph.evaluate(scene);
+  const actual = graph.evaluate(evalContext);
   const outcome = outcomeOf(actual, hasModel);
   const rules = actual.evidence.filter(
     ({ type, result }) => type === "rule" || (type === "pattern" && result !== "cooling_down"),
@@ -40,7 +40,10 @@ export function counterfactualOf({ graph, plan }: Agent, scene: Scene): Counterf
   const lightestFirst = rules.toSorted((a, b) => Math.abs(Number(a.weight ?? 0)) - Math.abs(Number(b.weight ?? 0)));
   const names = [...new Set(rules.map(({ name }) => name))];
   if (names.length === 0) return undefined;
-  const trial = (without: string[]) => ({ without, outcome: outcomeOf(graph.evaluate(scene, without), hasModel) });
+  const trial = (without: string[]) => ({
+    without,
+    outcome: outcomeOf(graph.evaluate(evalContext, without), hasModel),
+  });
 
   const changes: Counterfactual["changes"] = [];
   let trials = 0;

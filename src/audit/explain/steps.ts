@@ -1,7 +1,7 @@
 import type { JsonObject } from "../../core/json.js";
 import type { JournalEvent } from "../../loop/journal/events.js";
 import { isAboutStranger } from "../../loop/machine/calls.js";
-import { type Run, type Session, sceneOf, userOf } from "../../loop/machine/state.js";
+import { evalContextOf, type Run, type Session, userOf } from "../../loop/machine/state.js";
 import type { Agent } from "../../loop/plan/agent.js";
 import type { Telling } from "./story.js";
 import { conditionWords, seenLines } from "./words.js";
@@ -15,7 +15,8 @@ export interface Before {
 /** The journal only names the guards that let a call pass, so their values are worked out again. */
 function passedGuardLines({ graph }: Agent, { session, run }: Before, index: number, args: JsonObject): string[] {
   const call = run.calls[index];
-  const verdict = call && graph.check({ tool: call.tool, args }, sceneOf(session, run), call.reads, { explains: true });
+  const verdict =
+    call && graph.check({ tool: call.tool, args }, evalContextOf(session, run), call.reads, { explains: true });
   if (verdict?.kind !== "allow") return [];
   return verdict.evidence
     .filter(({ result }) => result === "not_fired")

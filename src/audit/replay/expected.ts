@@ -36,7 +36,7 @@ const isWhole = (attempt: Attempt) =>
 /** The start of a run, with all that follows from its input and its plan derived again. */
 export function expectedStart(started: RunStarted, { plan, graph }: Agent): RunStarted {
   const claims = started.rollback ? [] : graph.claimsFromInput(started.input);
-  const marks = started.rollback ? [] : graph.patternMarks(started);
+  const marks = started.rollback ? [] : graph.stepMatches(started);
   return {
     ...started,
     agent: plan.name,

@@ -59,17 +59,17 @@ function readKey(file: string): Signer | undefined {
 /** A link cannot overwrite, and appears whole, so two processes that start together end up with one key. */
 function makeKey(file: string): Signer {
   const seed = randomBytes(32).toString("hex");
-  const draft = `${file}.${randomUUID()}`;
+  const temporary = `${file}.${randomUUID()}`;
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-  writeFileSync(draft, `${seed}\n`, { mode: 0o600, flush: true });
+  writeFileSync(temporary, `${seed}\n`, { mode: 0o600, flush: true });
   try {
-    linkSync(draft, file);
+    linkSync(temporary, file);
     return signerFrom(seed);
   } catch (error) {
     const theirs = readKey(file);
     if (theirs) return theirs;
     throw error;
   } finally {
-    rmSync(draft);
+    rmSync(temporary);
   }
 }

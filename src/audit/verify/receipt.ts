@@ -1,5 +1,5 @@
 import { iso } from "../../core/time.js";
-import { dossierIn, type Receipt } from "../receipt.js";
+import { type Receipt, runJournalIn } from "../receipt.js";
 import type { Ending } from "../replay/session.js";
 import { recordsBehind, replayOne } from "../run-journal.js";
 import { rootFrom } from "../seal/merkle.js";
@@ -63,7 +63,7 @@ export async function verifyReceipt(receipt: Receipt, anchors: Anchors): Promise
   const broken = proofFault(receipt, anchors);
   const { result, difference } = broken
     ? { result: undefined, difference: undefined }
-    : await replayOne(dossierIn(receipt));
+    : await replayOne(runJournalIn(receipt));
   const faults = broken ? [broken] : [];
   if (result === "diverged" && difference) {
     const { session_id, seq, message } = difference;

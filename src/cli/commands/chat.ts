@@ -8,7 +8,7 @@ import type { Assembly } from "../../runtime/assemble.js";
 import { requireVariablesOf } from "../../runtime/project/unset-variables.js";
 import { agentNamed, withProject } from "../open-project.js";
 import { dirArgument, logLevelOption } from "../options.js";
-import { badUsage, markFailed, tell } from "../output.js";
+import { badUsage, setFailed, tell } from "../output.js";
 import { exitCodeOf, stopSignal } from "../signals.js";
 import { Conversation } from "./chat/conversation.js";
 
@@ -102,5 +102,5 @@ function reportRefusal(error: unknown): void {
   const ofMessage = ["BAD_REQUEST_SCHEMA", "INPUT_REJECTED", "PAYLOAD_TOO_LARGE"];
   if (!(error instanceof TroikaError) || !ofMessage.includes(error.code)) throw error;
   tell(`[Refused: ${error.message} ${error.hint}]`);
-  markFailed();
+  setFailed();
 }

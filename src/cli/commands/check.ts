@@ -7,7 +7,7 @@ import { modelProblems } from "../../runtime/models/check.js";
 import { bindingsOf, type Project, scanModulesOf } from "../../runtime/project/project.js";
 import { compileOnly } from "../compile-only.js";
 import { dirArgument, jsonOption } from "../options.js";
-import { markFailed, printResult } from "../output.js";
+import { printResult, setFailed } from "../output.js";
 
 interface Findings {
   problems: LocatedProblem[];
@@ -24,7 +24,7 @@ export function define(command: Command): void {
       const findings = await check(dir);
       const ok = findings.problems.length === 0;
       printResult(options, { ok, ...findings }, wordsFor(findings));
-      if (!ok) markFailed();
+      if (!ok) setFailed();
     });
 }
 

@@ -2,9 +2,9 @@ import { basename } from "node:path";
 import { type Command, Option } from "commander";
 import { counted } from "../../core/printable.js";
 import { type Passage, placeOf } from "../../graph/citations/citation.js";
-import { type EvidenceEdge, edgesWhere, judgeEdges, STATUSES } from "../../graph/citations/edges-file.js";
+import { type CitationEdge, edgesWhere, judgeEdges, STATUSES } from "../../graph/citations/edges-file.js";
 import { readPassages } from "../../graph/citations/passages.js";
-import { DEFAULT_MIN_WEIGHT, DEFAULT_TOP, recordFindings, study } from "../../graph/citations/propose.js";
+import { DEFAULT_MIN_WEIGHT, DEFAULT_TOP, proposeCitations, recordProposals } from "../../graph/citations/propose.js";
 import { readProject, readProjectKeys } from "../../project/load.js";
 import { readSettings } from "../../runtime/project/project.js";
 import { byOption } from "../operator.js";
@@ -29,7 +29,7 @@ const folderOf = (dir: string) => readProjectKeys(dir, []).dir;
 
 const passageWords = (passage: Passage) => `${placeOf(passage)}\n    ${passage.text}`;
 
-const edgeWords = (edge: EvidenceEdge) =>
+const edgeWords = (edge: CitationEdge) =>
   `${edge.id}  ${edge.status}  ${edge.subgraph}/${edge.rule}  ${edge.weight.toFixed(2)}  ${passageWords(edge)}`;
 
 export function define(evidence: Command): void {
@@ -81,10 +81,10 @@ async function add(folder: string, path: string, options: AddOptions): Promise<v
   const embeddings = { ...config.embeddings, model: options.model ?? config.embeddings.model };
   const given = { ...options, dir: source.dir, path, document, subgraphs: config.subgraphs, embeddings };
   tell(`Reading ${document}.${embeddings.base_url ? "" : " A model's first use downloads it."}`);
-  const findings = await study(given, (done, total) => {
+  const proposals = await proposeCitations(given, (done, total) => {
     if (done % PROGRESS_STEP === 0) tell(`Embedded ${done} of ${total} texts.`);
   });
-  const added = recordFindings(given, findings);
+  const added = recordProposals(given, proposals);
   const words = [
     ...added.proposed.map(edgeWords),
     ...added.outdated.map(({ id, rule }) => `warning: ${rule} cites a text that is no longer there. Reject ${id}.`),

@@ -3,8 +3,8 @@ import { outlineOf } from "../../audit/explain/outline.js";
 import { asHtml, asText } from "../../audit/explain/render.js";
 import { timeWords } from "../../audit/explain/words.js";
 import { type Explanation, explain } from "../../audit/explain.js";
-import { dossierIn } from "../../audit/receipt.js";
-import { dossierOf } from "../../audit/run-journal.js";
+import { runJournalIn } from "../../audit/receipt.js";
+import { runJournalOf } from "../../audit/run-journal.js";
 import { verifyReceipt } from "../../audit/verify/receipt.js";
 import { TroikaError } from "../../core/errors.js";
 import { jsonOption } from "../options.js";
@@ -37,7 +37,7 @@ async function fromStore(dir: string, runId: string | undefined, { key }: Option
   if (runId === undefined)
     throw badUsage("No run is named.", "Give a project's folder and a run_id, or a receipt's file.");
   if (key) throw badUsage("--key is for a receipt.", "`troika audit verify DIR --key` checks a store's signatures.");
-  return [await withAuditStore(dir, async (store) => explain(await dossierOf(store, runId)))];
+  return [await withAuditStore(dir, async (store) => explain(await runJournalOf(store, runId)))];
 }
 
 async function fromReceipt(file: string, runId: string | undefined, options: Options): Promise<[Explanation, string]> {
@@ -53,7 +53,7 @@ async function fromReceipt(file: string, runId: string | undefined, options: Opt
   if (fault) throw new TroikaError("BAD_FILE", { message: fault.message, hint: "Ask for the receipt again." });
   const signer = options.key ? "a trusted key" : `${key}, which was not checked against a trusted key`;
   return [
-    await explain(dossierIn(receipt)),
+    await explain(runJournalIn(receipt)),
     `This is from a receipt that was sealed at ${timeWords(sealed_at)} by ${signer}.`,
   ];
 }

@@ -8,7 +8,7 @@ import { addRowOptions } from "../file-options.js";
 import { withStore } from "../open-store.js";
 import { byOption } from "../operator.js";
 import { jsonOption, projectCommand } from "../options.js";
-import { badUsage, markFailed, printResult, tell } from "../output.js";
+import { badUsage, printResult, setFailed, tell } from "../output.js";
 
 type Options = LoadOptions & { json?: boolean };
 
@@ -48,6 +48,6 @@ export function define(command: Command): void {
       const { rows, labels, scores, empty, refused } = loaded;
       const words = `${counted(rows, "row")}: ${counted(labels, "label")}, ${counted(scores, "score")}, ${empty} empty, ${refused} refused.`;
       printResult(options, { ok: refused === 0, ...loaded }, words);
-      if (refused > 0) markFailed();
+      if (refused > 0) setFailed();
     });
 }

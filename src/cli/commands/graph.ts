@@ -15,7 +15,7 @@ import { badUsage, printResult, tell } from "../output.js";
 import { pagesOf } from "../pages.js";
 import { defineImport } from "./graph/import.js";
 import { type Kind, kindOption } from "./graph/shapes.js";
-import { declaredLinks, declaredTraversals, searchNotices } from "./graph/warnings.js";
+import { declaredLinks, declaredTraversals, searchWarnings } from "./graph/warnings.js";
 
 interface SearchOptions {
   traversal?: string;
@@ -115,7 +115,7 @@ export function define(command: Command): void {
         const answer = await store.links.traverse({ ...search, start, time: options.time ?? Date.now() });
         printResult(options, answer, wordsFor(answer, search));
         if (!answer.found)
-          for (const notice of await searchNotices(store.links, current(), search, start)) tell(notice);
+          for (const warning of await searchWarnings(store.links, current(), search, start)) tell(warning);
       }),
     );
 

@@ -8,7 +8,7 @@ import { printLines } from "../line-writer.js";
 import { withProject } from "../open-project.js";
 import { byOption } from "../operator.js";
 import { jsonOption, projectCommand } from "../options.js";
-import { markFailed, printResult, tell } from "../output.js";
+import { printResult, setFailed, tell } from "../output.js";
 import { pagesOf } from "../pages.js";
 
 const PAGE = 1000;
@@ -30,7 +30,7 @@ export function define(command: Command): void {
         const [done, already] = options.remove ? ["taken off", "not on it"] : ["put on", "on it already"];
         const words = `${counted(rows, "row")}: ${counted(changed, "value")} ${done} "${list}", ${unchanged} ${already}`;
         printResult(options, { ok: refused === 0, ...loaded }, `${words}, ${refused} refused.`);
-        if (refused > 0) markFailed();
+        if (refused > 0) setFailed();
       }),
     );
 

@@ -67,7 +67,11 @@ export function define(command: Command): void {
           return print([`The candidate is in ${out}. Read it, and then: ${stage}`]);
         }
         const draft = readSubgraphFile(out, project.current().source);
-        const staged = await project.stages.stage(subgraph, draft, { by, base, note: `Mined from ${proposal.from}.` });
+        const staged = await project.rollouts.stage(subgraph, draft, {
+          by,
+          base,
+          note: `Mined from ${proposal.from}.`,
+        });
         print(stagedWords(dir, staged), staged);
       }),
     );

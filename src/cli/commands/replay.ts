@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { replay } from "../../audit/replay.js";
 import { counted, grouped } from "../../core/printable.js";
 import { dirArgument, jsonOption } from "../options.js";
-import { markFailed, printReport } from "../output.js";
+import { printReport, setFailed } from "../output.js";
 import { withAuditStore } from "./audit/open.js";
 
 export function define(command: Command): void {
@@ -24,5 +24,5 @@ async function run(dir: string, runId: string | undefined, options: { json?: boo
     report,
     [`${counted(runs, "run")}: ${diverged} diverged${others.join("")}.`, ...lines].join("\n"),
   );
-  if (diverged > 0) markFailed();
+  if (diverged > 0) setFailed();
 }

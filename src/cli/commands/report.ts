@@ -4,7 +4,7 @@ import { reportOutline } from "../../governance/reports/outline.js";
 import { PERIODS, type ReportOptions } from "../../governance/reports/reporter.js";
 import { agentNamed, withProject } from "../open-project.js";
 import { dirArgument, instant, jsonOption } from "../options.js";
-import { markFailed, printResult } from "../output.js";
+import { printResult, setFailed } from "../output.js";
 
 export function define(command: Command): void {
   command
@@ -20,7 +20,7 @@ export function define(command: Command): void {
         if (options.agent !== undefined) agentNamed(project, options.agent);
         const report = await project.reporter.report(options);
         printResult(options, report, (options.html ? asHtml : asText)(reportOutline(report)));
-        if (!report.ok) markFailed();
+        if (!report.ok) setFailed();
       }),
     );
 }

@@ -16,7 +16,7 @@ import { addRowOptions } from "../file-options.js";
 import { LineWriter } from "../line-writer.js";
 import { agentNamed, withProject } from "../open-project.js";
 import { dirArgument, jsonOption, logLevelOption, parsedBy, wholeNumber } from "../options.js";
-import { badUsage, markFailed, print, tell } from "../output.js";
+import { badUsage, print, setFailed, tell } from "../output.js";
 import { exitCodeOf, stopSignal } from "../signals.js";
 import { summaryWords } from "./run/summary-words.js";
 
@@ -71,7 +71,7 @@ async function run(project: Assembly, file: string, options: Options): Promise<v
     throw badUsage(`The agent "${agent.name}" keeps no history.`, "Give one of its subgraphs `entities`.");
   const times = plan.subgraphs.flatMap(({ time = "" }) => /^input\.([\w.]+)$/.exec(time)?.[1] ?? []);
   const rows = await openRows(file, { ...options, schema: plan.input, sensitive: plan.sensitive, times });
-  for (const notice of rows.notices) tell(notice);
+  for (const warning of rows.warnings) tell(warning);
   // An empty or misread list changes decisions, and by default the log leaves warnings out.
   const { source } = project.current();
   for (const warning of locateAll(source, source.warnings)) tell(formatProblem(warning));
@@ -86,7 +86,7 @@ async function run(project: Assembly, file: string, options: Options): Promise<v
   if (options.json)
     print(JSON.stringify({ ok: isComplete && summary.refused === 0, complete: isComplete, ...summary }));
   if (!isComplete) process.exitCode ??= exitCodeOf(stop.reason ?? "SIGPIPE");
-  else if (summary.refused > 0) markFailed();
+  else if (summary.refused > 0) setFailed();
 }
 
 async function decideAll({ harness }: Assembly, agent: Agent, file: OpenRows, options: Options, stop: AbortSignal) {

@@ -18,7 +18,7 @@ import { lookUps } from "../../storage/search/look-ups.js";
 import type { Mirror } from "../../storage/search/mirror.js";
 import { withStore } from "../open-store.js";
 import { dirArgument, jsonOption, wholeNumber } from "../options.js";
-import { badUsage, markFailed, printResult, tell } from "../output.js";
+import { badUsage, printResult, setFailed, tell } from "../output.js";
 
 const PROGRESS_STEP = 50_000;
 
@@ -65,7 +65,7 @@ const status = (dir: string, options: Options) =>
   withSearch(dir, async (parts) => {
     const found = await textSearchOf(parts).status();
     printResult(options, found, statusWords(found));
-    if (found.state === "down") markFailed();
+    if (found.state === "down") setFailed();
   });
 
 const rebuild = (dir: string, options: Options) =>

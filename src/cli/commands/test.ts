@@ -2,16 +2,16 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { type Command, Option } from "commander";
 import { stringify } from "yaml";
-import { dossierOf } from "../../audit/run-journal.js";
+import { runJournalOf } from "../../audit/run-journal.js";
 import { messageOf } from "../../core/errors.js";
 import { counted } from "../../core/printable.js";
 import { formatProblem, type LocatedProblem } from "../../project/errors.js";
 import { readScenarios, SCENARIO_FOLDER, scenarioFilesIn } from "../../scenarios/files.js";
 import { play } from "../../scenarios/play.js";
 import { scenarioOf } from "../../scenarios/save.js";
-import { readForBench, withBench } from "../../scenarios/setup.js";
+import { readForScenarios, withSetup } from "../../scenarios/setup.js";
 import { dirArgument, jsonOption } from "../options.js";
-import { badUsage, markFailed, printResult, tell } from "../output.js";
+import { badUsage, printResult, setFailed, tell } from "../output.js";
 import { withAuditStore } from "./audit/open.js";
 
 interface Options {
@@ -34,7 +34,7 @@ export function define(command: Command): void {
 
 async function save(dir: string, runId: string, files: string[]): Promise<string> {
   if (files.length > 1) throw badUsage("--save writes one file.", "Name one, or none.");
-  const scenario = await withAuditStore(dir, async (store) => scenarioOf(await dossierOf(store, runId)));
+  const scenario = await withAuditStore(dir, async (store) => scenarioOf(await runJournalOf(store, runId)));
   const [file = join(dir, SCENARIO_FOLDER, `${runId}.yaml`)] = files;
   try {
     mkdirSync(dirname(file), { recursive: true });
@@ -50,7 +50,7 @@ async function save(dir: string, runId: string, files: string[]): Promise<string
 
 async function test(dir: string, named: string[], options: Options): Promise<void> {
   const scenarios: { name: string; file: string; passed: boolean; problems: LocatedProblem[] }[] = [];
-  const settings = await readForBench(dir);
+  const settings = await readForScenarios(dir);
   const all = (named.length > 0 ? named : scenarioFilesIn(dir)).flatMap(readScenarios);
   const chosen = all.filter(({ scenario }) => scenario.name.includes(options.only ?? ""));
   if (all.length === 0) {
@@ -59,9 +59,9 @@ async function test(dir: string, named: string[], options: Options): Promise<voi
   }
   if (chosen.length === 0) throw badUsage(`No scenario's name holds "${options.only}".`, "Letter case counts.");
   const agents = chosen.map(({ scenario }) => scenario.agent);
-  await withBench(settings, agents, async (bench) => {
+  await withSetup(settings, agents, async (setup) => {
     for (const { scenario, file, locate } of chosen) {
-      const problems = locate(await play(bench, scenario));
+      const problems = locate(await play(setup, scenario));
       scenarios.push({ name: scenario.name, file, passed: problems.length === 0, problems });
     }
   });
@@ -77,5 +77,5 @@ async function test(dir: string, named: string[], options: Options): Promise<voi
     { ok: failed === 0, passed: scenarios.length - failed, failed, scenarios },
     [...lines, verdict].join("\n"),
   );
-  if (failed > 0) markFailed();
+  if (failed > 0) setFailed();
 }

@@ -2,14 +2,14 @@ import { createRequire } from "node:module";
 import { _, Ajv, type CodeKeywordDefinition, type Format, Name } from "ajv";
 import { canonicalJson } from "../canonical-json.js";
 import { remainderExact } from "../decimal.js";
-import type { Draft } from "./keywords.js";
+import type { Dialect } from "./keywords.js";
 import { compilePattern } from "./pattern.js";
 import { STEP_KEYWORD } from "./prepare.js";
 
 const require = createRequire(import.meta.url);
 
 interface EngineOptions {
-  draft: Draft;
+  dialect: Dialect;
   formats: Record<string, Format>;
   allErrors: boolean;
   /** Called each time that a subschema is applied. */
@@ -17,8 +17,8 @@ interface EngineOptions {
 }
 
 /** An Ajv for one schema, so that two schemas with the same `$id` never meet. */
-export function createEngine({ draft, formats, allErrors, onStep }: EngineOptions): Ajv {
-  const Engine: typeof Ajv = draft === "7" ? Ajv : require(`ajv/dist/${draft.slice(0, 4)}.js`);
+export function createEngine({ dialect, formats, allErrors, onStep }: EngineOptions): Ajv {
+  const Engine: typeof Ajv = dialect === "7" ? Ajv : require(`ajv/dist/${dialect.slice(0, 4)}.js`);
   const regExp = Object.assign((source: string) => compilePattern(source), { code: "compilePattern" });
   const ajv = new Engine({
     allErrors,
@@ -28,7 +28,7 @@ export function createEngine({ draft, formats, allErrors, onStep }: EngineOption
     logger: false,
     validateSchema: false,
     ownProperties: true,
-    ignoreKeywordsWithRef: draft === "7",
+    ignoreKeywordsWithRef: dialect === "7",
     code: { regExp, optimize: false },
   });
   for (const definition of [...EXACT_KEYWORDS, ...["anyOf", "oneOf", "contains"].map((name) => counting(ajv, name))])

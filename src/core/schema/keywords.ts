@@ -2,11 +2,11 @@ import { isObject, type Json, type JsonObject } from "../json.js";
 import { type Path, valueAt } from "../pointer.js";
 import { pathOfFragment } from "./references.js";
 
-export type Draft = "7" | "2019-09" | "2020-12";
+export type Dialect = "7" | "2019-09" | "2020-12";
 
-export function draftOf(schema: Json): Draft {
+export function dialectOf(schema: Json): Dialect {
   const uri = isObject(schema) ? String(schema.$schema) : "";
-  return (["2019-09", "2020-12"] as const).find((draft) => uri.includes(`/draft/${draft}/`)) ?? "7";
+  return (["2019-09", "2020-12"] as const).find((dialect) => uri.includes(`/draft/${dialect}/`)) ?? "7";
 }
 
 /** Draft 7's keywords, by the kind of value that each takes. */
@@ -46,16 +46,17 @@ const byKeyword = (table: Partial<Record<Kind, string>>) =>
 const OLD_KEYWORDS = new Map(byKeyword(DRAFT_7));
 const NEW_KEYWORDS = new Map([...OLD_KEYWORDS, ...byKeyword(SINCE_2019)]);
 
-export const keywordsOf = (draft: Draft): ReadonlyMap<string, Kind> => (draft === "7" ? OLD_KEYWORDS : NEW_KEYWORDS);
+export const keywordsOf = (dialect: Dialect): ReadonlyMap<string, Kind> =>
+  dialect === "7" ? OLD_KEYWORDS : NEW_KEYWORDS;
 
 /** Each object in a schema that is itself a schema, the root first. Data under `enum` or `default` is not. */
-export function subschemas(root: Json, draft: Draft = draftOf(root)): Map<JsonObject, Path> {
+export function subschemas(root: Json, dialect: Dialect = dialectOf(root)): Map<JsonObject, Path> {
   const found = new Map<JsonObject, Path>();
   const visit = (node: Json | undefined, path: Path): void => {
     if (!isObject(node) || found.has(node)) return;
     found.set(node, path);
     for (const [keyword, value] of Object.entries(node)) {
-      const kind = keywordsOf(draft).get(keyword);
+      const kind = keywordsOf(dialect).get(keyword);
       const isList = Array.isArray(value) && (kind === "schemas" || kind === "items");
       const isMap = isObject(value) && (kind === "schemaMap" || kind === "dependencies");
       if (isList) for (const [index, item] of value.entries()) visit(item, [...path, keyword, index]);

@@ -1,7 +1,7 @@
 import { isObject, type Json, type JsonObject, own } from "../json.js";
 import { nearestHint } from "../nearest.js";
 import type { Path } from "../pointer.js";
-import { type Draft, type Kind, keywordsOf, subschemas } from "./keywords.js";
+import { type Dialect, type Kind, keywordsOf, subschemas } from "./keywords.js";
 import { compilePattern } from "./pattern.js";
 import { SchemaError } from "./schema-error.js";
 
@@ -33,12 +33,12 @@ const EXPECTED: Partial<Record<Kind, [test: (value: Json) => boolean, words: str
 };
 
 /** Checks a schema, and returns a copy on which Ajv gives the standard's verdict. */
-export function prepareSchema(schema: Json, draft: Draft, formats: readonly string[]): JsonObject | boolean {
+export function prepareSchema(schema: Json, dialect: Dialect, formats: readonly string[]): JsonObject | boolean {
   if (!isSchema(schema)) throw notASchema([]);
   const copy: JsonObject | boolean = JSON.parse(JSON.stringify(schema));
-  for (const [node, path] of subschemas(copy, draft)) {
+  for (const [node, path] of subschemas(copy, dialect)) {
     for (const [keyword, value] of Object.entries(node))
-      checkKeyword(keyword, keywordsOf(draft).get(keyword), value, [...path, keyword]);
+      checkKeyword(keyword, keywordsOf(dialect).get(keyword), value, [...path, keyword]);
     if (typeof node.format === "string" && !formats.includes(node.format))
       throw new SchemaError(
         [...path, "format"],
@@ -48,7 +48,7 @@ export function prepareSchema(schema: Json, draft: Draft, formats: readonly stri
     if (typeof node.pattern === "string") compilePattern(node.pattern, [...path, "pattern"]);
     for (const pattern of Object.keys(node.patternProperties ?? {}))
       compilePattern(pattern, [...path, "patternProperties", pattern]);
-    adapt(node, draft, path.length === 0);
+    adapt(node, dialect, path.length === 0);
   }
   return copy;
 }
@@ -72,11 +72,11 @@ function checkKeyword(keyword: string, kind: Kind | undefined, value: Json, path
       if (!isSchema(item) && !(kind === "dependencies" && isNames(item))) throw notASchema([...path, name]);
 }
 
-function adapt(node: JsonObject, draft: Draft, isRoot: boolean): void {
+function adapt(node: JsonObject, dialect: Dialect, isRoot: boolean): void {
   // Ajv gives these a meaning, and the standard gives them none.
   for (const keyword of ["nullable", "$async", "id"]) delete node[keyword];
   if (node.$ref === "") node.$ref = "#";
-  if (draft === "7" && node.$ref !== undefined) {
+  if (dialect === "7" && node.$ref !== undefined) {
     // Draft 7 ignores whatever stands beside `$ref`. Ajv does too, but for these two.
     delete node.type;
     if (!isRoot) delete node.$id;

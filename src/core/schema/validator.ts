@@ -4,7 +4,7 @@ import type { Json } from "../json.js";
 import { type Path, toPointer } from "../pointer.js";
 import { createEngine } from "./engine.js";
 import { formatsWith } from "./formats.js";
-import { draftOf, subschemas } from "./keywords.js";
+import { dialectOf, subschemas } from "./keywords.js";
 import { describeErrors } from "./messages.js";
 import { TextTooLong } from "./pattern.js";
 import { prepareSchema } from "./prepare.js";
@@ -31,9 +31,9 @@ const OUT_OF_STEPS = new Error("is too large or too deeply nested to be checked 
 
 /** Compiles a user's JSON Schema, or throws a SchemaError. */
 export function compileSchema(schema: Json, options: SchemaOptions = {}): Validate {
-  const draft = draftOf(schema);
+  const dialect = dialectOf(schema);
   const formats = formatsWith(options.formats);
-  const prepare = (document: Json) => prepareSchema(document, draft, Object.keys(formats));
+  const prepare = (document: Json) => prepareSchema(document, dialect, Object.keys(formats));
   const root = prepare(schema);
   const documents = Object.entries(options.documents ?? {}).map(([uri, each]) => [uri, prepare(each)] as const);
 
@@ -42,7 +42,7 @@ export function compileSchema(schema: Json, options: SchemaOptions = {}): Valida
     if (--stepsLeft < 0) throw OUT_OF_STEPS;
   };
   const compile = (allErrors: boolean): ValidateFunction => {
-    const engine = createEngine({ draft, formats, allErrors, onStep });
+    const engine = createEngine({ dialect, formats, allErrors, onStep });
     for (const [uri, document] of documents) engine.addSchema(document, uri);
     return engine.compile(root);
   };

@@ -1,7 +1,7 @@
 import { closest, distance } from "fastest-levenshtein";
 import type { Json } from "../json.js";
 import type { Path } from "../pointer.js";
-import { draftOf, keywordsOf, subschemas } from "./keywords.js";
+import { dialectOf, keywordsOf, subschemas } from "./keywords.js";
 
 interface SchemaWarning {
   path: Path;
@@ -13,13 +13,13 @@ const KEPT_BESIDE_REF = ["$ref", "$id", "$schema", "definitions", "$defs"];
 
 /** What a valid schema says that has no effect, though its author probably meant it to. */
 export function schemaWarnings(schema: Json): SchemaWarning[] {
-  const draft = draftOf(schema);
-  const keywords = keywordsOf(draft);
+  const dialect = dialectOf(schema);
+  const keywords = keywordsOf(dialect);
   const warnings: SchemaWarning[] = [];
   for (const [node, path] of subschemas(schema)) {
     for (const key of Object.keys(node)) {
       const kind = keywords.get(key);
-      const besideRef = draft === "7" && "$ref" in node && kind !== "note" && !KEPT_BESIDE_REF.includes(key);
+      const besideRef = dialect === "7" && "$ref" in node && kind !== "note" && !KEPT_BESIDE_REF.includes(key);
       const warn = (why: string, hint: string) =>
         warnings.push({ path: [...path, key], message: `"${key}" ${why}, so it has no effect.`, hint });
       if (kind === undefined) {

@@ -2,12 +2,12 @@ import { LRUCache } from "lru-cache";
 import { expectedStart } from "../../audit/replay/expected.js";
 import { TroikaError } from "../../core/errors.js";
 import { mergeClaims, NO_FACTS } from "../../graph/facts/facts.js";
-import type { Evaluation, Evidence, Scene, Verdict } from "../../graph/graph.js";
-import { extendTrail } from "../../graph/patterns/state.js";
+import type { EvalContext, Evaluation, Evidence, Verdict } from "../../graph/graph.js";
+import { extendPatternState } from "../../graph/patterns/state.js";
 import type { Entry, JournalEvent } from "../../loop/journal/events.js";
 import { entryOf } from "../../loop/journal/record.js";
 import { evolve } from "../../loop/machine/evolve.js";
-import { type Call, newSession, type Session, sceneOf } from "../../loop/machine/state.js";
+import { type Call, evalContextOf, newSession, type Session } from "../../loop/machine/state.js";
 import type { Agent } from "../../loop/plan/agent.js";
 import type { HistoryPage, Past, Reading } from "../history/history.js";
 import type { PastRun } from "../history/requests.js";
@@ -46,7 +46,7 @@ export function judgePlain({ graph }: Agent, { id, now, started }: PastRun, { re
   const { input, timestamp, user } = started;
   const claims = graph.claimsFromInput(input);
   const facts = claims.length > 0 ? mergeClaims(NO_FACTS, claims, { id, at: now }) : NO_FACTS;
-  const patterns = extendTrail(undefined, graph.patternMarks(started)).matches;
+  const patterns = extendPatternState(undefined, graph.stepMatches(started)).matches;
   return { evaluation: graph.evaluate({ input, timestamp, user, reads, facts, patterns, now }), calls: new Map() };
 }
 
@@ -70,13 +70,13 @@ function callsChecked(event: JournalEvent): number[] {
 async function judgeCall(
   { graph }: Agent,
   call: Call,
-  scene: Scene,
+  evalContext: EvalContext,
   lookUp: (verdict: Verdict & { kind: "lookup" }) => Promise<boolean[]>,
 ) {
   const { tool } = call;
   const args = JSON.parse(call.arguments.trim() || "{}");
   for (let { reads } = call; ; ) {
-    const verdict = graph.check({ tool, args }, scene, reads);
+    const verdict = graph.check({ tool, args }, evalContext, reads);
     if (verdict.kind === "fetch") return { tool, verdict: "undetermined", evidence: [] } satisfies JudgedCall;
     if (verdict.kind !== "lookup") return { tool, verdict: verdict.kind, evidence: verdict.evidence };
     const hits = await lookUp(verdict);
@@ -157,13 +157,13 @@ export class SessionJudge {
     for (const index of callsChecked(entry.event)) {
       const call = was?.calls[index];
       if (!was || !call || agent.tools.get(call.tool)?.plan.builtin) continue;
-      const scene = { ...sceneOf(before, was), reads };
-      const judged = await judgeCall(agent, call, scene, ({ lookups }) => reader.lookUp(lookups, past.arrival));
+      const evalContext = { ...evalContextOf(before, was), reads };
+      const judged = await judgeCall(agent, call, evalContext, ({ lookups }) => reader.lookUp(lookups, past.arrival));
       judgement.calls.set(`${was.steps}:${index}`, judged);
     }
     const thinks = is?.state === "THINK" && was?.state !== "THINK";
     if (thinks && !(judgement.evaluation && isSettled(agent, judgement.evaluation))) {
-      judgement.evaluation = agent.graph.evaluate({ ...sceneOf(after, is), reads });
+      judgement.evaluation = agent.graph.evaluate({ ...evalContextOf(after, is), reads });
     }
   }
 }

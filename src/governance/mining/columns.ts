@@ -155,13 +155,13 @@ function entityColumns(
   for (const label of labels?.names.slice(0, MAX.labels) ?? []) {
     // A label can be stored before its event, which must not see it.
     const labelled = { label, exclude_current: true };
-    const marks = (hours: number) => features.tried(entity, `${label}_count`, hours, { count: true, ...labelled });
-    columns.push(...HOURS.labels.map(marks));
+    const labelCount = (hours: number) => features.tried(entity, `${label}_count`, hours, { count: true, ...labelled });
+    columns.push(...HOURS.labels.map(labelCount));
     // The labels that are older than a window tell trouble that is new from trouble that has run its course.
-    columns.push(...HOURS.labels.slice(2, -1).map((hours) => difference(marks(720), marks(hours))));
+    columns.push(...HOURS.labels.slice(2, -1).map((hours) => difference(labelCount(720), labelCount(hours))));
     // Late labels are about earlier events, so those are what a rate is of.
     const judged = (hours: number) => (delay > 0 ? difference(count(delay + hours), count(delay)) : count(hours));
-    columns.push(...HOURS.rates.map((hours) => ratio(marks(hours), judged(hours))));
+    columns.push(...HOURS.rates.map((hours) => ratio(labelCount(hours), judged(hours))));
     for (const { source, path } of amounts.slice(0, 1)) {
       columns.push(features.tried(entity, `${label}_mean_${path.at(-1)}`, 168, { avg: source, ...labelled }));
     }

@@ -1,7 +1,7 @@
 import { tallyOf } from "../../core/collections.js";
 import type { JsonObject } from "../../core/json.js";
 import type { PastRun } from "../history/requests.js";
-import { breather } from "../pace.js";
+import { yielder } from "../pace.js";
 import {
   bandBefore,
   MAX_RULES,
@@ -70,14 +70,14 @@ async function modelCallsOf(
 /** Proposes rules that decide as the model did, among the requests that still go to it. Those of an earlier proposal stay. */
 export async function mineDecisions(source: Source, minAgreement = DEFAULT_AGREEMENT) {
   const { agent, today } = source;
-  const breathe = breather(source);
+  const yieldTurn = yielder(source);
   const drawn = await drawDecisions(source);
   const { fields, leftOut } = await fieldsOf(source, drawn);
   const { columns, features } = columnsOf(source, today, { fields, leftOut, inputs: drawn.usual });
   const rows = [];
   for (const row of await readRows(source, { ...today, features }, drawn.rows)) {
     if (evaluateRow(agent, row).askModel?.includes(row.decision)) rows.push(row);
-    await breathe();
+    await yieldTurn();
   }
   if (rows.length < MIN_DECISIONS) {
     throw new TooLittleHistory(
@@ -105,7 +105,7 @@ export async function mineDecisions(source: Source, minAgreement = DEFAULT_AGREE
       row.decision === decision ? 1 : -minAgreement / Math.max(1e-9, 1 - minAgreement),
     );
     const maxRules = Math.ceil((MAX_RULES - mined.length) / (decisions.length - at));
-    for (const rule of await learnRules({ table, worth, testCost, maxRules, breathe })) {
+    for (const rule of await learnRules({ table, worth, testCost, maxRules, yieldTurn })) {
       mined.push({
         name: nextName(),
         condition: conditionOf(rule),
@@ -143,7 +143,7 @@ export async function mineDecisions(source: Source, minAgreement = DEFAULT_AGREE
     callsMade += calls;
     const fired = evidence.flatMap(({ name, result }) => (result === "fired" ? name : []));
     if (!askModel) settled.push({ ...row, calls, fired, agrees: decision === row.decision });
-    await breathe();
+    await yieldTurn();
   }
   const agreementOn = (some: { weight: number; agrees: boolean }[]) => ({
     decided: Math.round(weightOf(some)),

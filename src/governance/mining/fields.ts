@@ -8,7 +8,7 @@ import { compileExpression, ExpressionError } from "../../graph/cel/expression.j
 import { typeOfSchema } from "../../graph/cel/schema-types.js";
 import { stepTo } from "../../graph/cel/syntax.js";
 import { preview } from "../../graph/rules/checker.js";
-import { breather } from "../pace.js";
+import { yielder } from "../pace.js";
 import { ascending } from "./sample.js";
 import type { Source } from "./source.js";
 
@@ -151,11 +151,11 @@ export async function fieldsOf(source: Reader, examples: Examples): Promise<{ fi
   const schema = source.agent.plan.input;
   const scope = { input: typeOfSchema(schema) };
   const eventTime = source.agent.plan.subgraphs.find(({ time = "" }) => /^input(\.\w+)+$/.test(time))?.time;
-  const breathe = breather(source);
+  const yieldTurn = yielder(source);
   const fields: Field[] = [];
   const leftOut: LeftOut[] = [];
   for (const path of pathsIn(inputs)) {
-    await breathe();
+    await yieldTurn();
     let field = objectionTo(path, source, examples) ?? fieldAt(path, inputs, schema, eventTime);
     try {
       if (typeof field !== "string") compileExpression(field.source, scope, field.kind === "number" ? "number" : "any");

@@ -27,17 +27,17 @@ export function sampleSize(rows: number, inputs: JsonObject[]): number {
 export async function surveyLabels(source: Source) {
   const usual = new Sample<JsonObject>(SIZE.survey);
   const bad = new Sample<JsonObject>(SIZE.survey);
-  const marks = new Sample<{ label: string; time: number; knownAt: number; entities: string[] }>(SIZE.bad);
+  const badRuns = new Sample<{ label: string; time: number; knownAt: number; entities: string[] }>(SIZE.bad);
   let [from, last, lastKnown] = [Number.POSITIVE_INFINITY, Number.NEGATIVE_INFINITY, Number.NEGATIVE_INFINITY];
   await eachRequest(source, (request, time) => {
     const [first] = badLabels(request, source).sort((a, b) => a.time - b.time);
     (first ? bad : usual).offer(request.input);
     if (!first) return;
     const entities = source.agent.graph.entitiesIn(request.input).map((entity) => entity.join(" "));
-    marks.offer({ label: first.label, time, knownAt: first.time, entities });
+    badRuns.offer({ label: first.label, time, knownAt: first.time, entities });
     [from, last, lastKnown] = [Math.min(from, time), Math.max(last, time), Math.max(lastKnown, first.time)];
   });
-  const found = marks.items();
+  const found = badRuns.items();
   if (found.length < MIN_BAD || usual.items().length === 0) {
     throw new TooLittleHistory(
       `Mining needs ${MIN_BAD} requests with a bad label, and some without. "${source.agent.name}" has ${found.length} with one.`,
@@ -49,8 +49,8 @@ export async function surveyLabels(source: Source) {
   // A request whose label may still be on its way would pass for a good one.
   const to = Math.min(last, Math.max(lastKnown - delayMs, quantile(ascending(found.map(({ time }) => time)), 0.9)));
   const knownAt = new Map<string, number[]>();
-  for (const mark of found.sort((a, b) => a.knownAt - b.knownAt)) {
-    for (const entity of mark.entities) append(knownAt, entity, mark.knownAt);
+  for (const badRun of found.sort((a, b) => a.knownAt - b.knownAt)) {
+    for (const entity of badRun.entities) append(knownAt, entity, badRun.knownAt);
   }
   return { examples: { usual: usual.items(), bad: bad.items(), labels: labels.names }, labels, from, to, knownAt };
 }

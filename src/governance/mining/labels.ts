@@ -1,6 +1,6 @@
 import { TroikaError } from "../../core/errors.js";
 import type { SubgraphConfig } from "../../graph/config.js";
-import { breather } from "../pace.js";
+import { yielder } from "../pace.js";
 import {
   type Band,
   bandBefore,
@@ -70,7 +70,7 @@ async function learn(source: Source, table: Binned[], rows: LabelledRow[], taken
     const worth = Float64Array.from(recent, ({ isBad, weight }, at) =>
       taken[at] ? 0 : isBad ? weight : -falseAlarm * weight,
     );
-    rules = await learnRules({ table, worth, testCost, maxRules: MAX_RULES, breathe: breather(source) }, rules);
+    rules = await learnRules({ table, worth, testCost, maxRules: MAX_RULES, yieldTurn: yielder(source) }, rules);
     const isFlagged = (at: number) => (taken[at] ? rows[at]?.isBad === true : rules.some((rule) => fires(rule, at)));
     const reachedF1 = qualityOf(recent, isFlagged).f1 || f1 / 3;
     if (Math.abs(reachedF1 - f1) < 0.05) break;
@@ -92,7 +92,7 @@ export function bandsOf(
 /** What a version's own evaluation makes of each row. */
 async function judged(source: Source, config: SubgraphConfig, rows: ReadRow[]) {
   const agent = agentWith(source, config);
-  const breathe = breather(source);
+  const yieldTurn = yielder(source);
   const results = [];
   for (const row of rows) {
     const { decision, evidence } = evaluateRow(agent, row);
@@ -103,7 +103,7 @@ async function judged(source: Source, config: SubgraphConfig, rows: ReadRow[]) {
       fired: named("fired"),
       unknown: named("unknown"),
     });
-    await breathe();
+    await yieldTurn();
   }
   return results;
 }

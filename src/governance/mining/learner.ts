@@ -11,17 +11,17 @@ interface Test {
 /** It fires when all of its tests hold. */
 export type Learned = Test[];
 
-interface Lesson {
+interface TrainingSet {
   table: Binned[];
   /** For each row, what a rule gains by firing on it. Negative where it should not fire. */
   worth: Float64Array;
   /** What a test must gain to be worth reading, and to be more than chance. */
   testCost: number;
   maxRules: number;
-  breathe(): Promise<void> | undefined;
+  yieldTurn(): Promise<void> | undefined;
 }
 
-interface Draft {
+interface PartialRule {
   tests: Learned;
   won: number;
   lost: number;
@@ -37,14 +37,14 @@ function holds({ of, cut, reaches }: Test, row: number): boolean {
 
 export const fires = (rule: Learned, row: number): boolean => rule.every((test) => holds(test, row));
 
-const gainOf = ({ won, lost }: Draft) => won - lost;
+const gainOf = ({ won, lost }: PartialRule) => won - lost;
 /** It also rewards a test that only narrows the search, as the first of two that are of no use alone. */
-const promiseOf = ({ won, lost }: Draft) => Math.sqrt(won) - Math.sqrt(lost);
-const purityOf = ({ won, lost }: Draft) => (won * won) / (won + lost);
+const promiseOf = ({ won, lost }: PartialRule) => Math.sqrt(won) - Math.sqrt(lost);
+const purityOf = ({ won, lost }: PartialRule) => (won * won) / (won + lost);
 const MEASURES = [gainOf, promiseOf, purityOf];
 
 /** The column's best test by each measure, on these rows. */
-function bestTests(tests: Learned, of: Binned, rows: Uint32Array, worth: Float64Array): Draft[] {
+function bestTests(tests: Learned, of: Binned, rows: Uint32Array, worth: Float64Array): PartialRule[] {
   const totals = new Float64Array(2 * (MISSING + 1));
   const { bins, cuts } = of;
   for (let at = 0; at < rows.length; at++) {
@@ -53,7 +53,7 @@ function bestTests(tests: Learned, of: Binned, rows: Uint32Array, worth: Float64
     const slot = 2 * (bins[row] as number) + (value > 0 ? 0 : 1);
     totals[slot] = (totals[slot] as number) + Math.abs(value);
   }
-  const options: (Draft & Test)[] = [];
+  const options: (PartialRule & Test)[] = [];
   for (const reaches of [true, false]) {
     let [won, lost] = [0, 0];
     for (let step = 0; step < cuts.length; step++) {
@@ -68,19 +68,23 @@ function bestTests(tests: Learned, of: Binned, rows: Uint32Array, worth: Float64
   return distinct(best).map(({ won, lost, cut, reaches }) => ({ tests: [...tests, { of, cut, reaches }], won, lost }));
 }
 
-async function extensions({ table, worth, breathe }: Lesson, tests: Learned, open: Uint32Array): Promise<Draft[]> {
+async function extensions(
+  { table, worth, yieldTurn }: TrainingSet,
+  tests: Learned,
+  open: Uint32Array,
+): Promise<PartialRule[]> {
   const rows = open.filter((row) => fires(tests, row));
-  const drafts: Draft[] = [];
+  const partials: PartialRule[] = [];
   for (const column of table) {
-    drafts.push(...bestTests(tests, column, rows, worth));
-    await breathe();
+    partials.push(...bestTests(tests, column, rows, worth));
+    await yieldTurn();
   }
-  return drafts;
+  return partials;
 }
 
 /** The best rule for the rows that no other rule takes, by beam search. `rival` stays unless one is better. */
-async function bestRule(lesson: Lesson, others: Learned[], rival?: Learned): Promise<Learned | undefined> {
-  const { worth, testCost } = lesson;
+async function bestRule(training: TrainingSet, others: Learned[], rival?: Learned): Promise<Learned | undefined> {
+  const { worth, testCost } = training;
   const open = Uint32Array.from(worth.keys()).filter((row) => !others.some((rule) => fires(rule, row)));
   let best: { tests?: Learned; net: number } = { net: 0 };
   const consider = (tests: Learned, gain: number) => {
@@ -96,16 +100,16 @@ async function bestRule(lesson: Lesson, others: Learned[], rival?: Learned): Pro
 
   let beam: Learned[] = [[]];
   for (let depth = 0; depth < MAX_TESTS; depth++) {
-    const drafts = new Map<string, Draft>();
+    const partials = new Map<string, PartialRule>();
     for (const tests of beam) {
       // Drafts with equal totals almost surely take the same rows.
-      for (const draft of await extensions(lesson, tests, open)) {
-        const key = `${draft.won.toFixed(6)} ${draft.lost.toFixed(6)}`;
-        if (!drafts.has(key)) drafts.set(key, draft);
+      for (const partial of await extensions(training, tests, open)) {
+        const key = `${partial.won.toFixed(6)} ${partial.lost.toFixed(6)}`;
+        if (!partials.has(key)) partials.set(key, partial);
       }
     }
-    for (const draft of drafts.values()) consider(draft.tests, gainOf(draft));
-    const hopeful = [...drafts.values()].filter(({ won }) => won - testCost * (depth + 2) > best.net);
+    for (const partial of partials.values()) consider(partial.tests, gainOf(partial));
+    const hopeful = [...partials.values()].filter(({ won }) => won - testCost * (depth + 2) > best.net);
     beam = distinct(MEASURES.flatMap((by) => hopeful.sort((a, b) => by(b) - by(a)).slice(0, BEAM))).map(
       ({ tests }) => tests,
     );
@@ -117,23 +121,23 @@ async function bestRule(lesson: Lesson, others: Learned[], rival?: Learned): Pro
     for (const at of before.keys()) {
       const rest = before.toSpliced(at, 1);
       if (rest.length > 0) measure(rest);
-      for (const draft of await extensions(lesson, rest, open)) consider(draft.tests, gainOf(draft));
+      for (const partial of await extensions(training, rest, open)) consider(partial.tests, gainOf(partial));
     }
   }
   return best.tests;
 }
 
 /** Adds rules while they gain, and then learns each again in the light of the others. */
-export async function learnRules(lesson: Lesson, start: Learned[] = []): Promise<Learned[]> {
+export async function learnRules(training: TrainingSet, start: Learned[] = []): Promise<Learned[]> {
   const rules = [...start];
-  while (rules.length < lesson.maxRules) {
-    const rule = await bestRule(lesson, rules);
+  while (rules.length < training.maxRules) {
+    const rule = await bestRule(training, rules);
     if (!rule) break;
     rules.push(rule);
   }
   for (const rule of [...rules]) {
     const at = rules.indexOf(rule);
-    const better = await bestRule(lesson, rules.toSpliced(at, 1), rule);
+    const better = await bestRule(training, rules.toSpliced(at, 1), rule);
     rules.splice(at, 1, ...(better ? [better] : []));
   }
   return rules;

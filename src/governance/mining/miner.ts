@@ -3,7 +3,7 @@ import { nearestHint } from "../../core/nearest.js";
 import type { Agent } from "../../loop/plan/agent.js";
 import { policyOf } from "../config.js";
 import { oneAtATime } from "../pace.js";
-import { Library } from "../rollout/catalog.js";
+import { VersionCatalog } from "../rollout/catalog.js";
 import { asShown, LIST_VALUES_SHOWN, packed, yamlOf } from "../rollout/content.js";
 import { verified } from "../rollout/drafts.js";
 import { type Host, STORED } from "../rollout/host.js";
@@ -70,9 +70,9 @@ export class Miner {
     const project = host.current();
     const agent = agentIn(project, options.agent);
     const subgraph = subgraphToMine(agent, options.subgraph, project.remotes);
-    const library = new Library(host);
-    const rollout = await library.rollout(subgraph);
-    const today = await library.config(rollout, rollout.live.number);
+    const catalog = new VersionCatalog(host);
+    const rollout = await catalog.rollout(subgraph);
+    const today = await catalog.config(rollout, rollout.live.number);
     const source: Source = {
       store: host.store.history,
       agent,

@@ -5,7 +5,7 @@ import type { JsonObject } from "../../core/json.js";
 import { iso, parseDuration } from "../../core/time.js";
 import type { PatternConfig } from "../../graph/patterns/config.js";
 import { LOOK_BACK } from "../../graph/patterns/sequence.js";
-import { breather } from "../pace.js";
+import { yielder } from "../pace.js";
 import { MAX_RULES, namer, passingTests } from "./candidate.js";
 import { fieldsOf } from "./fields.js";
 import { ascending, quantile, Sample, shareOf, surpriseOf } from "./sample.js";
@@ -13,23 +13,23 @@ import { eachRequest, type Source, storesEvents, TooLittleHistory } from "./sour
 import { type Step, stepsOf } from "./steps.js";
 
 /** A request, in the trail of a session or an entity. */
-interface Visit {
+interface TimedRequest {
   owner: string;
   time: number;
   steps: number[];
   isBad: boolean;
-  before?: Visit;
-  next?: Visit;
+  before?: TimedRequest;
+  next?: TimedRequest;
 }
 
 /** Steps, and the request that ends each of their occurrences. */
 interface Run {
   steps: number[];
-  ends: Visit[];
+  ends: TimedRequest[];
 }
 
 const SESSION = "session";
-const SIZE = { survey: 2000, visits: 50_000, beam: 100, length: 4 };
+const SIZE = { survey: 2000, requests: 50_000, beam: 100, length: 4 };
 const MIN = { owners: 5, lift: 2, surprise: 12 };
 /** A step that, once taken, is taken again this often describes its owner, as a browser does. */
 const TRAIT_SHARE = 0.9;
@@ -37,70 +37,70 @@ const LATER_SHARE = 0.25;
 const SPANS = ["1m", "10m", "1h", "6h", "1d", "7d", "30d"];
 
 /** Whole trails, of as many owners as fit. An owner's hash says whether it stays. */
-class Trails {
-  readonly byOwner = new Map<string, Visit[]>();
+class Timelines {
+  readonly byOwner = new Map<string, TimedRequest[]>();
   #share = 1;
   #size = 0;
 
   #keeps = (owner: string) =>
     this.#share === 1 || Number.parseInt(sha256(owner).slice(0, 8), 16) < this.#share * 2 ** 32;
 
-  add(owner: string, visit: () => Omit<Visit, "owner">): void {
+  add(owner: string, request: () => Omit<TimedRequest, "owner">): void {
     if (!this.#keeps(owner)) return;
-    const trail = this.byOwner.get(owner) ?? [];
-    this.byOwner.set(owner, trail);
-    if (trail.push({ owner, ...visit() }) > LOOK_BACK) trail.shift();
-    else if (++this.#size > SIZE.visits) {
+    const timeline = this.byOwner.get(owner) ?? [];
+    this.byOwner.set(owner, timeline);
+    if (timeline.push({ owner, ...request() }) > LOOK_BACK) timeline.shift();
+    else if (++this.#size > SIZE.requests) {
       this.#share *= 0.8;
       for (const [each, { length }] of this.byOwner)
         if (!this.#keeps(each) && this.byOwner.delete(each)) this.#size -= length;
     }
   }
 
-  linked(): Visit[] {
-    return [...this.byOwner.values()].flatMap((trail) =>
-      trail
+  linked(): TimedRequest[] {
+    return [...this.byOwner.values()].flatMap((timeline) =>
+      timeline
         .sort((a, b) => a.time - b.time)
-        .map((visit, at) => Object.assign(visit, { before: trail[at - 1], next: trail[at + 1] })),
+        .map((request, at) => Object.assign(request, { before: timeline[at - 1], next: timeline[at + 1] })),
     );
   }
 }
 
-const ownersOf = (visits: Visit[]) => new Set(visits.map(({ owner }) => owner)).size;
+const ownersOf = (requests: TimedRequest[]) => new Set(requests.map(({ owner }) => owner)).size;
 
-const startOf = (end: Visit, length: number): Visit | undefined =>
+const startOf = (end: TimedRequest, length: number): TimedRequest | undefined =>
   length === 1 ? end : end.before && startOf(end.before, length - 1);
 
 /** The runs that are one step longer, given the requests that could be that step. */
-function longer(steps: number[], visits: Visit[]): Run[] {
-  const ends = new Map<number, Visit[]>();
-  for (const visit of visits) for (const step of visit.steps) append(ends, step, visit);
+function longer(steps: number[], requests: TimedRequest[]): Run[] {
+  const ends = new Map<number, TimedRequest[]>();
+  for (const request of requests) for (const step of request.steps) append(ends, step, request);
   return [...ends].map(([step, ends]) => ({ steps: [...steps, step], ends }));
 }
 
-const badShareOf = (visits: Visit[]) => visits.filter(({ isBad }) => isBad).length / visits.length;
+const badShareOf = (requests: TimedRequest[]) => requests.filter(({ isBad }) => isBad).length / requests.length;
 
 /** Takes the steps that hardly change within a trail out of its visits. */
-function dropTraits(visits: Visit[], until: number): void {
-  const followed = visits.filter(({ next }) => next && next.time <= until);
+function dropTraits(requests: TimedRequest[], until: number): void {
+  const followed = requests.filter(({ next }) => next && next.time <= until);
   const traits = new Set(
     longer([], followed).flatMap(({ steps: [step = 0], ends }) =>
       ends.filter(({ next }) => next?.steps.includes(step)).length >= TRAIT_SHARE * ends.length ? step : [],
     ),
   );
-  for (const visit of visits) visit.steps = visit.steps.filter((step) => !traits.has(step));
+  for (const request of requests) request.steps = request.steps.filter((step) => !traits.has(step));
 }
 
 /**
  * Tells a run that only repeats a step which its owners often take anyway, as a small spender does, and is no worse than
  * other requests.
  */
-function habitTest(visits: Visit[]) {
-  const usualBad = badShareOf(visits);
+function habitTest(requests: TimedRequest[]) {
+  const usualBad = badShareOf(requests);
   const totals = new Map<string, number>();
   const add = (key: string) => totals.set(key, (totals.get(key) ?? 0) + 1);
-  for (const { owner, steps } of visits) for (const step of ["all", ...steps]) add(`${step} ${owner}`);
-  const totalOf = (step: number | string, { owner }: Visit) => totals.get(`${step} ${owner}`) ?? 0;
+  for (const { owner, steps } of requests) for (const step of ["all", ...steps]) add(`${step} ${owner}`);
+  const totalOf = (step: number | string, { owner }: TimedRequest) => totals.get(`${step} ${owner}`) ?? 0;
   return ({ steps, ends }: Run) => {
     const last = steps.at(-1) ?? 0;
     if (steps.indexOf(last) === steps.length - 1 || badShareOf(ends) > MIN.lift * usualBad) return false;
@@ -110,14 +110,14 @@ function habitTest(visits: Visit[]) {
 }
 
 /** Runs whose last step follows the others far more often than it comes at all. */
-async function frequentRuns(source: Source, visits: Visit[], until: number) {
-  const breathe = breather(source);
-  const isEarlier = ({ time }: Visit) => time <= until;
+async function frequentRuns(source: Source, requests: TimedRequest[], until: number) {
+  const yieldTurn = yielder(source);
+  const isEarlier = ({ time }: TimedRequest) => time <= until;
   const isFrequent = ({ ends }: Run) => ownersOf(ends.filter(isEarlier)) >= MIN.owners;
-  const total = visits.filter(isEarlier).length;
-  dropTraits(visits, until);
-  const isHabit = habitTest(visits.filter(isEarlier));
-  let level = longer([], visits)
+  const total = requests.filter(isEarlier).length;
+  dropTraits(requests, until);
+  const isHabit = habitTest(requests.filter(isEarlier));
+  let level = longer([], requests)
     .filter(isFrequent)
     .map((run) => ({ ...run, lift: 1, surprise: 0 }));
   const usual = new Map(level.map(({ steps, ends }) => [steps[0], ends.filter(isEarlier).length / total]));
@@ -132,7 +132,7 @@ async function frequentRuns(source: Source, visits: Visit[], until: number) {
         const expected = chances * (usual.get(run.steps.at(-1)) ?? 1);
         const surprise = surpriseOf(count, expected);
         if (count > expected && isFrequent(run)) next.push({ ...run, lift: count / expected, surprise });
-        await breathe();
+        await yieldTurn();
       }
     }
     level = next.sort((a, b) => b.surprise - a.surprise).slice(0, SIZE.beam);
@@ -143,7 +143,7 @@ async function frequentRuns(source: Source, visits: Visit[], until: number) {
 }
 
 function patternOf(per: string, run: Run, steps: Step[], until: number) {
-  const spanOf = (end: Visit) => end.time - (startOf(end, run.steps.length)?.time ?? end.time);
+  const spanOf = (end: TimedRequest) => end.time - (startOf(end, run.steps.length)?.time ?? end.time);
   const usualSpan = quantile(ascending(run.ends.filter(({ time }) => time <= until).map(spanOf)), 0.9);
   const within = SPANS.find((span) => (parseDuration(span) ?? 0) > usualSpan);
   const sequence: Step["config"][] = [];
@@ -163,7 +163,7 @@ function patternOf(per: string, run: Run, steps: Step[], until: number) {
   };
 }
 
-const figuresOf = (ends: Visit[]) => ({
+const figuresOf = (ends: TimedRequest[]) => ({
   matches: ends.length,
   owners: ownersOf(ends),
   bad_label_rate: shareOf(ends.filter(({ isBad }) => isBad).length, ends.length),
@@ -186,28 +186,28 @@ export async function mineSequences(source: Source) {
   const until = quantile(ascending(times.items()), 1 - LATER_SHARE);
 
   const types = storesEvents(source) ? Object.keys(today.entities ?? {}) : [];
-  const trails = new Map([SESSION, ...types].map((per) => [per, new Trails()]));
+  const timelines = new Map([SESSION, ...types].map((per) => [per, new Timelines()]));
   await eachRequest(source, ({ input, labels, run }, time) => {
-    const visit = () => ({
+    const request = () => ({
       time,
       isBad: hasBad(labels),
       steps: steps.flatMap(({ fits }, at) => (fits(input) ? at : [])),
     });
-    if (run) trails.get(SESSION)?.add(run.session_id, visit);
-    for (const [type, id] of new Map(agent.graph.entitiesIn(input))) trails.get(type)?.add(id, visit);
+    if (run) timelines.get(SESSION)?.add(run.session_id, request);
+    for (const [type, id] of new Map(agent.graph.entitiesIn(input))) timelines.get(type)?.add(id, request);
   });
   const found = [];
-  for (const [per, trail] of trails)
-    found.push(...(await frequentRuns(source, trail.linked(), until)).map((run) => ({ ...run, per })));
+  for (const [per, timeline] of timelines)
+    found.push(...(await frequentRuns(source, timeline.linked(), until)).map((run) => ({ ...run, per })));
 
   const known = new Set(today.patterns?.map(({ per = SESSION, sequence }) => canonicalJson([per, sequence])));
   const nextName = namer(today, "sequence");
-  const breathe = breather(source);
-  const taken = new Set<Visit>();
+  const yieldTurn = yielder(source);
+  const taken = new Set<TimedRequest>();
   const mined = [];
   // The longest first, since its parts are frequent too, and say nothing more.
   for (const run of found.sort((a, b) => b.surprise * b.steps.length - a.surprise * a.steps.length)) {
-    await breathe();
+    await yieldTurn();
     if (mined.length === MAX_RULES || run.ends.filter((end) => taken.has(end)).length > run.ends.length / 2) continue;
     for (const end of run.ends) for (const at of run.steps.keys()) taken.add(startOf(end, at + 1) ?? end);
     const { shape, ends, condition } = patternOf(run.per, run, steps, until);

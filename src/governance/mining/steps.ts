@@ -1,7 +1,7 @@
 import { distinct, tallyOf } from "../../core/collections.js";
 import type { JsonObject } from "../../core/json.js";
 import type { PatternConfig } from "../../graph/patterns/config.js";
-import { breather } from "../pace.js";
+import { yielder } from "../pace.js";
 import { fieldColumns } from "./columns.js";
 import type { Field } from "./fields.js";
 import { quantile } from "./sample.js";
@@ -40,7 +40,7 @@ function fieldSteps(field: Field): Step[] {
 /** Words of letters alone, so that none is an id, an amount or a piece of a regular expression. */
 async function wordSteps(source: Source, inputs: JsonObject[]): Promise<Step[]> {
   const segmenter = new Intl.Segmenter("en", { granularity: "word" });
-  const breathe = breather(source);
+  const yieldTurn = yielder(source);
   const words: string[] = [];
   for (const { message } of inputs) {
     if (typeof message !== "string") continue;
@@ -49,7 +49,7 @@ async function wordSteps(source: Source, inputs: JsonObject[]): Promise<Step[]> 
       ({ segment }) => segment,
     );
     words.push(...distinct(segments.filter((word) => /^(\p{L}{4,}|\p{Script=Han}{2,})$/u.test(word))));
-    await breathe();
+    await yieldTurn();
   }
   return tallyOf(words)
     .filter(([, count]) => count <= MAX.shareOfMessages * inputs.length)

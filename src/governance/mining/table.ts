@@ -6,7 +6,7 @@ import type { Evaluation, GraphReads } from "../../graph/graph.js";
 import type { Agent } from "../../loop/plan/agent.js";
 import type { PastRequest } from "../history/history.js";
 import { PastReads } from "../history/reads.js";
-import { breather } from "../pace.js";
+import { yielder } from "../pace.js";
 import type { Column, Seen } from "./columns.js";
 import { ascending, quantile } from "./sample.js";
 import { agentWith, type Source } from "./source.js";
@@ -36,7 +36,7 @@ const MAX_CORRELATION_WITH_TIME = 0.5;
 /** Reads each row's features as they stood when it came, through the store's own point-in-time read. */
 export async function readRows<R extends Row>(source: Source, probe: SubgraphConfig, rows: R[]): Promise<ReadRow<R>[]> {
   const reader = new PastReads({ agent: agentWith(source, probe) }, [], source.store);
-  const breathe = breather(source);
+  const yieldTurn = yielder(source);
   const read: ReadRow<R>[] = [];
   for (let from = 0; from < rows.length; from += PAGE) {
     const page = rows.slice(from, from + PAGE);
@@ -47,7 +47,7 @@ export async function readRows<R extends Row>(source: Source, probe: SubgraphCon
       const reads = { ...given, clocks: { ...given.clocks, [source.subgraph]: clock } };
       read.push({ ...row, reads, clock, input: row.request.input, features: own(reads.features, source.subgraph) });
     }
-    await breathe();
+    await yieldTurn();
   }
   return read;
 }
@@ -131,20 +131,20 @@ export async function binColumns(
   rows: ReadRow[],
   groups: ArrayLike<number>,
 ): Promise<Binned[]> {
-  const breathe = breather(source);
+  const yieldTurn = yielder(source);
   const table: Binned[] = [];
   const values = new Float64Array(rows.length);
   for (const column of columns) {
     for (const [at, row] of rows.entries()) values[at] = column.read(row);
-    await breathe();
+    await yieldTurn();
     const cuts = cutsOf(values, groups);
-    await breathe();
+    await yieldTurn();
     if (cuts.length === 0) continue;
     const bins = new Uint8Array(rows.length).map((_, at) =>
       Number.isNaN(values[at]) ? MISSING : reached(cuts, values[at] as number),
     );
     if (!(Math.abs(correlationWithTime(bins, rows)) > MAX_CORRELATION_WITH_TIME)) table.push({ column, cuts, bins });
-    await breathe();
+    await yieldTurn();
   }
   return table;
 }

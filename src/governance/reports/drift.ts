@@ -4,7 +4,7 @@ import { valueAt } from "../../core/pointer.js";
 import type { Agent } from "../../loop/plan/agent.js";
 import { fieldsOf, numberIn } from "../mining/fields.js";
 import { ascending, quantile } from "../mining/sample.js";
-import { breather } from "../pace.js";
+import { yielder } from "../pace.js";
 import type { Observed } from "./runs.js";
 
 export const MIN_RUNS_FOR_DRIFT = 100;
@@ -52,7 +52,7 @@ function medianOf(values: Values): number | null {
 /** What has moved between two periods, the most first. Null when either has too few runs to tell. */
 export async function driftOf(agent: Agent, before: Observed[], now: Observed[], signal: AbortSignal) {
   if (Math.min(before.length, now.length) < MIN_RUNS_FOR_DRIFT) return null;
-  const breathe = breather({ signal });
+  const yieldTurn = yielder({ signal });
   const { fields } = await fieldsOf({ agent, signal }, { usual: [...before, ...now].map(({ input }) => input) });
   const readers: [string, (run: Observed) => unknown][] = [
     ["decision", ({ decision }) => decision],
@@ -79,7 +79,7 @@ export async function driftOf(agent: Agent, before: Observed[], now: Observed[],
     const psi = stabilityIndex(was, is);
     if (psi >= PSI.listed)
       moved.push({ name, psi, shifted: psi > PSI.shifted, median_before: medianOf(was), median_now: medianOf(is) });
-    await breathe();
+    await yieldTurn();
   }
   return moved.sort((a, b) => b.psi - a.psi);
 }

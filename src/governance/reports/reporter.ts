@@ -5,7 +5,7 @@ import { policyOf } from "../config.js";
 import { agentIn, type Miner } from "../mining/miner.js";
 import { shareOf } from "../mining/sample.js";
 import { oneAtATime } from "../pace.js";
-import { Library } from "../rollout/catalog.js";
+import { VersionCatalog } from "../rollout/catalog.js";
 import type { Host } from "../rollout/host.js";
 import { candidatesOf } from "./candidates.js";
 import { driftOf } from "./drift.js";
@@ -163,10 +163,10 @@ export class Reporter {
 
   /** The versions that wait for a person. */
   async #staged() {
-    const library = new Library(this.#host);
+    const catalog = new VersionCatalog(this.#host);
     const staged = [];
-    for (const rollout of await library.rollouts()) {
-      for (const { version, status, author, note } of await library.versions(rollout, { limit: VERSIONS_SEARCHED })) {
+    for (const rollout of await catalog.rollouts()) {
+      for (const { version, status, author, note } of await catalog.versions(rollout, { limit: VERSIONS_SEARCHED })) {
         if (status === "staged") staged.push({ subgraph: rollout.subgraph, version, author, note });
       }
     }

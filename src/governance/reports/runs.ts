@@ -4,7 +4,7 @@ import type { Outcome, RunStarted } from "../../loop/journal/events.js";
 import { stateOf } from "../../loop/machine/states.js";
 import type { HistoryStore, RunRow } from "../history/store.js";
 import { Sample, shareOf } from "../mining/sample.js";
-import { breather } from "../pace.js";
+import { yielder } from "../pace.js";
 import { firedRules, opposedRules } from "../rollout/conflicts.js";
 import type { Gap, ReportStore, Span } from "./store.js";
 
@@ -116,7 +116,7 @@ export class RunTally {
 
 /** Reads the runs that began in the span, a page at a time. */
 export async function tallyRuns({ history, reports }: Stores, agent: string, span: Span, signal: AbortSignal) {
-  const breathe = breather({ signal });
+  const yieldTurn = yielder({ signal });
   const tally = new RunTally();
   const stretch = await reports.stretchOf({ agent, ...span });
   for (let last: RunRow | undefined; ; ) {
@@ -127,7 +127,7 @@ export async function tallyRuns({ history, reports }: Stores, agent: string, spa
     tally.addGaps(await reports.totalGaps({ agent, after, to: last.arrival }));
     for (const row of page) {
       tally.add(row);
-      await breathe();
+      await yieldTurn();
     }
   }
 }

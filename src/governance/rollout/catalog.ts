@@ -24,7 +24,7 @@ const summaryOf = (row: Omit<VersionRow, "content">, rollout: Rollout) => {
 };
 
 /** Reads the versions of a project's subgraphs, and changes nothing. */
-export class Library {
+export class VersionCatalog {
   readonly #host: Host;
 
   constructor(host: Host) {

@@ -6,7 +6,7 @@ const FILE_AUTHOR = "file";
 /** So many rollbacks in a row are possible. */
 const EARLIER_KEPT = 100;
 
-type Draft = Pick<NewVersion, "hash" | "content">;
+type Content = Pick<NewVersion, "hash" | "content">;
 
 const refOf = ({ number, hash }: VersionRef): VersionRef => ({ number, hash });
 
@@ -18,9 +18,9 @@ function move(before: Rollout, after: Partial<Rollout>, rest: Omit<RuleChange, "
 const endTrial = ({ trial }: Rollout): RuleChange["statuses"] =>
   trial ? [{ number: trial.number, to: "staged" }] : [];
 
-export function stage(rollout: Rollout, draft: Draft, by: string, note?: string): RuleChange & { added: NewVersion } {
+export function stage(rollout: Rollout, edit: Content, by: string, note?: string): RuleChange & { added: NewVersion } {
   const number = rollout.last_number + 1;
-  const { hash, content } = draft;
+  const { hash, content } = edit;
   const added = { number, hash, content, origin: "api", note: note ?? null, base: rollout.live.number } as const;
   const detail = { version: number, hash, ...(note && { note }) };
   return { ...move(rollout, { last_number: number }, { action: "staged", by, detail, statuses: [] }), added };
@@ -85,8 +85,8 @@ export const switchRule = (
  * What follows from the subgraph that the project's files hold. A file that is as it was changes nothing, whatever is
  * live. An edit goes live only if the file was live too, since otherwise it would undo a change that it never saw.
  */
-export function readFile(subgraph: string, rollout: Rollout | undefined, draft: Draft, governed: boolean) {
-  const { hash, content } = draft;
+export function readFile(subgraph: string, rollout: Rollout | undefined, edit: Content, governed: boolean) {
+  const { hash, content } = edit;
   const by = FILE_AUTHOR;
   if (!rollout) {
     const first = { number: 1, hash };
@@ -107,7 +107,7 @@ export function readFile(subgraph: string, rollout: Rollout | undefined, draft: 
     const detail = { version: same.number };
     return move(rollout, { file: refOf(same) }, { action: "file_matched", by, detail, statuses: [replaced] });
   }
-  const staged = stage(rollout, draft, by);
+  const staged = stage(rollout, edit, by);
   const added = { ...staged.added, origin: "file" } as const;
   const edited = { ...rollout, last_number: added.number, file: refOf(added) };
   if (!governed && file.hash === live.hash) return { ...promote(edited, added, by, {}), added };

@@ -6,7 +6,7 @@ import { ProjectError } from "../../project/errors.js";
 import { needsAnotherApprover, policyOf } from "../config.js";
 import { compareArms } from "./arms.js";
 import { refuseOtherEvents } from "./canary.js";
-import { Library, rulesIn, statusOf } from "./catalog.js";
+import { rulesIn, statusOf, VersionCatalog } from "./catalog.js";
 import { asShown, LIST_VALUES_SHOWN, meaningOf, packed, withoutDisabled, yamlOf } from "./content.js";
 import { configOf, verified } from "./drafts.js";
 import { breachesOf, breachGate, type Gate, GatesFailed, productionGates, stagingGates } from "./gates.js";
@@ -16,7 +16,7 @@ import * as moves from "./moves.js";
 import type { Rollout, RuleChange } from "./store.js";
 
 /** Who stops a canary that breaches. */
-const WATCHMAN = "canary.watch";
+const CANARY_MONITOR = "canary.watch";
 
 interface Act {
   by: string;
@@ -32,14 +32,14 @@ function passing(version: number, gates: Gate[], override: string | undefined): 
 }
 
 /** Takes a subgraph's versions through staging, a trial and production. Each method rejects with a TroikaError. */
-export class Stages {
-  readonly library: Library;
+export class Rollouts {
+  readonly catalog: VersionCatalog;
   readonly #host: Host;
   readonly #measurer: Measurer;
 
   constructor(host: Host, signal: AbortSignal) {
     this.#host = host;
-    this.library = new Library(host);
+    this.catalog = new VersionCatalog(host);
     this.#measurer = new Measurer(host, signal);
   }
 
@@ -48,7 +48,7 @@ export class Stages {
   /** `decide` sees the rollout as it stands, and is asked again if another change comes between. */
   async #commit<Change extends RuleChange>(subgraph: string, decide: (rollout: Rollout) => Promise<Change>) {
     for (;;) {
-      const change = await decide(await this.library.rollout(subgraph));
+      const change = await decide(await this.catalog.rollout(subgraph));
       if (!(await this.#host.store.rollouts.commitRuleChanges([change]))) continue;
       await this.#host.refresh();
       return change;
@@ -57,7 +57,7 @@ export class Stages {
 
   /** A draft's faults, each with its line, and how it differs from the live version. */
   async check(subgraph: string, read: () => Draft) {
-    const rollout = await this.library.rollout(subgraph);
+    const rollout = await this.catalog.rollout(subgraph);
     try {
       const draft = read();
       const config = await configOf(this.#host, draft);
@@ -66,7 +66,7 @@ export class Stages {
       return {
         ok: true,
         problems: [],
-        diff: await this.library.diff(rollout, rollout.live.number, { name: "draft", yaml }),
+        diff: await this.catalog.diff(rollout, rollout.live.number, { name: "draft", yaml }),
       };
     } catch (error) {
       if (error instanceof ProjectError) return { ok: false, problems: error.problems, diff: null };
@@ -76,7 +76,7 @@ export class Stages {
 
   /** A version, with the gates that its backtest meets, and whether this operator is barred from promoting it. */
   async view(rollout: Rollout, number: number, { by, against }: { by: string; against?: number }) {
-    const version = await this.library.version(rollout, number, against);
+    const version = await this.catalog.version(rollout, number, against);
     return {
       ...version,
       gates: stagingGates(version.backtest ?? undefined, this.#policy(rollout.subgraph)),
@@ -86,7 +86,7 @@ export class Stages {
 
   /** Stores nothing. */
   async backtestDraft(subgraph: string, draft: Draft, scope: Pick<Scope, "agent" | "runs">) {
-    const rollout = await this.library.rollout(subgraph);
+    const rollout = await this.catalog.rollout(subgraph);
     return this.#measurer.backtest(rollout, await configOf(this.#host, draft), { ...scope, origin: draft });
   }
 
@@ -113,7 +113,7 @@ export class Stages {
 
   /** Backtests a version on the runs up to now, and keeps the result. */
   async backtest(subgraph: string, number: number) {
-    const rollout = await this.library.rollout(subgraph);
+    const rollout = await this.catalog.rollout(subgraph);
     const backtest = await this.#measurer.backtest(rollout, await this.#candidate(rollout, number));
     await this.#host.store.rollouts.saveBacktest({ subgraph, number, backtest });
     return { subgraph, version: number, backtest, gates: stagingGates(backtest, this.#policy(subgraph)) };
@@ -121,7 +121,7 @@ export class Stages {
 
   /** A version that may still go on, and that passes its own tests. */
   async #candidate(rollout: Rollout, number: number): Promise<SubgraphConfig> {
-    const status = statusOf(await this.library.row(rollout, number), rollout);
+    const status = statusOf(await this.catalog.row(rollout, number), rollout);
     if (status === "outdated") {
       throw conflict(
         `Version ${number} was made before version ${rollout.live.number} went live, and would undo it.`,
@@ -134,7 +134,7 @@ export class Stages {
         "Name a version that is staged, or stage a new one.",
       );
     }
-    const config = await this.library.config(rollout, number);
+    const config = await this.catalog.config(rollout, number);
     await verified(this.#host, rollout.subgraph, config, STORED);
     return config;
   }
@@ -156,7 +156,7 @@ export class Stages {
       const detail = passing(number, await this.#stagingGates(subgraph, number), override);
       const trial = {
         number,
-        hash: (await this.library.row(rollout, number)).hash,
+        hash: (await this.catalog.row(rollout, number)).hash,
         mode: shadow ? ("shadow" as const) : ("canary" as const),
         percent: shadow ? 0 : this.#policy(subgraph).canary_percent,
         started_at: Date.now(),
@@ -164,7 +164,7 @@ export class Stages {
       };
       return moves.startTrial(rollout, trial, by, detail);
     });
-    return this.library.status(rollout);
+    return this.catalog.status(rollout);
   }
 
   /** A shadow may go on to be a canary. An agent has one canary, or a run could not be told to either. */
@@ -175,7 +175,7 @@ export class Stages {
     }
     const project = this.#host.current();
     const agents = agentsUsing(project, subgraph);
-    for (const other of shadow ? [] : await this.library.rollouts()) {
+    for (const other of shadow ? [] : await this.catalog.rollouts()) {
       const shared =
         other.trial?.mode === "canary" && agentsUsing(project, other.subgraph).find((agent) => agents.includes(agent));
       if (shared) throw conflict(`The agent "${shared.name}" already has a canary, of "${other.subgraph}".`, hint);
@@ -186,7 +186,7 @@ export class Stages {
   async measureTrial(rollout: Rollout) {
     const { subgraph, trial } = rollout;
     if (!trial) return null;
-    const counts = await this.#measurer.trial(rollout, trial, await this.library.config(rollout, trial.number));
+    const counts = await this.#measurer.trial(rollout, trial, await this.catalog.config(rollout, trial.number));
     const policy = this.#policy(subgraph);
     const breaches = trial.mode === "canary" ? breachesOf(counts, policy) : [];
     return {
@@ -201,7 +201,7 @@ export class Stages {
   async promote(subgraph: string, number: number, { by, override }: Act) {
     const { rollout } = await this.#commit(subgraph, async (rollout) => {
       await this.#candidate(rollout, number);
-      const row = await this.library.row(rollout, number);
+      const row = await this.catalog.row(rollout, number);
       if (needsAnotherApprover(this.#host.current().config, row.author, by)) {
         throw new TroikaError("FORBIDDEN", {
           message: `Version ${number} is by ${row.author}, so someone else must promote it.`,
@@ -214,16 +214,16 @@ export class Stages {
         : [...(await this.#stagingGates(subgraph, number)), ...productionGates(undefined, this.#policy(subgraph))];
       return moves.promote(rollout, row, by, passing(number, gates, override));
     });
-    return this.library.status(rollout);
+    return this.catalog.status(rollout);
   }
 
   /** Without `version`: the one in a trial, or else the live one. */
   async rollBack(subgraph: string, { by, version, reason }: { by: string; version?: number; reason?: string }) {
-    const { trial, live } = await this.library.rollout(subgraph);
+    const { trial, live } = await this.catalog.rollout(subgraph);
     // Fixed now, so that two people who roll back at once undo one version.
     const number = version ?? (trial ?? live).number;
     const { rollout } = await this.#commit(subgraph, async (rollout) => {
-      const { status } = await this.library.row(rollout, number);
+      const { status } = await this.catalog.row(rollout, number);
       const back = rollout.earlier.at(-1);
       if (status === "live") {
         if (!back)
@@ -237,13 +237,13 @@ export class Stages {
       }
       return moves.rollBack(rollout, number, by, reason ? { reason } : {});
     });
-    return this.library.status(rollout);
+    return this.catalog.status(rollout);
   }
 
   async #mustCompile(rollout: Rollout, number: number, disabled: Rollout["disabled"]): Promise<void> {
     await this.#host.compileWith(
       rollout.subgraph,
-      withoutDisabled(await this.library.config(rollout, number), disabled),
+      withoutDisabled(await this.catalog.config(rollout, number), disabled),
       STORED,
     );
   }
@@ -256,7 +256,7 @@ export class Stages {
   ) {
     const { rollout } = await this.#commit(subgraph, async (rollout) => {
       const serving = [rollout.live, ...(rollout.trial ? [rollout.trial] : [])];
-      const rows = await Promise.all(serving.map(({ number }) => this.library.row(rollout, number)));
+      const rows = await Promise.all(serving.map(({ number }) => this.catalog.row(rollout, number)));
       const all = rows.flatMap(({ content }) => rulesIn(JSON.parse(content)));
       const named = all.filter((rule) => rule.name === name).map((rule) => ({ name, meaning: meaningOf(rule) }));
       if (named.length === 0) {
@@ -271,19 +271,21 @@ export class Stages {
       const detail = { rule: name, ...(reason && { reason }) };
       return moves.switchRule(rollout, disabled, { action: enabled ? "rule_enabled" : "rule_disabled", by, detail });
     });
-    return this.library.status(rollout);
+    return this.catalog.status(rollout);
   }
 
   /** Rolls back each canary that breaches, and gives those. */
   async stopBreaches() {
     const stopped = [];
-    for (const rollout of await this.library.rollouts()) {
+    for (const rollout of await this.catalog.rollouts()) {
       const measured = rollout.trial?.mode === "canary" ? await this.measureTrial(rollout) : null;
       if (!measured?.breaches.length) continue;
       const { version, breaches } = measured;
       // If anything has changed meanwhile, the next look decides.
       if (
-        !(await this.#host.store.rollouts.commitRuleChanges([moves.rollBack(rollout, version, WATCHMAN, { breaches })]))
+        !(await this.#host.store.rollouts.commitRuleChanges([
+          moves.rollBack(rollout, version, CANARY_MONITOR, { breaches }),
+        ]))
       )
         continue;
       await this.#host.refresh();

@@ -28,7 +28,7 @@ const TEXT_OR_COMMENT = /("""|'''|"|')(?:\\.|[^\\])*?\1|\/\/[^\n]*/gs;
 const codeOf = (source: string) => source.replace(TEXT_OR_COMMENT, (text) => " ".repeat(text.length));
 
 /** Habits from SQL, Python, JavaScript and word processors. */
-const HABITS: [RegExp, string][] = [
+const COMMON_MISTAKES: [RegExp, string][] = [
   [/[“”‘’]/, `Put text in straight quotes: "text".`],
   [/["']/, "Close the text with the quote that opens it, on the same line."],
   [/[=!]==/, "Write == or != to compare."],
@@ -67,12 +67,12 @@ function syntaxError(source: string, error: ParseError): ExpressionError {
     );
   }
   const code = codeOf(source);
-  const habit = HABITS.find(([pattern]) => pattern.test(code))?.[1];
+  const mistake = COMMON_MISTAKES.find(([pattern]) => pattern.test(code))?.[1];
   const found = /^(\w+|[=<>!&|]+|.)/su.exec(source.slice(at))?.[0];
-  const hint = habit ?? "Check that brackets are paired, and that each operator has a value on both sides.";
+  const hint = mistake ?? "Check that brackets are paired, and that each operator has a value on both sides.";
   if (found === undefined) return new ExpressionError("The expression ends too early.", hint);
   if (error.code === "reserved_identifier") {
-    return new ExpressionError(`"${found}" is a reserved word.`, habit ?? "Choose another name.");
+    return new ExpressionError(`"${found}" is a reserved word.`, mistake ?? "Choose another name.");
   }
   return new ExpressionError(`Cannot read ${JSON.stringify(found)} at character ${at + 1}.`, hint);
 }

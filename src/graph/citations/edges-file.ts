@@ -7,7 +7,7 @@ import { derivedUuid } from "../../core/hash.js";
 import { own } from "../../core/json.js";
 import { nearestHint } from "../../core/nearest.js";
 import { locateAll, ProjectError } from "../../project/errors.js";
-import { EVIDENCE_FILE } from "../../project/load.js";
+import { CITATIONS_FILE } from "../../project/load.js";
 import type { Problem } from "../../project/problem.js";
 import { checkShape } from "../../project/shape.js";
 import { readText } from "../../project/text-file.js";
@@ -38,13 +38,13 @@ export const edgeShape = z.strictObject({
 });
 
 /** From a rule or a pattern to a passage. `by` confirmed or rejected it, and `model` weighed it. */
-export type EvidenceEdge = z.infer<typeof edgeShape>;
+export type CitationEdge = z.infer<typeof edgeShape>;
 
 /** The edges in a project's evidence.yaml, which need not exist. */
-export function readEdges(dir: string): EvidenceEdge[] {
-  const file = join(dir, EVIDENCE_FILE);
+export function readEdges(dir: string): CitationEdge[] {
+  const file = join(dir, CITATIONS_FILE);
   if (!existsSync(file)) return [];
-  const { data, locate } = parseYaml(readText(file, EVIDENCE_FILE, MAX_FILE_MB), EVIDENCE_FILE);
+  const { data, locate } = parseYaml(readText(file, CITATIONS_FILE, MAX_FILE_MB), CITATIONS_FILE);
   const problems: Problem[] = [];
   const shape = z.strictObject({ edges: z.array(edgeShape).default([]) });
   const source = { data: (data ?? {}) as Record<string, never>, locate };
@@ -54,18 +54,21 @@ export function readEdges(dir: string): EvidenceEdge[] {
 }
 
 /** Replaces the file in one step, so that a server which watches it never reads half. */
-export function writeEdges(dir: string, edges: EvidenceEdge[]): void {
-  const file = join(dir, EVIDENCE_FILE);
-  const draft = `${file}.${process.pid}.tmp`;
-  writeFileSync(draft, HEADER + stringify({ edges: edges.map((edge) => edgeShape.parse(edge)) }, { lineWidth: 120 }));
-  renameSync(draft, file);
+export function writeEdges(dir: string, edges: CitationEdge[]): void {
+  const file = join(dir, CITATIONS_FILE);
+  const temporary = `${file}.${process.pid}.tmp`;
+  writeFileSync(
+    temporary,
+    HEADER + stringify({ edges: edges.map((edge) => edgeShape.parse(edge)) }, { lineWidth: 120 }),
+  );
+  renameSync(temporary, file);
 }
 
-export const edgesWhere = (dir: string, { status, rule }: { status?: string; rule?: string }): EvidenceEdge[] =>
+export const edgesWhere = (dir: string, { status, rule }: { status?: string; rule?: string }): CitationEdge[] =>
   readEdges(dir).filter((edge) => edge.status === (status ?? edge.status) && edge.rule === (rule ?? edge.rule));
 
 /** Confirms or rejects all of these edges, or none if an id is wrong. */
-export function judgeEdges(dir: string, ids: string[], status: EvidenceEdge["status"], by: string): EvidenceEdge[] {
+export function judgeEdges(dir: string, ids: string[], status: CitationEdge["status"], by: string): CitationEdge[] {
   const edges = readEdges(dir);
   const unknown = ids.find((id) => !edges.some((edge) => edge.id === id));
   if (unknown !== undefined) {
@@ -86,7 +89,7 @@ export const hasRule = ({ rules = [], patterns = [] }: Pick<SubgraphSpec, "rules
   [...rules, ...patterns].some(({ name }) => name === rule);
 
 /** The subgraph with its confirmed passages, which then count towards its version and are stored with its runs. */
-export function withCitations(spec: SubgraphSpec, edges: EvidenceEdge[]): SubgraphSpec {
+export function withCitations(spec: SubgraphSpec, edges: CitationEdge[]): SubgraphSpec {
   let citations: Record<string, Citation[]> | undefined;
   for (const { status, subgraph, rule, document, article, page, text, weight } of edges) {
     if (status !== "confirmed" || subgraph !== spec.name || !hasRule(spec, rule)) continue;

@@ -1,9 +1,9 @@
 import { fork } from "node:child_process";
 import { createRequire } from "node:module";
 import { type ErrorCode, TroikaError } from "../../core/errors.js";
-import type { Findings, Study } from "./propose.js";
+import type { ProposalRequest, Proposals } from "./propose.js";
 
-const STUDY_TIMEOUT_MS = 15 * 60_000;
+const TIMEOUT_MS = 15 * 60_000;
 
 type Failed = { fault: { code?: ErrorCode; hint?: string }; message: string };
 
@@ -14,11 +14,11 @@ function refusalOf({ fault: { code, hint = "" }, message }: Failed): Error {
 }
 
 /** Parsing and embedding hold the thread for seconds, and a model takes a gigabyte: neither belongs in a server. */
-export function studyApart(given: Study): Promise<Findings> {
-  const entry = createRequire(import.meta.url).resolve("#study-process");
-  const child = fork(entry, { execArgv: [], stdio: ["ignore", "ignore", "ignore", "ipc"], timeout: STUDY_TIMEOUT_MS });
-  return new Promise<Findings>((resolve, reject) => {
-    child.once("message", (answer: Findings | Failed) =>
+export function proposeInChild(given: ProposalRequest): Promise<Proposals> {
+  const entry = createRequire(import.meta.url).resolve("#propose-process");
+  const child = fork(entry, { execArgv: [], stdio: ["ignore", "ignore", "ignore", "ipc"], timeout: TIMEOUT_MS });
+  return new Promise<Proposals>((resolve, reject) => {
+    child.once("message", (answer: Proposals | Failed) =>
       "fault" in answer ? reject(refusalOf(answer)) : resolve(answer),
     );
     child.on("error", reject).once("exit", () => {

@@ -5,7 +5,7 @@ import { nearestHint } from "../../core/nearest.js";
 import type { SubgraphConfig } from "../config.js";
 import type { Passage } from "./citation.js";
 import { DEFAULT_MODEL, type EmbeddingsConfig } from "./config.js";
-import { type EvidenceEdge, readEdges, writeEdges } from "./edges-file.js";
+import { type CitationEdge, readEdges, writeEdges } from "./edges-file.js";
 import { embedAll } from "./embed.js";
 import { readPassages } from "./passages.js";
 
@@ -13,7 +13,7 @@ export const DEFAULT_TOP = 3;
 export const DEFAULT_MIN_WEIGHT = 0.3;
 
 /** Plain data, since the server hands it to another process. */
-export interface Study {
+export interface ProposalRequest {
   dir: string;
   path: string;
   /** The name under which it is cited. */
@@ -27,21 +27,21 @@ export interface Study {
   minWeight: number;
 }
 
-export interface Findings {
+export interface Proposals {
   passages: Passage[];
-  edges: EvidenceEdge[];
+  edges: CitationEdge[];
 }
 
 interface Addition {
   document: string;
   passages: number;
-  proposed: EvidenceEdge[];
+  proposed: CitationEdge[];
   /** Confirmed edges whose text is no longer in the document. They are still cited. */
-  outdated: EvidenceEdge[];
+  outdated: CitationEdge[];
 }
 
 /** A model knows prose better than CEL, so a rule's own description stands in for its condition. */
-function ruleTexts({ subgraphs, rule: only }: Study) {
+function ruleTexts({ subgraphs, rule: only }: ProposalRequest) {
   const all = Object.entries(subgraphs).flatMap(([subgraph, { rules = [], patterns = [] }]) =>
     [...rules, ...patterns].map((rule) => {
       const action = "action" in rule ? rule.action : rule.trigger_action;
@@ -70,7 +70,10 @@ function ruleTexts({ subgraphs, rule: only }: Study) {
 const dot = (a: Float32Array, b: Float32Array) => a.reduce((sum, value, at) => sum + value * (b[at] ?? 0), 0);
 
 /** For each rule, the passages of the document that are nearest to it in meaning. It changes no file. */
-export async function study(given: Study, onProgress?: (done: number, total: number) => void): Promise<Findings> {
+export async function proposeCitations(
+  given: ProposalRequest,
+  onProgress?: (done: number, total: number) => void,
+): Promise<Proposals> {
   const { dir, path, document, embeddings, top, minWeight } = given;
   const rules = ruleTexts(given);
   const passages = await readPassages(path, document, dir);
@@ -86,7 +89,7 @@ export async function study(given: Study, onProgress?: (done: number, total: num
       .filter(({ similarity }) => similarity >= minWeight)
       .sort((a, b) => b.similarity - a.similarity)
       .slice(0, top)
-      .map(({ passage, similarity }): EvidenceEdge => {
+      .map(({ passage, similarity }): CitationEdge => {
         const id = hashOf([subgraph, rule, document, passage.text]).slice(-10);
         return { id, status: "proposed", subgraph, rule, weight: roundExact(similarity, 3), model, ...passage };
       }),
@@ -95,10 +98,10 @@ export async function study(given: Study, onProgress?: (done: number, total: num
 }
 
 /** Replaces the document's open proposals. What a person has judged stays, and follows its text if that has moved. */
-export function recordFindings({ dir, document, rule }: Study, { passages, edges }: Findings): Addition {
-  const isRedone = (edge: EvidenceEdge) => edge.document === document && edge.rule === (rule ?? edge.rule);
+export function recordProposals({ dir, document, rule }: ProposalRequest, { passages, edges }: Proposals): Addition {
+  const isRedone = (edge: CitationEdge) => edge.document === document && edge.rule === (rule ?? edge.rule);
   const kept = readEdges(dir).filter((edge) => edge.status !== "proposed" || !isRedone(edge));
-  const outdated: EvidenceEdge[] = [];
+  const outdated: CitationEdge[] = [];
   for (const edge of kept.filter(isRedone)) {
     const same = passages.filter(({ text }) => text === edge.text);
     const now = same.find(({ article }) => article === edge.article) ?? same[0];

@@ -1,7 +1,7 @@
 import { distinct } from "../../core/collections.js";
 import { own } from "../../core/json.js";
 import { Unknown } from "../cel/expression.js";
-import type { CheckOptions, CheckReads, Evidence, Scene, ToolCall, Verdict } from "../graph.js";
+import type { CheckOptions, CheckReads, EvalContext, Evidence, ToolCall, Verdict } from "../graph.js";
 import { lookupKey } from "../reads.js";
 import { ruleEvidence } from "../rules/evidence.js";
 import { addEntity, addLists, type Frame, openFrame } from "../rules/frame.js";
@@ -14,20 +14,25 @@ import { derivedValues } from "./derived-values.js";
 import { freshFacts } from "./freshness.js";
 import { type GroundedValue, mapGrounded } from "./grounded-arguments.js";
 import { ground } from "./grounding.js";
-import { type Gate, namedTypes } from "./guards.js";
+import { namedTypes, type ToolGuards } from "./guards.js";
 import { idOf } from "./ids.js";
 import type { Refreshes } from "./refresh.js";
 import { entityView, trustedEntity } from "./views.js";
 
-function guardFrame(gate: Gate, subgraph: Subgraph | undefined, scene: Scene, values: GroundedValue[]): Frame {
-  const frame = openFrame(scene, subgraph, gate.factTypes);
-  const ids = subgraph ? entityIds(subgraph, scene.input) : {};
-  for (const type of namedTypes(gate, subgraph)) {
+function guardFrame(
+  guarded: ToolGuards,
+  subgraph: Subgraph | undefined,
+  context: EvalContext,
+  values: GroundedValue[],
+): Frame {
+  const frame = openFrame(context, subgraph, guarded.factTypes);
+  const ids = subgraph ? entityIds(subgraph, context.input) : {};
+  for (const type of namedTypes(guarded, subgraph)) {
     const named = own(ids, type);
-    let id = gate.singleTypes.includes(type) ? idOf(values.find((each) => each.type === type)?.value) : named;
+    let id = guarded.singleTypes.includes(type) ? idOf(values.find((each) => each.type === type)?.value) : named;
     // The verified user is never displaced by one whom the model names.
-    if (type === "user") id = scene.user?.id ?? named ?? id;
-    addEntity(frame, scene, subgraph, { type, id, named });
+    if (type === "user") id = context.user?.id ?? named ?? id;
+    addEntity(frame, context, subgraph, { type, id, named });
   }
   return frame;
 }
@@ -51,43 +56,43 @@ function runGuards(guards: Rule[], frames: Map<Subgraph, Frame>): { reasons: str
 
 interface Compiled {
   program: Program;
-  gates: Map<string, Gate>;
+  guardsByTool: Map<string, ToolGuards>;
   refreshes: Refreshes;
   tools: ToolShape[];
 }
 
 export function check(
-  { program, gates, refreshes, tools }: Compiled,
+  { program, guardsByTool, refreshes, tools }: Compiled,
   { tool, args }: ToolCall,
-  given: Scene,
+  given: EvalContext,
   reads: CheckReads,
   { alsoReads = [], explains }: CheckOptions = {},
 ): Verdict {
-  const gate = gates.get(tool);
-  if (!gate?.registered) {
+  const guarded = guardsByTool.get(tool);
+  if (!guarded?.registered) {
     const evidence = [{ type: "registration", name: tool, result: "not_registered" }];
     return { kind: "deny", code: "NOT_REGISTERED", reason: `This agent may not use the tool ${tool}.`, evidence };
   }
   const values: GroundedValue[] = [];
-  const grounded = mapGrounded(gate.tool.schema, args, (found) => {
+  const grounded = mapGrounded(guarded.tool.schema, args, (found) => {
     values.push(found);
     const id = idOf(found.value);
     return id === undefined ? null : entityView(id, trustedEntity(given.facts, found.type, id));
   });
-  const { readsUser, linkedTypes } = gate;
+  const { readsUser, linkedTypes } = guarded;
   const grounding = ground({ tool, values, readsUser, linkedTypes }, refreshes, given, reads);
   if (grounding.kind !== "grounded") return grounding;
-  const paths = [...gate.guards.flatMap((guard) => guard.paths), ...alsoReads];
+  const paths = [...guarded.guards.flatMap((guard) => guard.paths), ...alsoReads];
   const fresh = freshFacts({ tool, args, paths, grounded: grounding.refs }, { program, tools }, given, reads);
   if (fresh.kind !== "fresh") return fresh;
-  const { scene } = fresh;
+  const { context } = fresh;
 
-  const shared = { ...derivedValues(program, scene, grounding.refs), args, grounded };
+  const shared = { ...derivedValues(program, context, grounding.refs), args, grounded };
   const hits = new Map(reads.hits.map((lookup) => [lookupKey(lookup), lookup.hit]));
   const wanted = new Map<string, Lookup>();
   const frames = new Map<Subgraph, Frame>();
-  for (const [subgraph, lookups] of gate.lookups) {
-    const frame = guardFrame(gate, subgraph, scene, values);
+  for (const [subgraph, lookups] of guarded.lookups) {
+    const frame = guardFrame(guarded, subgraph, context, values);
     Object.assign(frame.variables, shared);
     addLists(frame, lookups, ({ list, hash }, value) => {
       const key = lookupKey({ list, hash, value });
@@ -98,17 +103,17 @@ export function check(
   }
   if (wanted.size > 0) return { kind: "lookup", lookups: [...wanted.values()] };
 
-  const { reasons, evidence } = runGuards(gate.guards, frames);
+  const { reasons, evidence } = runGuards(guarded.guards, frames);
   if (reasons.length > 0) {
     return { kind: "deny", code: "DENIED", reason: reasons.join(" "), evidence: [...grounding.evidence, ...evidence] };
   }
   const variables = () => {
-    const all = [guardFrame(gate, undefined, scene, values), ...[...frames.values()].reverse()];
+    const all = [guardFrame(guarded, undefined, context, values), ...[...frames.values()].reverse()];
     return Object.assign({}, ...all.map((frame) => frame.variables), shared);
   };
   const passed =
-    gate.guards.length > 0 ? [{ type: "guards", name: tool, passed: gate.guards.map(({ name }) => name) }] : [];
-  const quiet = (explains ? gate.guards : []).map((rule) => ({
+    guarded.guards.length > 0 ? [{ type: "guards", name: tool, passed: guarded.guards.map(({ name }) => name) }] : [];
+  const quiet = (explains ? guarded.guards : []).map((rule) => ({
     ...ruleEvidence(rule, frames.get(rule.subgraph) as Frame, undefined),
     result: "not_fired",
     condition: rule.condition.source,

@@ -78,7 +78,7 @@ function compileFact(fact: ToolFactsConfig[number], outer: Scope, witness: Witne
 }
 
 /** The items of a stranger's order are no one's, and still must not reach this user's prompt. */
-export function markSeenWith(claims: Claim[]): void {
+export function linkSeenWith(claims: Claim[]): void {
   const owners = distinct(claims.flatMap(({ owner, owner_missing }) => owner ?? (owner_missing ? "" : [])));
   if (owners.length === 0) return;
   // Among several users' entities, it cannot be told whose they came with.
@@ -104,7 +104,7 @@ export function compileResultReader(tool: ToolShape, confidence: ConfidenceConfi
         if (claim) claims.push(claim);
       }
     }
-    markSeenWith(claims);
+    linkSeenWith(claims);
     const userId = shortId(identifies?.evaluate({ args, result }));
     return userId === undefined ? { claims } : { claims, userId };
   };

@@ -3,10 +3,10 @@ import { append, sortedEntries } from "../../core/collections.js";
 import { type Json, own } from "../../core/json.js";
 import { clip } from "../../core/printable.js";
 import { temporalWeight } from "../edges/weights.js";
-import type { Evaluation, Evidence, Scene } from "../graph.js";
+import type { EvalContext, Evaluation, Evidence } from "../graph.js";
 import type { Rule } from "../rules/rule.js";
 import { type Entity, isTrusted, type Support } from "./facts.js";
-import type { Gate } from "./guards.js";
+import type { ToolGuards } from "./guards.js";
 import { isShownTo } from "./views.js";
 
 const OPEN = "[GRAPH CONTEXT]";
@@ -55,7 +55,7 @@ function ruleLine(rule: Rule, evidence: Evidence): string | undefined {
   return `rule ${rule.name} ${fired ? "fired" : "is unknown"} (priority ${rule.priority}${weight}${missing}): ${text}`;
 }
 
-function* entityLines(type: string, id: string, entity: Entity, scene: Scene): Generator<string> {
+function* entityLines(type: string, id: string, entity: Entity, context: EvalContext): Generator<string> {
   const subject = `${type} ${quote(id)}`;
   const bySupport = new Map<string, [string, Json][]>();
   for (const [name, fact] of sortedEntries(entity.attributes)) append(bySupport, supportText(fact), [name, fact.value]);
@@ -63,8 +63,8 @@ function* entityLines(type: string, id: string, entity: Entity, scene: Scene): G
   for (const [support, values] of bySupport) yield `fact ${subject} (${support}): ${pairs(values)}`;
   for (const [linked, links] of sortedEntries(entity.links)) {
     const shown = links.filter((link) => {
-      const other = own(own(scene.facts.entities, linked), link.id);
-      return !other || isShownTo(other, scene.user?.id);
+      const other = own(own(context.facts.entities, linked), link.id);
+      return !other || isShownTo(other, context.user?.id);
     });
     const targets = shown.slice(-MAX_LINKS_SHOWN).map((link) => `${quote(link.id)} (${supportText(link)})`);
     if (targets.length > 0) yield `link ${subject} -> ${linked} ${targets.join(", ")}`;
@@ -72,27 +72,27 @@ function* entityLines(type: string, id: string, entity: Entity, scene: Scene): G
 }
 
 /** The user first, then what the request mentions, then the rest by their temporal edge to this request. */
-function relevantEntities(scene: Scene) {
-  const input = canonicalJson(scene.input).slice(0, 10_000);
-  const userId = scene.user?.id;
-  const all = Object.entries(scene.facts.entities).flatMap(([type, byId]) =>
+function relevantEntities(context: EvalContext) {
+  const input = canonicalJson(context.input).slice(0, 10_000);
+  const userId = context.user?.id;
+  const all = Object.entries(context.facts.entities).flatMap(([type, byId]) =>
     Object.entries(byId).flatMap(([id, entity]) => {
       if (entity.gone || !isShownTo(entity, userId)) return [];
       const isUser = type === "user" && id === userId;
       const rank = [isTrusted(entity), isUser, id.length > 2 && input.includes(id)];
       const weight =
-        temporalWeight(Math.max(0, scene.timestamp - entity.at)) * (entity.owner === undefined ? 1 : OWNED_FACTOR);
+        temporalWeight(Math.max(0, context.timestamp - entity.at)) * (entity.owner === undefined ? 1 : OWNED_FACTOR);
       return { type, id, entity, weight, rank: rank.reduce((sum, flag) => sum * 2 + Number(flag), 0) };
     }),
   );
   return all.sort((a, b) => b.rank - a.rank || b.weight - a.weight || b.entity.seq - a.entity.seq);
 }
 
-export function guardLines(gates: Iterable<Gate>): string[] {
+export function guardLines(guardsByTool: Iterable<ToolGuards>): string[] {
   const guards = new Map<string, { rule: Rule; tools: string[] }>();
-  for (const gate of gates) {
-    for (const rule of gate.guards) {
-      guards.set(rule.uuid, { rule, tools: [...(guards.get(rule.uuid)?.tools ?? []), gate.tool.name] });
+  for (const guarded of guardsByTool) {
+    for (const rule of guarded.guards) {
+      guards.set(rule.uuid, { rule, tools: [...(guards.get(rule.uuid)?.tools ?? []), guarded.tool.name] });
     }
   }
   return [...guards.values()]
@@ -102,7 +102,12 @@ export function guardLines(gates: Iterable<Gate>): string[] {
     );
 }
 
-function* linesOf(rules: Map<string, Rule>, guards: string[], scene: Scene, evaluation: Evaluation): Generator<string> {
+function* linesOf(
+  rules: Map<string, Rule>,
+  guards: string[],
+  context: EvalContext,
+  evaluation: Evaluation,
+): Generator<string> {
   // A conclusion that is text or a list may have been copied from a stranger's fact.
   const concluded = sortedEntries(evaluation.output).filter(
     ([name, value]) => name === "decision" || typeof value === "number" || typeof value === "boolean",
@@ -116,26 +121,26 @@ function* linesOf(rules: Map<string, Rule>, guards: string[], scene: Scene, eval
   });
   judged.sort((a, b) => b.rank - a.rank || b.rule.priority - a.rule.priority);
   yield* judged.flatMap(({ rule, evidence }) => ruleLine(rule, evidence) ?? []);
-  for (const [, features] of sortedEntries(scene.reads?.features)) {
+  for (const [, features] of sortedEntries(context.reads?.features)) {
     const known = sortedEntries(features).filter(([, value]) => value !== null);
     if (known.length > 0) yield `history: ${pairs(known)}`;
   }
-  const entities = relevantEntities(scene);
-  for (const { type, id, entity } of entities.slice(0, LEADING_ENTITIES)) yield* entityLines(type, id, entity, scene);
+  const entities = relevantEntities(context);
+  for (const { type, id, entity } of entities.slice(0, LEADING_ENTITIES)) yield* entityLines(type, id, entity, context);
   yield* guards;
-  for (const { type, id, entity } of entities.slice(LEADING_ENTITIES)) yield* entityLines(type, id, entity, scene);
+  for (const { type, id, entity } of entities.slice(LEADING_ENTITIES)) yield* entityLines(type, id, entity, context);
 }
 
 export function contextBlock(
   { rules, guards }: { rules: Map<string, Rule>; guards: string[] },
-  scene: Scene,
+  context: EvalContext,
   evaluation: Evaluation,
   budgetTokens: number,
 ): string {
   let bytesLeft = budgetTokens * BYTES_PER_TOKEN - OPEN.length - CLOSE.length - 1;
   let passedOver = 0;
   const lines: string[] = [];
-  for (const written of linesOf(rules, guards, scene, evaluation)) {
+  for (const written of linesOf(rules, guards, context, evaluation)) {
     const line = sealed(written);
     const bytes = Buffer.byteLength(line) + 1;
     if (bytes <= bytesLeft) {

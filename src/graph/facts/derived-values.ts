@@ -2,7 +2,7 @@ import { distinct } from "../../core/collections.js";
 import { type Json, own } from "../../core/json.js";
 import { Unknown } from "../cel/expression.js";
 import { equal } from "../cel/values.js";
-import type { EntityRef, Scene } from "../graph.js";
+import type { EntityRef, EvalContext } from "../graph.js";
 import { Inference } from "../rules/inference.js";
 import type { Program } from "../rules/program.js";
 
@@ -23,9 +23,13 @@ function choicesAmong(refs: EntityRef[], program: Program): Record<string, strin
  * The scores and conclusions as a call's guards and approval see them: of the entities that the call acts on, so that a
  * model cannot lower a score by looking another up. One that is in doubt, or differs between them, is unknown.
  */
-export function derivedValues(program: Program, scene: Scene, refs: EntityRef[]): Record<string, Json | Unknown> {
+export function derivedValues(
+  program: Program,
+  context: EvalContext,
+  refs: EntityRef[],
+): Record<string, Json | Unknown> {
   if (program.targets.length === 0) return {};
-  const inferences = choicesAmong(refs, program)?.map((focus) => new Inference(program, { ...scene, focus })) ?? [];
+  const inferences = choicesAmong(refs, program)?.map((focus) => new Inference(program, { ...context, focus })) ?? [];
   return Object.fromEntries(
     program.targets.map(({ name, initial }) => {
       const doubt = inferences.map(({ doubts }) => doubts.get(name)).find(Boolean);

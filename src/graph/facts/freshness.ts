@@ -1,6 +1,6 @@
 import { copyOf, distinct, sortedEntries } from "../../core/collections.js";
 import { isObject, type Json, own } from "../../core/json.js";
-import type { CheckReads, EntityRef, Scene, ToolCall, Verdict } from "../graph.js";
+import type { CheckReads, EntityRef, EvalContext, ToolCall, Verdict } from "../graph.js";
 import { rootOf } from "../rules/checker.js";
 import type { Program } from "../rules/program.js";
 import type { ToolShape } from "../spec.js";
@@ -25,13 +25,13 @@ interface Reading {
   isScanned?: boolean;
 }
 
-type Fresh = { kind: "fresh"; scene: Scene; restsOn?: "user" | "entities" };
+type Fresh = { kind: "fresh"; context: EvalContext; restsOn?: "user" | "entities" };
 
 const idsIn = (value: Json): string[] =>
   Array.isArray(value) || isObject(value) ? Object.values(value).flatMap(idsIn) : [idOf(value) ?? []].flat();
 
-function readingsOf({ args, paths, grounded }: Judged, program: Program, scene: Scene): Reading[] {
-  const { entities } = scene.facts;
+function readingsOf({ args, paths, grounded }: Judged, program: Program, context: EvalContext): Reading[] {
+  const { entities } = context.facts;
   const readsScores = paths.some((path) => program.derived.has(rootOf(path)));
   const all = distinct(readsScores ? [...paths, ...program.rules.flatMap((rule) => rule.paths)] : paths);
   return all.flatMap((path): Reading[] => {
@@ -47,10 +47,10 @@ function readingsOf({ args, paths, grounded }: Judged, program: Program, scene: 
     if (!own(entities, root)) return [];
     const ids = [
       ...grounded.flatMap(({ entity, id }) => (entity === root ? id : [])),
-      ...program.needs.flatMap(({ subgraph }) => own(entityIds(subgraph, scene.input), root) ?? []),
-      ...(root === "user" && scene.user ? [scene.user.id] : []),
+      ...program.needs.flatMap(({ subgraph }) => own(entityIds(subgraph, context.input), root) ?? []),
+      ...(root === "user" && context.user ? [context.user.id] : []),
     ];
-    const read = ids.length > 0 ? distinct(ids) : [latestId(scene.facts, root, scene.user?.id) ?? []].flat();
+    const read = ids.length > 0 ? distinct(ids) : [latestId(context.facts, root, context.user?.id) ?? []].flat();
     return read.map((id) => ({ type: root, id, attribute: next }));
   });
 }
@@ -86,19 +86,19 @@ function without(facts: Facts, gone: Reading[]): Facts {
 export function freshFacts(
   call: Judged,
   { program, tools }: { program: Program; tools: ToolShape[] },
-  scene: Scene,
+  context: EvalContext,
   reads: CheckReads,
 ): Fresh | Verdict {
   const fetched = new Map(reads.fetched.map((each) => [callKeyOf(each), each.ok]));
   const due = { named: new Map<string, ToolCall>(), scanned: new Map<string, ToolCall>() };
   const gone: Reading[] = [];
   let restsOn: Fresh["restsOn"];
-  for (const reading of readingsOf(call, program, scene)) {
+  for (const reading of readingsOf(call, program, context)) {
     const { type, id, isScanned } = reading;
-    const entity = trustedEntity(scene.facts, type, id);
+    const entity = trustedEntity(context.facts, type, id);
     for (const sources of entity ? sourcesOf(reading, entity, tools) : []) {
       restsOn = type === "user" ? "user" : (restsOn ?? "entities");
-      if (sources.some(({ seq }) => seq > (scene.agedSeq ?? -1))) continue;
+      if (sources.some(({ seq }) => seq > (context.agedSeq ?? -1))) continue;
       const next = sources.find((source) => !fetched.has(callKeyOf(source)));
       if (next) due[isScanned ? "scanned" : "named"].set(callKeyOf(next), { tool: next.tool, args: next.args });
       else if (isScanned && sources.every((source) => fetched.get(callKeyOf(source)))) gone.push(reading);
@@ -112,5 +112,9 @@ export function freshFacts(
   // A long session can know more of one type than a call may look up. Those that the call names are then enough.
   const calls = [...(everything.size > room ? due.named : everything).values()];
   if (calls.length > 0) return { kind: "fetch", calls };
-  return { kind: "fresh", restsOn, scene: gone.length > 0 ? { ...scene, facts: without(scene.facts, gone) } : scene };
+  return {
+    kind: "fresh",
+    restsOn,
+    context: gone.length > 0 ? { ...context, facts: without(context.facts, gone) } : context,
+  };
 }

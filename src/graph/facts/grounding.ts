@@ -1,7 +1,7 @@
 import { canonicalJson } from "../../core/canonical-json.js";
 import { own } from "../../core/json.js";
 import type { Path } from "../../core/pointer.js";
-import type { CheckReads, EntityRef, Evidence, Scene, ToolCall, Verdict } from "../graph.js";
+import type { CheckReads, EntityRef, EvalContext, Evidence, ToolCall, Verdict } from "../graph.js";
 import { witnessesOf } from "../rules/evidence.js";
 import { isTrusted } from "./facts.js";
 import type { GroundedValue } from "./grounded-arguments.js";
@@ -18,29 +18,29 @@ const nameOf = (path: Path) =>
 
 export const callKeyOf = ({ tool, args }: ToolCall) => canonicalJson([tool, args]);
 
-const isUser = (scene: Scene, type: string, id: string) => type === "user" && id === scene.user?.id;
+const isUser = (context: EvalContext, type: string, id: string) => type === "user" && id === context.user?.id;
 
 /** Why the id may not be used. A type with a refresh is asked for by its id, so it does not matter how it first came. */
 function faultOf(
-  scene: Scene,
+  context: EvalContext,
   type: string,
   id: string | undefined,
   refresh?: Refresh,
 ): "not_found" | "not_owned" | undefined {
   if (id === undefined) return "not_found";
-  if (isUser(scene, type, id)) return undefined;
-  const entity = trustedEntity(scene.facts, type, id);
+  if (isUser(context, type, id)) return undefined;
+  const entity = trustedEntity(context.facts, type, id);
   if (!entity) return "not_found";
-  return (refresh ? isOpenTo : isShownTo)(entity, scene.user?.id) ? undefined : "not_owned";
+  return (refresh ? isOpenTo : isShownTo)(entity, context.user?.id) ? undefined : "not_owned";
 }
 
 /** It is known from a source that names no owner, so it may yet turn out to be a stranger's. */
-const lacksOwner = (scene: Scene, refresh: Refresh, type: string, id: string): boolean =>
-  refresh.givesOwner && trustedEntity(scene.facts, type, id)?.owner === undefined && !isUser(scene, type, id);
+const lacksOwner = (context: EvalContext, refresh: Refresh, type: string, id: string): boolean =>
+  refresh.givesOwner && trustedEntity(context.facts, type, id)?.owner === undefined && !isUser(context, type, id);
 
 /** The same words whether the entity is a stranger's or does not exist, so that a model cannot probe for ids. */
-function notGrounded(scene: Scene, name: string, type: string, cause: string): Verdict {
-  const next = scene.user ? "" : " If it belongs to the user, they must be identified first.";
+function notGrounded(context: EvalContext, name: string, type: string, cause: string): Verdict {
+  const next = context.user ? "" : " If it belongs to the user, they must be identified first.";
   return {
     kind: "deny",
     code: "NOT_GROUNDED",
@@ -63,30 +63,30 @@ interface Wanted {
 class Freshness {
   readonly pending = new Map<string, ToolCall>();
   readonly #fetched: Map<string, boolean>;
-  readonly #scene: Scene;
+  readonly #context: EvalContext;
 
-  constructor(scene: Scene, reads: CheckReads) {
-    this.#scene = scene;
+  constructor(context: EvalContext, reads: CheckReads) {
+    this.#context = context;
     this.#fetched = new Map(reads.fetched.map((call) => [callKeyOf(call), call.ok]));
   }
 
   isFresh(refresh: Refresh | undefined, id: string): boolean {
     if (!refresh) return true;
-    const call = refreshCall(refresh, id, this.#scene);
+    const call = refreshCall(refresh, id, this.#context);
     if (call && !this.#fetched.has(callKeyOf(call))) this.pending.set(callKeyOf(call), call);
     return call !== undefined && this.#fetched.get(callKeyOf(call)) === true;
   }
 }
 
 /** The entities beyond the arguments that guards read: the user, and what a grounded entity links to. */
-function alsoRead({ readsUser, linkedTypes }: Wanted, grounded: { type: string; id?: string }[], scene: Scene) {
+function alsoRead({ readsUser, linkedTypes }: Wanted, grounded: { type: string; id?: string }[], context: EvalContext) {
   const linked = grounded.flatMap(({ type, id = "" }) => {
-    const links = trustedEntity(scene.facts, type, id)?.links;
+    const links = trustedEntity(context.facts, type, id)?.links;
     return linkedTypes.flatMap((to) =>
       (own(links, to) ?? []).filter(isTrusted).map((link) => ({ type: to, id: link.id })),
     );
   });
-  return readsUser && scene.user ? [{ type: "user", id: scene.user.id }, ...linked] : linked;
+  return readsUser && context.user ? [{ type: "user", id: context.user.id }, ...linked] : linked;
 }
 
 export function notRefreshed(type: string): Verdict {
@@ -100,13 +100,13 @@ export function tooManyFetches(tool: string): Verdict {
 }
 
 /** Refreshes, then checks each value's type, source and owner. */
-export function ground(wanted: Wanted, refreshes: Refreshes, scene: Scene, reads: CheckReads): Grounding {
-  const freshness = new Freshness(scene, reads);
+export function ground(wanted: Wanted, refreshes: Refreshes, context: EvalContext, reads: CheckReads): Grounding {
+  const freshness = new Freshness(context, reads);
   const judged = wanted.values.map(({ path, type, value }) => {
     const id = idOf(value);
     const refresh = refreshes.get(type);
-    const fault = faultOf(scene, type, id, refresh);
-    const isOwnLookUp = refresh?.tool === wanted.tool && !fault && !lacksOwner(scene, refresh, type, id ?? "");
+    const fault = faultOf(context, type, id, refresh);
+    const isOwnLookUp = refresh?.tool === wanted.tool && !fault && !lacksOwner(context, refresh, type, id ?? "");
     return {
       name: nameOf(path),
       type,
@@ -116,7 +116,7 @@ export function ground(wanted: Wanted, refreshes: Refreshes, scene: Scene, reads
     };
   });
   const sound = judged.filter(({ fault, fresh }) => fresh && !fault);
-  const others = alsoRead(wanted, sound, scene).filter(({ type, id }) => !freshness.isFresh(refreshes.get(type), id));
+  const others = alsoRead(wanted, sound, context).filter(({ type, id }) => !freshness.isFresh(refreshes.get(type), id));
   const calls = [...freshness.pending.values()];
   if (calls.length > 0 && calls.length + reads.fetched.length > MAX_FETCHES) return tooManyFetches(wanted.tool);
   if (calls.length > 0) return { kind: "fetch", calls };
@@ -126,10 +126,10 @@ export function ground(wanted: Wanted, refreshes: Refreshes, scene: Scene, reads
   const refs = new Map<string, EntityRef>();
   const evidence: Evidence[] = [];
   for (const { name, type, id, fault, fresh } of judged) {
-    if (fault || id === undefined) return notGrounded(scene, name, type, fault ?? "not_found");
+    if (fault || id === undefined) return notGrounded(context, name, type, fault ?? "not_found");
     if (!fresh) return notRefreshed(type);
     if (refs.has(`${type} ${id}`)) continue;
-    const entity = trustedEntity(scene.facts, type, id);
+    const entity = trustedEntity(context.facts, type, id);
     refs.set(`${type} ${id}`, { entity: type, id, ...(entity?.owner && { owner: entity.owner }) });
     const support = { sources: entity ? witnessesOf(entity) : ["harness"], confidence: entity?.confidence ?? 1 };
     evidence.push({ type: "grounding", name, entity: type, id, result: "grounded", ...support });

@@ -3,14 +3,14 @@ import { nearestHint } from "../../core/nearest.js";
 import { typeOfSchema } from "../cel/schema-types.js";
 import { type Checker, preview, rootOf, type Scope } from "../rules/checker.js";
 import { factTypesIn, type ListLookup, lookupsIn, type Program } from "../rules/program.js";
-import { compileRule, type Rule, type RuleDraft } from "../rules/rule.js";
+import { compileRule, type ParsedRule, type Rule } from "../rules/rule.js";
 import type { Scopes } from "../rules/scopes.js";
 import type { ToolShape } from "../spec.js";
 import type { Subgraph } from "../subgraph.js";
 import { type GroundedPlace, groundedPlaces } from "./grounded-arguments.js";
 
 /** What stands before the calls of one offered tool. */
-export interface Gate {
+export interface ToolGuards {
   tool: ToolShape;
   registered: boolean;
   groundedTypes: string[];
@@ -38,12 +38,15 @@ interface Parts {
 
 export const placeOfTool = (root: Checker, tool: ToolShape): Checker => root.under("tools", tool.index ?? tool.name);
 
-const guardedBy = (draft: RuleDraft): string[] => [draft.config.guard ?? []].flat();
+const guardedBy = (parsed: ParsedRule): string[] => [parsed.config.guard ?? []].flat();
 
 /** The entity types that a guard reads by name: the user, what the input names, and what grounded one argument. */
-export const namedTypes = (gate: Pick<Gate, "groundedTypes" | "singleTypes">, subgraph?: Subgraph): string[] => {
-  const named = [...(subgraph?.entities.keys() ?? [])].filter((type) => !gate.groundedTypes.includes(type));
-  return distinct(["user", ...named, ...gate.singleTypes]);
+export const namedTypes = (
+  guarded: Pick<ToolGuards, "groundedTypes" | "singleTypes">,
+  subgraph?: Subgraph,
+): string[] => {
+  const named = [...(subgraph?.entities.keys() ?? [])].filter((type) => !guarded.groundedTypes.includes(type));
+  return distinct(["user", ...named, ...guarded.singleTypes]);
 };
 
 function checkPlaces(places: GroundedPlace[], known: string[], at: Checker): void {
@@ -60,13 +63,13 @@ function checkPlaces(places: GroundedPlace[], known: string[], at: Checker): voi
 }
 
 /** CEL's own words for this would be "unknown variable", which does not say what to write instead. */
-function readsUnnamedEntity(draft: RuleDraft, tool: string, places: GroundedPlace[], unnamed: string[]): boolean {
-  const type = preview(draft.config.condition)
+function readsUnnamedEntity(parsed: ParsedRule, tool: string, places: GroundedPlace[], unnamed: string[]): boolean {
+  const type = preview(parsed.config.condition)
     .paths.map(rootOf)
     .find((root) => unnamed.includes(root));
   if (type === undefined) return false;
   const paths = places.filter(({ types }) => types.includes(type)).map(({ path }) => `grounded.${path.split("[")[0]}`);
-  const at = draft.at.under("condition");
+  const at = parsed.at.under("condition");
   if (paths.length > 0) at.fault(`A call of ${tool} can name more than one ${type}.`, `Write ${paths.join(" or ")}.`);
   else {
     at.fault(
@@ -77,7 +80,11 @@ function readsUnnamedEntity(draft: RuleDraft, tool: string, places: GroundedPlac
   return true;
 }
 
-function compileGate(tool: ToolShape, drafts: RuleDraft[], { subgraphs, tools, program, scopes, root }: Parts): Gate {
+function compileToolGuards(
+  tool: ToolShape,
+  parsedRules: ParsedRule[],
+  { subgraphs, tools, program, scopes, root }: Parts,
+): ToolGuards {
   const { places, unreached, type: grounded } = groundedPlaces(tool.schema, (type) => scopes.entity(type));
   checkPlaces(places, scopes.entityTypes, placeOfTool(root, tool));
   for (const path of unreached) {
@@ -95,12 +102,12 @@ function compileGate(tool: ToolShape, drafts: RuleDraft[], { subgraphs, tools, p
     args: typeOfSchema(tool.schema),
     grounded,
   });
-  const guards = drafts.map((draft) => {
-    const scope = scopeOf(draft.subgraph);
+  const guards = parsedRules.map((parsed) => {
+    const scope = scopeOf(parsed.subgraph);
     const unnamed = scopes.entityTypes.filter((type) => !Object.hasOwn(scope, type));
     return compileRule(
-      draft,
-      readsUnnamedEntity(draft, tool.name, places, unnamed) ? "untyped" : scope,
+      parsed,
+      readsUnnamedEntity(parsed, tool.name, places, unnamed) ? "untyped" : scope,
       program.derived,
     );
   });
@@ -126,7 +133,7 @@ function compileGate(tool: ToolShape, drafts: RuleDraft[], { subgraphs, tools, p
 }
 
 /** By the name of each offered tool. A guard on another tool is checked in full with the agents that offer it. */
-export function compileGates(drafts: RuleDraft[], parts: Parts): Map<string, Gate> {
+export function compileGuards(parsedRules: ParsedRule[], parts: Parts): Map<string, ToolGuards> {
   const names = parts.tools.map(({ name }) => name);
   const offered = parts.tools.filter((tool) => tool.offered);
   const requireTool = (name: string, at: Checker) => {
@@ -135,14 +142,14 @@ export function compileGates(drafts: RuleDraft[], parts: Parts): Map<string, Gat
   for (const { spec, at } of parts.subgraphs) {
     for (const [index, name] of (spec.tools ?? []).entries()) requireTool(name, at.under("tools", index));
   }
-  for (const draft of drafts) {
-    for (const name of guardedBy(draft)) requireTool(name, draft.at.under("guard"));
-    if (!offered.some(({ name }) => guardedBy(draft).includes(name))) compileRule(draft, "untyped", new Map());
+  for (const parsed of parsedRules) {
+    for (const name of guardedBy(parsed)) requireTool(name, parsed.at.under("guard"));
+    if (!offered.some(({ name }) => guardedBy(parsed).includes(name))) compileRule(parsed, "untyped", new Map());
   }
   return new Map(
     offered.map((tool) => {
-      const guards = drafts.filter((draft) => guardedBy(draft).includes(tool.name));
-      return [tool.name, compileGate(tool, guards, parts)];
+      const guards = parsedRules.filter((parsed) => guardedBy(parsed).includes(tool.name));
+      return [tool.name, compileToolGuards(tool, guards, parts)];
     }),
   );
 }

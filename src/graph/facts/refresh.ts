@@ -4,7 +4,7 @@ import { nearestHint } from "../../core/nearest.js";
 import { type Expression, Unknown } from "../cel/expression.js";
 import { typeOfSchema } from "../cel/schema-types.js";
 import { objectType, STRING } from "../cel/types.js";
-import type { Scene, ToolCall } from "../graph.js";
+import type { EvalContext, ToolCall } from "../graph.js";
 import { preview } from "../rules/checker.js";
 import type { Scopes } from "../rules/scopes.js";
 import type { ToolShape } from "../spec.js";
@@ -72,8 +72,8 @@ export function compileRefreshes(subgraphs: Subgraph[], tools: ToolShape[], scop
 }
 
 /** Undefined when an argument is unknown. */
-export function refreshCall({ tool, args }: Refresh, id: string, scene: Scene): ToolCall | undefined {
-  const variables = { id, user: scene.user, facts: factsView(scene.facts, []) };
+export function refreshCall({ tool, args }: Refresh, id: string, context: EvalContext): ToolCall | undefined {
+  const variables = { id, user: context.user, facts: factsView(context.facts, []) };
   const values: JsonObject = {};
   for (const [name, expression] of args) {
     const value = expression.evaluate(variables);

@@ -3,8 +3,8 @@ import { type JsonObject, own } from "../../core/json.js";
 import { Unknown, valueAtDotted } from "../cel/expression.js";
 import { BOOL, listType, NUMBER, objectType, STRING } from "../cel/types.js";
 import { missingFields, unknown } from "../cel/values.js";
-import type { GraphReads, Scene } from "../graph.js";
-import { sceneIn } from "../graph.js";
+import type { EvalContext, GraphReads } from "../graph.js";
+import { evalContextIn } from "../graph.js";
 import type { Subgraph } from "../subgraph.js";
 import type { DeclaredTraversal } from "./compile.js";
 import type { GivenTraversal } from "./config.js";
@@ -47,12 +47,12 @@ export function traversalReads(asked: AskedTraversal[], answers: Traversal[] = [
   return reads;
 }
 
-const answerOf = (scene: Scene, subgraph: Subgraph, key: string) =>
-  own(own(scene.reads?.traversals, subgraph.spec.name), key);
+const answerOf = (context: EvalContext, subgraph: Subgraph, key: string) =>
+  own(own(context.reads?.traversals, subgraph.spec.name), key);
 
 /** What rules read. With no path, `hops` is one beyond the limit, so that `hops <= 3` is plainly false. */
-export function traversalView(scene: Scene, subgraph: Subgraph, { key, entity, search }: DeclaredTraversal) {
-  const answer = answerOf(scene, subgraph, key);
+export function traversalView(context: EvalContext, subgraph: Subgraph, { key, entity, search }: DeclaredTraversal) {
+  const answer = answerOf(context, subgraph, key);
   if (!answer) return missingFields([key, ...(subgraph.entities.get(entity)?.paths ?? [])]);
   const view = { pattern: "", pattern_score: 0, ...answer, hops: answer.hops ?? search.maxHops + 1 };
   if (answer.found !== null) return view;
@@ -67,14 +67,14 @@ export function traversalValues(
   path: string,
 ): JsonObject | undefined {
   const key = path.split(".", 2).join(".");
-  const answer = answerOf(sceneIn(variables), subgraph, key);
+  const answer = answerOf(evalContextIn(variables), subgraph, key);
   if (!answer || valueAtDotted(variables, key) instanceof Unknown) return undefined;
   const known = Object.entries(answer).filter(([, value]) => value !== null);
   return Object.fromEntries(known.map(([field, value]) => [`${key}.${field}`, value]));
 }
 
 /** The answer that a rule test stands in for the store's. */
-export function rehearsedTraversal({
+export function simulatedTraversal({
   hops,
   path_score,
   cut_short = false,

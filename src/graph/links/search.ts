@@ -6,7 +6,7 @@ export const HUB_NEIGHBOURS = 50;
 export const HOP_FACTOR = 0.9;
 
 /** The graph as one search may see it: of its link types, and as known at its position and time. */
-export interface Terrain {
+export interface LinkView {
   /** The strongest weight to each neighbour. Undefined for a hub. */
   neighbours(node: number): Promise<Map<number, number> | undefined>;
   /** The strongest weight between two nodes, hubs or not. 0 when no link joins them. */
@@ -28,37 +28,37 @@ interface Finding {
   isCut: boolean;
 }
 
-interface Visit {
+interface Reached {
   node: number;
   hops: number;
   score: number;
-  from?: Visit;
+  from?: Reached;
 }
 
-function pathTo(last: Visit): Path {
+function pathTo(last: Reached): Path {
   const nodes: number[] = [];
-  for (let visit: Visit | undefined = last; visit; visit = visit.from) nodes.unshift(visit.node);
+  for (let visit: Reached | undefined = last; visit; visit = visit.from) nodes.unshift(visit.node);
   return { nodes, score: last.score };
 }
 
 /** A pattern may be old, or from another program, so its path counts only if each link and the mark are there. */
-async function confirm(terrain: Terrain, hub: Visit, onward: number[]): Promise<Path | undefined> {
+async function confirm(view: LinkView, hub: Reached, onward: number[]): Promise<Path | undefined> {
   const path = pathTo(hub);
   let at = hub.node;
   for (const node of onward) {
-    const weight = path.nodes.includes(node) ? 0 : await terrain.weight(at, node);
+    const weight = path.nodes.includes(node) ? 0 : await view.weight(at, node);
     if (weight === 0) return undefined;
     path.nodes.push(node);
     path.score *= weight * HOP_FACTOR;
     at = node;
   }
-  return (await terrain.marked([at])).size > 0 ? path : undefined;
+  return (await view.marked([at])).size > 0 ? path : undefined;
 }
 
-async function consultPatterns(terrain: Terrain, hubs: Map<number, Visit>, search: Search, finding: Finding) {
-  const met = (await terrain.patterns([...hubs.keys()])).map((each) => ({
+async function consultPatterns(view: LinkView, hubs: Map<number, Reached>, search: Search, finding: Finding) {
+  const met = (await view.patterns([...hubs.keys()])).map((each) => ({
     ...each,
-    hub: hubs.get(each.entity) as Visit,
+    hub: hubs.get(each.entity) as Reached,
   }));
   met.sort((a, b) => a.evidence.length - b.evidence.length || b.hub.score - a.hub.score);
   for (const { hub, name, score, mark, evidence } of met) {
@@ -68,7 +68,7 @@ async function consultPatterns(terrain: Terrain, hubs: Map<number, Visit>, searc
     }
     const mostHops = finding.path ? finding.path.nodes.length - 2 : search.maxHops;
     if (mark !== search.mark || hub.hops + evidence.length > mostHops) continue;
-    finding.path = (await confirm(terrain, hub, evidence)) ?? finding.path;
+    finding.path = (await confirm(view, hub, evidence)) ?? finding.path;
   }
 }
 
@@ -76,25 +76,25 @@ async function consultPatterns(terrain: Terrain, hubs: Map<number, Visit>, searc
  * Breadth first, to the nearest marked node, and among paths of that length by the one with the best score. Its bounds
  * are counts and never time, so the same graph gives the same answer on any machine, with a warm cache or a cold one.
  */
-export async function searchFrom(start: number, search: Search, terrain: Terrain): Promise<Finding> {
+export async function searchFrom(start: number, search: Search, view: LinkView): Promise<Finding> {
   const finding: Finding = { isCut: false };
-  let layer: Visit[] = [{ node: start, hops: 0, score: 1 }];
+  let layer: Reached[] = [{ node: start, hops: 0, score: 1 }];
   const seen = new Map(layer.map((visit) => [visit.node, visit]));
   for (let hops = 0; layer.length > 0; hops++) {
-    const marked = await terrain.marked(layer.map(({ node }) => node));
+    const marked = await view.marked(layer.map(({ node }) => node));
     const [best] = layer.filter(({ node }) => marked.has(node)).sort((a, b) => b.score - a.score);
     if (best) return { ...finding, path: pathTo(best) };
     // With a path through a hub in hand, only a shorter one is worth another layer.
     if (hops >= (finding.path ? finding.path.nodes.length - 2 : search.maxHops)) break;
 
-    const next: Visit[] = [];
-    const hubs = new Map<number, Visit>();
+    const next: Reached[] = [];
+    const hubs = new Map<number, Reached>();
     for (const from of layer) {
       if (seen.size > search.maxEntities) {
         finding.isCut = true;
         break;
       }
-      const neighbours = await terrain.neighbours(from.node);
+      const neighbours = await view.neighbours(from.node);
       if (!neighbours) hubs.set(from.node, from);
       for (const [node, weight] of neighbours ?? []) {
         const visit = { node, hops: hops + 1, score: from.score * weight * HOP_FACTOR, from };
@@ -107,11 +107,11 @@ export async function searchFrom(start: number, search: Search, terrain: Terrain
     }
     if (hubs.size > 0) {
       finding.isCut = true;
-      await consultPatterns(terrain, hubs, search, finding);
+      await consultPatterns(view, hubs, search, finding);
     }
     layer = next;
   }
   // Where nothing has the mark, nothing can have been missed.
-  if (finding.isCut && !finding.path) finding.isCut = await terrain.hasMarked();
+  if (finding.isCut && !finding.path) finding.isCut = await view.hasMarked();
   return finding;
 }

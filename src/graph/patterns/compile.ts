@@ -6,7 +6,7 @@ import { NUMBER, type ValueType } from "../cel/types.js";
 import { parseAction } from "../rules/actions.js";
 import type { Checker, Scope } from "../rules/checker.js";
 import { readsClock } from "../rules/checker.js";
-import type { RuleDraft } from "../rules/rule.js";
+import type { ParsedRule } from "../rules/rule.js";
 import type { Subgraph } from "../subgraph.js";
 import type { PatternConfig } from "./config.js";
 import type { Pattern } from "./judge.js";
@@ -66,7 +66,7 @@ function compilePattern(config: PatternConfig, subgraph: Subgraph, scope: Scope,
 }
 
 /** A pattern is a rule whose condition spans requests, so actions, priorities and unknowns work alike for both. */
-export function draftPatterns(subgraph: Subgraph, input: ValueType): RuleDraft[] {
+export function parsePatterns(subgraph: Subgraph, input: ValueType): ParsedRule[] {
   const { name: subgraphName, rules = [], patterns = [] } = subgraph.spec;
   const names = new Set(rules.map(({ name }) => name));
   const scope = { input, hour_of_day: NUMBER, day_of_week: NUMBER };

@@ -3,12 +3,12 @@ import { iso } from "../../core/time.js";
 import { type Expression, Unknown } from "../cel/expression.js";
 import { missingFields } from "../cel/values.js";
 import { temporalWeight } from "../edges/weights.js";
-import type { GraphRequest, Scene } from "../graph.js";
-import { sceneIn } from "../graph.js";
+import type { EvalContext, GraphRequest } from "../graph.js";
+import { evalContextIn } from "../graph.js";
 import type { Subgraph } from "../subgraph.js";
 import { entityIds, eventTime } from "../subgraph.js";
 import { type Match, type SequenceQuery, type Shape, stepVariables } from "./sequence.js";
-import type { PatternMark } from "./trail.js";
+import type { StepMatch } from "./state.js";
 
 export interface Pattern {
   /** Names its state. Other steps make another pattern, which starts afresh. */
@@ -39,7 +39,7 @@ function variablesOf({ subgraph, timezone }: Pattern, { input, timestamp }: Requ
 }
 
 /** Of the session's patterns, those with a step that this request fits or may end. */
-export function patternMarks(patterns: Pattern[], request: Request): PatternMark[] {
+export function stepMatches(patterns: Pattern[], request: Request): StepMatch[] {
   return patterns.flatMap((pattern) => {
     if (pattern.entity !== undefined || !pattern.remembers) return [];
     const { time, variables } = variablesOf(pattern, request);
@@ -62,8 +62,8 @@ export function sequenceQueries(patterns: Pattern[], request: Request): Sequence
   });
 }
 
-const matchOf = ({ key, entity }: Pattern, scene: Scene): Match | undefined =>
-  own(entity === undefined ? scene.patterns : scene.reads?.patterns, key);
+const matchOf = ({ key, entity }: Pattern, context: EvalContext): Match | undefined =>
+  own(entity === undefined ? context.patterns : context.reads?.patterns, key);
 
 /** The condition of a pattern's rule. */
 export function patternCondition(pattern: Pattern): Expression {
@@ -73,11 +73,11 @@ export function patternCondition(pattern: Pattern): Expression {
     source: pattern.words,
     evaluate(variables) {
       if (!pattern.remembers) return last.evaluate(variables);
-      const scene = sceneIn(variables);
-      const match = matchOf(pattern, scene);
+      const context = evalContextIn(variables);
+      const match = matchOf(pattern, context);
       if (match) return !match.cooling && last.evaluate(variables);
       if (entity === undefined || last.evaluate(variables) === false) return false;
-      const isNamed = Object.hasOwn(entityIds(subgraph, scene.input), entity);
+      const isNamed = Object.hasOwn(entityIds(subgraph, context.input), entity);
       return isNamed ? false : missingFields(subgraph.entities.get(entity)?.paths ?? []);
     },
   };
@@ -85,13 +85,13 @@ export function patternCondition(pattern: Pattern): Expression {
 
 /** It would have fired, but for its cooldown. */
 export function isCooling(pattern: Pattern, variables: Record<string, unknown>): boolean {
-  const cooling = matchOf(pattern, sceneIn(variables))?.cooling === true;
+  const cooling = matchOf(pattern, evalContextIn(variables))?.cooling === true;
   return cooling && !(pattern.last.evaluate(variables) instanceof Unknown);
 }
 
 /** The requests that made up the match, each with the weight of the temporal edge from the one before. */
-export function patternEvidence(pattern: Pattern, scene: Scene): JsonObject {
-  const times = matchOf(pattern, scene)?.times;
+export function patternEvidence(pattern: Pattern, context: EvalContext): JsonObject {
+  const times = matchOf(pattern, context)?.times;
   const matched = times?.map((time, at): JsonObject => {
     const before = times[at - 1];
     return {

@@ -33,14 +33,14 @@ export interface SequenceQuery {
   fits: boolean;
 }
 
-interface Happening {
+interface TimedInput {
   time: number;
   input: JsonObject;
 }
 
 export const lengthOf = ({ times }: Shape): number => times.reduce((sum, count) => sum + count);
 
-export const stepVariables = ({ time, input }: Happening, timezone: string | undefined) => ({
+export const stepVariables = ({ time, input }: TimedInput, timezone: string | undefined) => ({
   input,
   ...(timezone !== undefined && localTime(time, timezone)),
 });

@@ -5,11 +5,11 @@ import type { Graph, GraphRequest } from "../graph.js";
 import { preview } from "../rules/checker.js";
 import type { NewEvent } from "../store.js";
 import { type Match, matchSequence, type SequenceQuery, stepVariables } from "./sequence.js";
-import { extendTrail } from "./state.js";
+import { extendPatternState } from "./state.js";
 
 /** Plays a rule test's `earlier` requests and then its own, as one session, with memory in place of the store. */
-export function rehearse(graph: Graph, { earlier = [] }: RuleTestConfig, request: GraphRequest) {
-  const time = graph.query(request)?.events[0]?.event.time ?? graph.patternMarks(request)[0]?.time ?? request.timestamp;
+export function simulatePatterns(graph: Graph, { earlier = [] }: RuleTestConfig, request: GraphRequest) {
+  const time = graph.query(request)?.events[0]?.event.time ?? graph.stepMatches(request)[0]?.time ?? request.timestamp;
   const before = earlier.map(({ input, ago = "" }) => ({ input, timestamp: time - (parseDuration(ago) ?? 0) }));
   const events: NewEvent[] = [];
   const firings = new Map<string, number[]>();
@@ -31,10 +31,10 @@ export function rehearse(graph: Graph, { earlier = [] }: RuleTestConfig, request
     return { times };
   }
 
-  let session: ReturnType<typeof extendTrail> = {};
+  let session: ReturnType<typeof extendPatternState> = {};
   let sequences: (Match | null)[] | undefined;
   for (const each of [...before, request]) {
-    session = extendTrail(session.trail, graph.patternMarks(each));
+    session = extendPatternState(session.trail, graph.stepMatches(each));
     const query = graph.query({ ...each, eventKey: "test" });
     const now = query?.events.map(({ event }) => event) ?? [];
     sequences = query?.sequences?.map((sequence) => answer(sequence, now) as Match | null);

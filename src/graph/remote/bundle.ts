@@ -3,7 +3,7 @@ import { canonicalJson } from "../../core/canonical-json.js";
 import { sortedEntries } from "../../core/collections.js";
 import { derivedUuid, hashOf } from "../../core/hash.js";
 import { own } from "../../core/json.js";
-import { type EvidenceEdge, edgeShape, withCitations } from "../citations/edges-file.js";
+import { type CitationEdge, edgeShape, withCitations } from "../citations/edges-file.js";
 import { type SubgraphConfig, subgraphConfig } from "../config.js";
 import { listGraph } from "../edges/edges.js";
 import { resolveSubgraph } from "../spec.js";
@@ -15,7 +15,7 @@ export const definitionShape = z.strictObject({ subgraph: subgraphConfig, eviden
 export const subgraphUuid = (name: string): string => derivedUuid("subgraph", name);
 
 /** It holds no time or path, so the same rules always give the same bytes. */
-export function bundleOf(name: string, config: SubgraphConfig, edges: EvidenceEdge[]): Bundle {
+export function bundleOf(name: string, config: SubgraphConfig, edges: CitationEdge[]): Bundle {
   const { spec, lists } = resolveSubgraph(name, config);
   const { name: _name, lists: hashes, ...rest } = spec;
   const values = hashes && Object.fromEntries(sortedEntries(hashes).map(([list, hash]) => [list, own(lists, hash)]));

@@ -1,7 +1,7 @@
 import type { Json } from "../../core/json.js";
 import { Unknown } from "../cel/expression.js";
 import { equal } from "../cel/values.js";
-import type { Conflict, Evaluation, Evidence, Scene } from "../graph.js";
+import type { Conflict, EvalContext, Evaluation, Evidence } from "../graph.js";
 import { isCooling } from "../patterns/judge.js";
 import { decide, strictest } from "./decide.js";
 import { ruleEvidence } from "./evidence.js";
@@ -35,8 +35,8 @@ function evidenceOf(inference: Inference, { rule, value, doubt }: Firing, winner
   return evidence;
 }
 
-export function evaluate(program: Program, scene: Scene, without?: readonly string[]): Evaluation {
-  const inference = new Inference(program, scene, without);
+export function evaluate(program: Program, context: EvalContext, without?: readonly string[]): Evaluation {
+  const inference = new Inference(program, context, without);
   const { bands, textRules } = program;
   const decided = bands && decide(bands, program.decisionRules, inference);
   const evaluation: Evaluation = { output: inference.output, evidence: [], conflicts: [] };
@@ -49,7 +49,7 @@ export function evaluate(program: Program, scene: Scene, without?: readonly stri
   for (const [name, firings] of inference.firings) {
     const target = program.derived.get(name);
     if (target?.weighs)
-      evaluation.evidence.push(...weightedEvidence(name, firings, Number(inference.output[name]), scene));
+      evaluation.evidence.push(...weightedEvidence(name, firings, Number(inference.output[name]), context));
     else if (target?.kind === "score") report(name, firings);
     else report(name, firings, (values) => (bands && name === "decision" ? strictest(bands, values) : null));
   }
@@ -64,7 +64,7 @@ export function evaluate(program: Program, scene: Scene, without?: readonly stri
     if (typeof reply === "string") evaluation.reply = reply;
     if (typeof handOver === "string") evaluation.handOver = handOver;
   }
-  for (const rule of scene.patterns || scene.reads?.patterns ? program.rules : []) {
+  for (const rule of context.patterns || context.reads?.patterns ? program.rules : []) {
     const frame = rule.pattern && inference.frame(rule.subgraph, rule.reads, inference.output);
     if (!rule.pattern || !frame || !isCooling(rule.pattern, frame.variables)) continue;
     evaluation.evidence.push({ ...ruleEvidence(rule, frame, undefined), result: "cooling_down" });
@@ -78,9 +78,9 @@ export function evaluate(program: Program, scene: Scene, without?: readonly stri
   return evaluation;
 }
 
-export function quietRules(program: Program, scene: Scene): Evidence[] {
-  const heard = new Set(evaluate(program, scene).evidence.map(({ uuid }) => uuid));
-  const inference = new Inference(program, scene);
+export function quietRules(program: Program, context: EvalContext): Evidence[] {
+  const heard = new Set(evaluate(program, context).evidence.map(({ uuid }) => uuid));
+  const inference = new Inference(program, context);
   const world = {
     ...Object.fromEntries(program.targets.map(({ name, initial }) => [name, initial])),
     ...inference.output,

@@ -5,7 +5,7 @@ import { Unknown, valueAtDotted } from "../cel/expression.js";
 import { toJson } from "../cel/values.js";
 import { type Entity, isTrusted, type Support } from "../facts/facts.js";
 import type { Evidence } from "../graph.js";
-import { sceneIn } from "../graph.js";
+import { evalContextIn } from "../graph.js";
 import { traversalValues } from "../links/reads.js";
 import { patternEvidence } from "../patterns/judge.js";
 import type { Subgraph } from "../subgraph.js";
@@ -79,7 +79,7 @@ export function ruleEvidence(rule: Rule, frame: Frame, doubt: Unknown | undefine
     priority: rule.priority,
     ...seenIn(frame, rule.subgraph, rule.paths),
     ...(doubt && doubtOf(doubt)),
-    ...(rule.pattern && patternEvidence(rule.pattern, sceneIn(frame.variables))),
+    ...(rule.pattern && patternEvidence(rule.pattern, evalContextIn(frame.variables))),
     ...(cited && { cites: cited.map((passage) => ({ ...passage, text: clip(passage.text, MAX_QUOTE_LENGTH) })) }),
   };
 }

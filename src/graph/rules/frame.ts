@@ -3,8 +3,8 @@ import { Unknown } from "../cel/expression.js";
 import { missingFields, Timestamp } from "../cel/values.js";
 import type { Entity } from "../facts/facts.js";
 import { entityView, factsView, latestId, trustedEntity } from "../facts/views.js";
-import type { Scene } from "../graph.js";
-import { SCENE } from "../graph.js";
+import type { EvalContext } from "../graph.js";
+import { EVAL_CONTEXT } from "../graph.js";
 import { traversalView } from "../links/reads.js";
 import { listValueOf } from "../reads.js";
 import { entityIds, type Subgraph } from "../subgraph.js";
@@ -19,17 +19,21 @@ export interface Frame {
   unanswered?: Unknown;
 }
 
-export function openFrame(scene: Scene, subgraph: Subgraph | undefined, factTypes: string[] | undefined): Frame {
-  const clock = subgraph && own(scene.reads?.clocks, subgraph.spec.name);
+export function openFrame(
+  context: EvalContext,
+  subgraph: Subgraph | undefined,
+  factTypes: string[] | undefined,
+): Frame {
+  const clock = subgraph && own(context.reads?.clocks, subgraph.spec.name);
   const variables: Frame["variables"] = {
-    input: scene.input,
-    now: new Timestamp(scene.now),
+    input: context.input,
+    now: new Timestamp(context.now),
     hour_of_day: clock?.hour_of_day,
     day_of_week: clock?.day_of_week,
-    [SCENE]: scene,
+    [EVAL_CONTEXT]: context,
   };
-  if (factTypes) variables.facts = factsView(scene.facts, factTypes);
-  const answer = subgraph && own(scene.reads?.remote, subgraph.spec.name);
+  if (factTypes) variables.facts = factsView(context.facts, factTypes);
+  const answer = subgraph && own(context.reads?.remote, subgraph.spec.name);
   const unanswered = answer && "failure" in answer ? new Unknown([], answer.failure) : undefined;
   return { variables, entities: new Map(), unanswered };
 }
@@ -37,15 +41,15 @@ export function openFrame(scene: Scene, subgraph: Subgraph | undefined, factType
 /** Makes `type` the name of the entity `id`. `named` is the id that the input gave, which the features are of. */
 export function addEntity(
   frame: Frame,
-  scene: Scene,
+  context: EvalContext,
   subgraph: Subgraph | undefined,
   { type, id, named }: { type: string; id: string | undefined; named: string | undefined },
 ): void {
-  const entity = id === undefined ? undefined : trustedEntity(scene.facts, type, id);
+  const entity = id === undefined ? undefined : trustedEntity(context.facts, type, id);
   const view: Record<string, unknown> = id === undefined ? {} : entityView(id, entity);
-  const isUser = type === "user" && id === scene.user?.id;
-  if (isUser && scene.user) view.consent = scene.user.consent;
-  const read = subgraph && own(scene.reads?.features, subgraph.spec.name);
+  const isUser = type === "user" && id === context.user?.id;
+  if (isUser && context.user) view.consent = context.user.consent;
+  const read = subgraph && own(context.reads?.features, subgraph.spec.name);
   for (const { key, name, query, whenEmpty } of subgraph?.features ?? []) {
     if (query.entity !== type) continue;
     const value = own(read, key);
@@ -56,7 +60,7 @@ export function addEntity(
   for (const each of subgraph?.traversals ?? []) {
     if (!subgraph || each.entity !== type) continue;
     const isOfAnother = named !== undefined && id !== named && !isUser;
-    view[each.name] = isOfAnother ? missingFields([each.key]) : traversalView(scene, subgraph, each);
+    view[each.name] = isOfAnother ? missingFields([each.key]) : traversalView(context, subgraph, each);
   }
   frame.variables[type] = view;
   frame.entities.set(type, entity);
@@ -85,18 +89,21 @@ export function addLists(
  * For rules and bands. A type's name stands for the entity that the input names, or else the one that the call in hand
  * acts on, or else the last that was seen.
  */
-export function ruleFrame({ subgraph, entities, factTypes, lookups }: Needs, scene: Scene): Frame {
-  const frame = openFrame(scene, subgraph, factTypes);
-  const ids = entityIds(subgraph, scene.input);
-  const userId = scene.user?.id;
+export function ruleFrame({ subgraph, entities, factTypes, lookups }: Needs, context: EvalContext): Frame {
+  const frame = openFrame(context, subgraph, factTypes);
+  const ids = entityIds(subgraph, context.input);
+  const userId = context.user?.id;
   for (const type of entities) {
     const named = own(ids, type);
     const id =
-      (type === "user" ? userId : undefined) ?? named ?? own(scene.focus, type) ?? latestId(scene.facts, type, userId);
-    addEntity(frame, scene, subgraph, { type, id, named });
+      (type === "user" ? userId : undefined) ??
+      named ??
+      own(context.focus, type) ??
+      latestId(context.facts, type, userId);
+    addEntity(frame, context, subgraph, { type, id, named });
   }
   if (lookups.length > 0) {
-    const hits = scene.reads?.hits?.filter((hit) => hit.subgraph === subgraph.spec.name);
+    const hits = context.reads?.hits?.filter((hit) => hit.subgraph === subgraph.spec.name);
     addLists(frame, lookups, ({ list }, value) => hits?.find((hit) => hit.list === list && hit.value === value)?.hit);
   }
   return frame;

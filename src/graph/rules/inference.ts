@@ -3,7 +3,7 @@ import type { Json, JsonObject } from "../../core/json.js";
 import { withinBudget } from "../cel/budget.js";
 import { Unknown } from "../cel/expression.js";
 import { equal, mergeUnknown } from "../cel/values.js";
-import type { Scene } from "../graph.js";
+import type { EvalContext } from "../graph.js";
 import type { Subgraph } from "../subgraph.js";
 import { type Frame, ruleFrame } from "./frame.js";
 import { conclusionOutcomes, distinctValues, type Firing, type Outcomes, scoreOutcomes } from "./outcomes.js";
@@ -30,8 +30,8 @@ export class Inference {
   readonly #frames: Frame[];
   readonly #without: readonly string[] | undefined;
 
-  constructor(program: Program, scene: Scene, without?: readonly string[]) {
-    this.#frames = program.needs.map((needs) => ruleFrame(needs, scene));
+  constructor(program: Program, context: EvalContext, without?: readonly string[]) {
+    this.#frames = program.needs.map((needs) => ruleFrame(needs, context));
     this.#without = without;
     for (const target of program.targets) this.#settle(target);
   }

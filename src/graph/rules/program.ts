@@ -9,9 +9,9 @@ import {
   compileRule,
   declareTargets,
   inDependencyOrder,
+  type ParsedRule,
   placeOfAction,
   type Rule,
-  type RuleDraft,
   type Target,
 } from "./rule.js";
 import type { Scopes } from "./scopes.js";
@@ -98,12 +98,12 @@ function declareIdleScores(subgraphs: Subgraph[], derived: Map<string, Target>, 
 
 const expressionsOf = ({ condition, value }: Rule) => (value ? [condition, value] : [condition]);
 
-export function compileProgram(subgraphs: Subgraph[], drafts: RuleDraft[], scopes: Scopes): Program {
-  const derived = declareTargets(drafts, scopes);
+export function compileProgram(subgraphs: Subgraph[], parsedRules: ParsedRule[], scopes: Scopes): Program {
+  const derived = declareTargets(parsedRules, scopes);
   declareIdleScores(subgraphs, derived, scopes);
   declareWeightedScores(subgraphs, derived, scopes);
   const scopeOf = subgraphs.map((subgraph) => scopes.of(subgraph, scopes.entityTypes));
-  const rules = drafts.map((draft) => compileRule(draft, scopeOf[draft.subgraph.index] ?? {}, derived));
+  const rules = parsedRules.map((parsed) => compileRule(parsed, scopeOf[parsed.subgraph.index] ?? {}, derived));
   for (const rule of rules) {
     if ("target" in rule.action) derived.get(rule.action.target)?.rules.push(rule);
     checkLookups(rule.subgraph, rule.condition, rule.at.under("condition"));

@@ -7,9 +7,9 @@ import { parseInstant } from "../../core/time.js";
 import type { Path } from "../../project/problem.js";
 import { confidenceConfig, type RuleTestConfig } from "../config.js";
 import { type Claim, mergeClaims, NO_FACTS } from "../facts/facts.js";
-import type { CheckReads, Evidence, Graph, GraphReads, Scene, ToolCall, Verdict } from "../graph.js";
-import { rehearsedTraversal } from "../links/reads.js";
-import { rehearse } from "../patterns/simulate.js";
+import type { CheckReads, EvalContext, Evidence, Graph, GraphReads, ToolCall, Verdict } from "../graph.js";
+import { simulatedTraversal } from "../links/reads.js";
+import { simulatePatterns } from "../patterns/simulate.js";
 import type { Lookup } from "../store.js";
 
 interface RuleTestResult {
@@ -41,7 +41,7 @@ function coverageOf(graph: Graph, subgraph: string, test: RuleTestConfig, faults
 function readsOf(graph: Graph, subgraph: string, test: RuleTestConfig, time: number, isHit: IsHit, faults: string[]) {
   const request = { input: test.input ?? {}, timestamp: time, eventKey: "test" };
   const query = graph.query(request);
-  const { patterns, sequences } = rehearse(graph, test, request);
+  const { patterns, sequences } = simulatePatterns(graph, test, request);
   const coverage = coverageOf(graph, subgraph, test, faults);
   const overNoRows = query?.events.map(({ features }) =>
     features.map(({ kind }) => (["count", "distinct", "sum"].includes(kind) ? 0 : null)),
@@ -54,7 +54,7 @@ function readsOf(graph: Graph, subgraph: string, test: RuleTestConfig, time: num
       hits: query.lookups.map(isHit),
       sequences,
       coverage,
-      traversals: query.traversals?.map(({ key }) => rehearsedTraversal(own(test.traversals, key))),
+      traversals: query.traversals?.map(({ key }) => simulatedTraversal(own(test.traversals, key))),
     });
   for (const key of Object.keys(test.traversals ?? {})) {
     if (query?.traversals?.some((asked) => asked.key === key)) continue;
@@ -82,10 +82,15 @@ function claimsOf({ facts = [] }: RuleTestConfig): Claim[] {
 }
 
 /** No tool runs: the test's facts stand for what a refresh would return. */
-function verdictOf(graph: Graph, call: ToolCall, scene: Scene, isHit: IsHit): Extract<Verdict, { evidence: unknown }> {
+function verdictOf(
+  graph: Graph,
+  call: ToolCall,
+  context: EvalContext,
+  isHit: IsHit,
+): Extract<Verdict, { evidence: unknown }> {
   const reads: CheckReads = { fetched: [], hits: [] };
   for (;;) {
-    const verdict = graph.check(call, scene, reads);
+    const verdict = graph.check(call, context, reads);
     if (verdict.kind === "fetch") reads.fetched.push(...verdict.calls.map((each) => ({ ...each, ok: true })));
     else if (verdict.kind === "lookup")
       reads.hits.push(...verdict.lookups.map((each) => ({ ...each, hit: isHit(each) })));
@@ -126,7 +131,7 @@ function faultsOf(graph: Graph, subgraph: string, test: RuleTestConfig, lists: R
   const time = parseInstant(test.time) ?? DEFAULT_TIME;
   const isHit: IsHit = ({ list, hash, value }) =>
     [own(test.lists, list), own(lists, hash)].some((values) => values?.some((each) => String(each) === value));
-  const scene: Scene = {
+  const context: EvalContext = {
     input,
     timestamp: time,
     now: time,
@@ -134,7 +139,7 @@ function faultsOf(graph: Graph, subgraph: string, test: RuleTestConfig, lists: R
     ...readsOf(graph, subgraph, test, time, isHit, faults),
     facts: mergeClaims(NO_FACTS, [...graph.claimsFromInput(input), ...claimsOf(test)], { id: "test", at: time }),
   };
-  const { output, evidence } = graph.evaluate(scene);
+  const { output, evidence } = graph.evaluate(context);
   const wanted: Record<string, Json | undefined> = {
     decision: expect.decision,
     ...expect.scores,
@@ -144,7 +149,7 @@ function faultsOf(graph: Graph, subgraph: string, test: RuleTestConfig, lists: R
     const [expected, got] = [value, own(output, name)].map(canonicalJson);
     if (value !== undefined && expected !== got) faults.push(`Expected ${name} to be ${expected}, but it is ${got}.`);
   }
-  const verdict = call && verdictOf(graph, { tool: call.tool, args: call.args ?? {} }, scene, isHit);
+  const verdict = call && verdictOf(graph, { tool: call.tool, args: call.args ?? {} }, context, isHit);
   const reason = verdict?.kind === "deny" ? verdict.reason : "";
   if (!verdict && (expect.call || expect.reason))
     faults.push("The test expects something of a call, but has no `call`.");

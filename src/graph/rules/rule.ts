@@ -13,7 +13,7 @@ import { type Checker, isBuiltIn, preview, rootOf, type Scope } from "./checker.
 import type { Scopes } from "./scopes.js";
 
 /** A rule whose action is read, and whose expressions are not yet compiled. */
-export interface RuleDraft {
+export interface ParsedRule {
   uuid: string;
   name: string;
   priority: number;
@@ -25,7 +25,7 @@ export interface RuleDraft {
   pattern?: Pattern;
 }
 
-export interface Rule extends RuleDraft {
+export interface Rule extends ParsedRule {
   condition: Expression;
   /** A score's amount, or a conclusion's value. */
   value?: Expression;
@@ -45,11 +45,11 @@ export interface Target {
   weighs?: string;
 }
 
-export const placeOfAction = ({ at, pattern }: RuleDraft): Checker => at.under(pattern ? "trigger_action" : "action");
+export const placeOfAction = ({ at, pattern }: ParsedRule): Checker => at.under(pattern ? "trigger_action" : "action");
 
 const INITIAL: Partial<Record<ValueType["kind"], Json>> = { number: 0, string: "", bool: false, list: [] };
 
-export function draftRules(subgraph: Subgraph): RuleDraft[] {
+export function parseRules(subgraph: Subgraph): ParsedRule[] {
   const names = new Set<string>();
   return (subgraph.spec.rules ?? []).flatMap((config, index) => {
     const at = subgraph.at.under("rules", index);
@@ -68,13 +68,13 @@ export function draftRules(subgraph: Subgraph): RuleDraft[] {
 }
 
 /** Finds the scores and conclusions, and puts their types in `scopes`. Their rules are added once compiled. */
-export function declareTargets(drafts: RuleDraft[], scopes: Scopes): Map<string, Target> {
+export function declareTargets(parsedRules: ParsedRule[], scopes: Scopes): Map<string, Target> {
   const targets = new Map<string, Target>();
   const types = new Map<string, ValueType>();
-  for (const draft of drafts) {
-    const { action } = draft;
+  for (const parsed of parsedRules) {
+    const { action } = parsed;
     if (!("target" in action)) continue;
-    const at = placeOfAction(draft);
+    const at = placeOfAction(parsed);
     const { target: name, kind } = action;
     // Types from the expression alone, so that `initial` is the same when a stored graph is compiled unchecked.
     const type = kind === "score" ? NUMBER : preview(action.source).type;
@@ -105,17 +105,17 @@ export function declareTargets(drafts: RuleDraft[], scopes: Scopes): Map<string,
 export const derivedIn = (paths: string[], targets: Map<string, Target>): string[] =>
   distinct(paths.map(rootOf)).filter((name) => targets.has(name));
 
-export function compileRule(draft: RuleDraft, scope: Scope | "untyped", targets: Map<string, Target>): Rule {
-  const { action, at, config, pattern } = draft;
+export function compileRule(parsed: ParsedRule, scope: Scope | "untyped", targets: Map<string, Target>): Rule {
+  const { action, at, config, pattern } = parsed;
   const condition = pattern
     ? patternCondition(pattern)
     : at.under("condition").expression(config.condition, scope, "bool");
   const value =
     "source" in action
-      ? placeOfAction(draft).expression(action.source, scope, action.kind === "score" ? "number" : "any")
+      ? placeOfAction(parsed).expression(action.source, scope, action.kind === "score" ? "number" : "any")
       : undefined;
   const paths = distinct([...condition.paths, ...(value?.paths ?? [])]);
-  return { ...draft, condition, value, paths, reads: derivedIn(paths, targets) };
+  return { ...parsed, condition, value, paths, reads: derivedIn(paths, targets) };
 }
 
 /** Each target comes after all that its rules read. A cycle is reported at the rule that closes it. */

@@ -3,8 +3,8 @@ import { own } from "../../core/json.js";
 import { Unknown } from "../cel/expression.js";
 import { NUMBER } from "../cel/types.js";
 import { inferenceWeight } from "../edges/weights.js";
-import type { Evidence, Scene } from "../graph.js";
-import { sceneIn } from "../graph.js";
+import type { EvalContext, Evidence } from "../graph.js";
+import { evalContextIn } from "../graph.js";
 import type { Subgraph } from "../subgraph.js";
 import type { Firing } from "./outcomes.js";
 import type { Rule, Target } from "./rule.js";
@@ -28,13 +28,13 @@ export function declareWeightedScores(subgraphs: Subgraph[], derived: Map<string
   }
 }
 
-const coverageIn = (scene: Scene, rule: Rule) => own(scene.reads?.coverage, rule.uuid) ?? 1;
+const coverageIn = (context: EvalContext, rule: Rule) => own(context.reads?.coverage, rule.uuid) ?? 1;
 
 /** The rule once more, adding its priority times its weight. Unknowns then branch as they do for any score. */
 function weighed(rule: Rule): Rule {
   const { condition, value: amount = condition, priority } = rule;
   const weightIn = (variables: Record<string, unknown>) =>
-    inferenceWeight(priority, coverageIn(sceneIn(variables), rule));
+    inferenceWeight(priority, coverageIn(evalContextIn(variables), rule));
   return {
     ...rule,
     condition: {
@@ -62,14 +62,14 @@ export function addWeightedRules(derived: Map<string, Target>): void {
   }
 }
 
-export function weightedEvidence(name: string, firings: Firing[], total: number, scene: Scene): Evidence[] {
+export function weightedEvidence(name: string, firings: Firing[], total: number, context: EvalContext): Evidence[] {
   const edges = firings.map(({ rule, value, doubt }) => ({
     name: rule.name,
     uuid: rule.uuid,
     result: doubt || value instanceof Unknown ? "unknown" : "fired",
     priority: rule.priority,
-    coverage: coverageIn(scene, rule),
-    weight: inferenceWeight(rule.priority, coverageIn(scene, rule)),
+    coverage: coverageIn(context, rule),
+    weight: inferenceWeight(rule.priority, coverageIn(context, rule)),
     ...(typeof value === "number" && { adds: value }),
   }));
   return edges.length > 0 ? [{ type: "weighted_score", name, value: total, edges }] : [];

@@ -1,6 +1,6 @@
 import { canonicalJson } from "../../core/canonical-json.js";
 import type { Passage } from "../citations/citation.js";
-import type { EvidenceEdge } from "../citations/edges-file.js";
+import type { CitationEdge } from "../citations/edges-file.js";
 import type { LinkEnd } from "../links/store.js";
 
 export const DEFAULT_RESULTS = 20;
@@ -18,7 +18,7 @@ export interface TextQuery {
   limit: number;
 }
 
-export type CitedPassage = Passage & { edges: Pick<EvidenceEdge, "id" | "status" | "subgraph" | "rule">[] };
+export type CitedPassage = Passage & { edges: Pick<CitationEdge, "id" | "status" | "subgraph" | "rule">[] };
 
 export interface TextResults {
   entities: LinkEnd[];
@@ -45,7 +45,7 @@ export interface TextSearch {
 }
 
 /** Each passage once, in the order of the file. */
-export function passagesOf(edges: EvidenceEdge[]): CitedPassage[] {
+export function passagesOf(edges: CitationEdge[]): CitedPassage[] {
   const passages = new Map<string, CitedPassage>();
   for (const { id, status, subgraph, rule, document, article, page, text } of edges) {
     const passage = { document, ...(article && { article }), ...(page && { page }), text };

@@ -1,6 +1,6 @@
 import { TroikaError } from "../../core/errors.js";
 import { own } from "../../core/json.js";
-import type { Credentials, Operator, Visit } from "../api.js";
+import type { Credentials, Operator, RequestContext } from "../api.js";
 import type { Current, HarnessConfig, Role } from "../config.js";
 import { forbidden } from "../problem.js";
 import { keyTryLimiter } from "../traffic/key-tries.js";
@@ -29,21 +29,21 @@ export function createAuthenticator(current: Current) {
   }
 
   return {
-    source(visit: Visit, { key, vouchedSource, ip }: Credentials) {
+    source(context: RequestContext, { key, vouchedSource, ip }: Credentials) {
       const { config } = current();
       const { group, name } = vouchedSource ? { group: "sources", name: vouchedSource } : holderOf(config, { key, ip });
       const source = group === "sources" ? own(config.sources, name) : undefined;
       if (!source) throw forbidden(`"${name}" is not a source.`, "Call as one of the project's `sources`.");
-      visit.source = name;
+      context.source = name;
       return { name, source };
     },
 
     user: (token: string) => identitiesOf(current().config).userOf(token),
 
-    operator(visit: Visit, credentials: Credentials, roles: readonly Role[]): Operator {
+    operator(context: RequestContext, credentials: Credentials, roles: readonly Role[]): Operator {
       const { config } = current();
       const { group, name } = holderOf(config, credentials);
-      visit[group === "sources" ? "source" : "operator"] = name;
+      context[group === "sources" ? "source" : "operator"] = name;
       const operator = group === "operators" ? own(config.operators, name) : undefined;
       if (!operator) throw forbidden(`"${name}" is not an operator.`, "Use a key from the project's `operators`.");
       if (!roles.some((role) => operator.roles.includes(role)))

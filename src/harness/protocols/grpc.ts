@@ -35,18 +35,21 @@ export async function serveGrpc(parts: ServerParts, bindings: Bindings, address:
   let closing = false;
 
   async function serve(endpoint: Endpoint, stream: Stream): Promise<void> {
-    const visit = harness.arrive("grpc");
+    const context = harness.arrive("grpc");
     const { limits } = current().config;
     const opened = endpoint.method.responseStream ? 1 : 0;
     streams += opened;
     try {
       if (closing) throw shuttingDown();
       if (opened && streams > limits.max_streams) throw tooManyStreams();
-      await answerCall({ harness, limits, visit }, endpoint, stream);
+      await answerCall({ harness, limits, context }, endpoint, stream);
       stream.end();
-      log.debug({ request_id: visit.requestId, source_system: visit.source, route: endpoint.method.name }, "answered");
+      log.debug(
+        { request_id: context.requestId, source_system: context.source, route: endpoint.method.name },
+        "answered",
+      );
     } catch (error) {
-      stream.emit("error", statusOf(harness.refuse(visit, error)));
+      stream.emit("error", statusOf(harness.refuse(context, error)));
     } finally {
       streams -= opened;
     }

@@ -1,5 +1,5 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
-import type { Visit } from "../api.js";
+import type { RequestContext } from "../api.js";
 import { bearerKey } from "../identity/identity.js";
 import { shuttingDown } from "../problem.js";
 import { parseAs, parseBody, readBytes } from "./http/body.js";
@@ -41,28 +41,36 @@ export function createHttpServer(parts: ServerParts & { plugins?: HttpPlugin[] }
   let inFlight = 0;
   let onAnswered = () => {};
 
-  async function admit({ access }: Route, { request, visit, header }: Exchange) {
+  async function admit({ access }: Route, { request, context, header }: Exchange) {
     if (access === "public") return {};
     const key = bearerKey(header("authorization"));
-    if (typeof access !== "string") return { operator: harness.admitOperator(visit, { key, ip: request.ip }, access) };
-    return { pass: await harness.admit(visit, { key, userToken: header("x-user-token"), ip: request.ip }, access) };
+    if (typeof access !== "string")
+      return { operator: harness.admitOperator(context, { key, ip: request.ip }, access) };
+    return {
+      principal: await harness.admit(context, { key, userToken: header("x-user-token"), ip: request.ip }, access),
+    };
   }
 
-  function problemFor({ problemAs }: Route, visit: Visit, error: unknown) {
-    const problem = harness.refuse(visit, error);
+  function problemFor({ problemAs }: Route, context: RequestContext, error: unknown) {
+    const problem = harness.refuse(context, error);
     return problemAs?.(problem) ?? problem;
   }
 
-  async function handle(route: Route, request: FastifyRequest, reply: FastifyReply, visit: Visit): Promise<unknown> {
+  async function handle(
+    route: Route,
+    request: FastifyRequest,
+    reply: FastifyReply,
+    context: RequestContext,
+  ): Promise<unknown> {
     const exchange: Exchange = {
       request,
       reply,
-      visit,
+      context,
       header: (name) => request.headers[name]?.toString(),
       bytes: () => readBytes(request.raw, current().config.limits),
       stream: (events) => {
         if (closing && !events.isInFlight) throw shuttingDown();
-        return streams.send(reply, events, (error) => problemFor(route, visit, error));
+        return streams.send(reply, events, (error) => problemFor(route, context, error));
       },
     };
     if (closing) throw shuttingDown();
@@ -76,15 +84,15 @@ export function createHttpServer(parts: ServerParts & { plugins?: HttpPlugin[] }
   }
 
   async function serve(route: Route, request: FastifyRequest, reply: FastifyReply): Promise<void> {
-    const visit = harness.arrive("http");
-    reply.header("x-request-id", visit.requestId);
+    const context = harness.arrive("http");
+    reply.header("x-request-id", context.requestId);
     inFlight++;
     try {
-      const result = await handle(route, request, reply, visit).finally(() => {
+      const result = await handle(route, request, reply, context).finally(() => {
         if (closing && !reply.sent && request.raw.httpVersionMajor === 1) reply.header("connection", "close");
       });
       if (result !== undefined) reply.send(result);
-      const { requestId, source = null, operator } = visit;
+      const { requestId, source = null, operator } = context;
       const line = {
         request_id: requestId,
         source_system: source,
@@ -94,7 +102,7 @@ export function createHttpServer(parts: ServerParts & { plugins?: HttpPlugin[] }
       };
       log[operator === undefined ? "debug" : "info"](line, "answered");
     } catch (error) {
-      const problem = problemFor(route, visit, error);
+      const problem = problemFor(route, context, error);
       if (!reply.sent) sendProblem(reply, problem);
     } finally {
       if (--inFlight === 0) onAnswered();

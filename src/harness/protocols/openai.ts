@@ -48,7 +48,7 @@ export function openAiRoutes(harness: Harness, runs: Runs): HttpPlugin {
       summary: "The agents that this source may call, as OpenAI's models.",
       returns: objectOf({ object: TEXT, data: listOf(MODEL) }),
       problemAs: withError,
-      handle: ({ pass }) => ({ object: "list", data: pass.agents().map(modelOf) }),
+      handle: ({ principal }) => ({ object: "list", data: principal.agents().map(modelOf) }),
     }),
     route({
       method: "GET",
@@ -58,7 +58,7 @@ export function openAiRoutes(harness: Harness, runs: Runs): HttpPlugin {
       summary: "One agent, as a model.",
       returns: MODEL,
       problemAs: withError,
-      handle: ({ pass, params }) => modelOf(pass.agent(params.model)),
+      handle: ({ principal, params }) => modelOf(principal.agent(params.model)),
     }),
     route({
       method: "POST",
@@ -78,8 +78,8 @@ export function openAiRoutes(harness: Harness, runs: Runs): HttpPlugin {
           200: { description: "The reply.", content: { "application/json": { schema: COMPLETION }, ...EVENTS } },
         },
       }),
-      async handle({ pass, body, header, visit, reply, stream }) {
-        const agent = pass.agent(body.model);
+      async handle({ principal, body, header, context, reply, stream }) {
+        const agent = principal.agent(body.model);
         const { message, before, after } = readConversation(body);
         const call: Call = {
           agent: agent.name,
@@ -91,7 +91,7 @@ export function openAiRoutes(harness: Harness, runs: Runs): HttpPlugin {
         // A session that is named outright can hold more than the messages show, so they must never lead to it.
         const isFoundByText = takesMessage(agent) && call.sessionId === undefined;
         const attempt = new ChatAttempt(runs, {
-          pass,
+          principal,
           agent,
           body,
           call,
@@ -104,12 +104,12 @@ export function openAiRoutes(harness: Harness, runs: Runs): HttpPlugin {
         const onEnd = async (answer: Answer, text: string) => {
           // A stream must not end before the attempt is stored as answered, or the next call could pass for its retry.
           await invoked;
-          if (isFoundByText) await runs.bookmark(after(text), answer, pass.caller);
+          if (isFoundByText) await runs.bookmark(after(text), answer, principal.caller);
         };
         // A retry that has neither a key nor a count is not always recognised.
         if (call.idempotencyKey === undefined && retryCountOf(header) === undefined)
           reply.header("x-should-retry", "false");
-        const head = { id: `chatcmpl-${visit.requestId}`, created: nowSeconds(), model: agent.name };
+        const head = { id: `chatcmpl-${context.requestId}`, created: nowSeconds(), model: agent.name };
         if (!body.stream) {
           const answer = await invoke(call);
           await onEnd(answer, textOf(answer.output));
@@ -119,7 +119,11 @@ export function openAiRoutes(harness: Harness, runs: Runs): HttpPlugin {
         return stream({
           isInFlight: true,
           open: async (signal) =>
-            chunksOf({ ...options, onEnd, events: await invokeStreaming(runs, { ...pass, invoke }, call, signal) }),
+            chunksOf({
+              ...options,
+              onEnd,
+              events: await invokeStreaming(runs, { ...principal, invoke }, call, signal),
+            }),
         });
       },
     }),

@@ -2,23 +2,23 @@ import { TroikaError } from "../../core/errors.js";
 import { own } from "../../core/json.js";
 import type { AgentRequest, Answer, Runs } from "../../loop/api.js";
 import type { Agent } from "../../loop/plan/agent.js";
-import type { GateWatcher } from "../api.js";
+import type { AdmissionObserver } from "../api.js";
 import type { Current } from "../config.js";
 import type { Log } from "../log.js";
-import type { BreakerPolicy, Passage, Traffic } from "./port.js";
+import type { BreakerEntry, BreakerPolicy, Traffic } from "./port.js";
 
 /** 2 s for a deadline of 3 s. It must lie below the deadline, which no run outlasts. */
 const SHARE_OF_DEADLINE = 2 / 3;
 const PROBE_SLACK_MS = 1000;
 
-type Probe = Extract<Passage, { state: "probe" }>["probe"];
+type Probe = Extract<BreakerEntry, { state: "probe" }>["probe"];
 
 interface BreakerParts {
   runs: Pick<Runs, "isRepeat">;
   traffic: Traffic;
   current: Current;
   log: Log;
-  watchers: GateWatcher[];
+  observers: AdmissionObserver[];
 }
 
 /** A request that its agent's breaker has let through. */
@@ -34,13 +34,13 @@ export interface Permit {
 /** Gives a permit, or rejects while the breaker is open. Gives nothing for an agent without a breaker. */
 type EnterBreaker = (agent: Agent, request: AgentRequest) => Promise<Permit> | undefined;
 
-export function createBreakers({ runs, traffic, current, log, watchers }: BreakerParts): EnterBreaker {
+export function createBreakers({ runs, traffic, current, log, observers }: BreakerParts): EnterBreaker {
   const shownTripped = new Set<string>();
 
-  function show(agent: string, state: Passage["state"]): void {
+  function show(agent: string, state: BreakerEntry["state"]): void {
     if (state === "closed") shownTripped.delete(agent);
     else shownTripped.add(agent);
-    for (const watcher of watchers) watcher.onBreaker?.(agent, state);
+    for (const observer of observers) observer.onBreaker?.(agent, state);
   }
 
   /** A reload may take an open breaker away, and no probe would ever show it closed. */
@@ -66,16 +66,15 @@ export function createBreakers({ runs, traffic, current, log, watchers }: Breake
   }
 
   async function enter(policy: BreakerPolicy, agent: Agent, request: AgentRequest): Promise<Permit> {
-    const passage = await traffic.enter(policy);
-    show(agent.name, passage.state);
-    if (passage.state !== "open")
-      return timed(policy, agent, request, passage.state === "probe" ? passage.probe : undefined);
+    const entry = await traffic.enter(policy);
+    show(agent.name, entry.state);
+    if (entry.state !== "open") return timed(policy, agent, request, entry.state === "probe" ? entry.probe : undefined);
     if (agent.graph.decisions.length > 0) return { rulesOnly: true };
     if (await runs.isRepeat(agent, request)) return {};
     throw new TroikaError("SERVICE_UNAVAILABLE", {
       message: `The agent "${agent.name}" has been slow, so its breaker is open.`,
       hint: "Try again after the time given, or serve the customer another way. Check the agent's model and tools.",
-      retryAfterMs: passage.retryAfterMs,
+      retryAfterMs: entry.retryAfterMs,
     });
   }
 

@@ -19,7 +19,8 @@ export interface BreakerPolicy {
   probeTimeoutMs: number;
 }
 
-export type Passage = { state: "closed" } | { state: "probe"; probe: number } | { state: "open"; retryAfterMs: number };
+export type BreakerEntry =
+  { state: "closed" } | { state: "probe"; probe: number } | { state: "open"; retryAfterMs: number };
 
 interface RunReport {
   /** Absent when the run says nothing of the agent's health. */
@@ -32,7 +33,7 @@ export interface Traffic {
   /** Takes a token from every bucket and gives 0, or takes none and gives the milliseconds until it could. */
   take(source: string, buckets: readonly Bucket[]): Promise<number>;
   /** Once the cooldown is over, one caller at a time is the probe. */
-  enter(policy: BreakerPolicy): Promise<Passage>;
+  enter(policy: BreakerPolicy): Promise<BreakerEntry>;
   /** Gives the change that this report caused, if any. */
   report(policy: BreakerPolicy, run: RunReport): Promise<"opened" | "closed" | undefined>;
 }

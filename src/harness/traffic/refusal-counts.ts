@@ -1,5 +1,5 @@
 import type { RefusalCount, ReportStore } from "../../governance/reports/store.js";
-import type { GateWatcher } from "../api.js";
+import type { AdmissionObserver } from "../api.js";
 
 const MINUTE_MS = 60_000;
 const WRITE_AFTER_MS = 1000;
@@ -27,7 +27,7 @@ export function countRefusals(store: ReportStore, onError: (error: unknown, doin
     timer ??= setTimeout(write, WRITE_AFTER_MS).unref();
   }
 
-  const onRefusal: GateWatcher["onRefusal"] = ({ source = "" }, { code }) => {
+  const onRefusal: AdmissionObserver["onRefusal"] = ({ source = "" }, { code }) => {
     if (code === "RATE_LIMITED") count(source);
   };
 

@@ -23,7 +23,7 @@ export interface Plan {
   label: Binding | undefined;
   /** The columns that the map reads. */
   operands: Binding[];
-  notices: string[];
+  warnings: string[];
 }
 
 interface PlanInput {
@@ -77,9 +77,11 @@ export function planRows(input: PlanInput): Plan {
 
   const used = new Set([labelAt, keyAt, ...direct.map(({ at }) => at), ...mapped.flatMap(({ reads }) => reads)]);
   const unused = table.columns.flatMap((name, at) => (used.has(at) ? [] : [{ name, at }]));
-  const notices = checkRequired(input, fields, unused);
+  const warnings = checkRequired(input, fields, unused);
   if (unused.length > 0) {
-    notices.push(`Columns left out: ${quoteAll(unused.map(({ name, at }) => name || `(column ${at + 1}, unnamed)`))}.`);
+    warnings.push(
+      `Columns left out: ${quoteAll(unused.map(({ name, at }) => name || `(column ${at + 1}, unnamed)`))}.`,
+    );
   }
 
   const asText: CellReader = { read: (cell) => readText(cell, rules) };
@@ -89,7 +91,7 @@ export function planRows(input: PlanInput): Plan {
     key: keyField ? { path: [], place: keyField.place, cell: keyField.cell, reader: asText } : keyColumn,
     label: labelAt === undefined ? undefined : columnBinding(table, labelAt, [], { read: readLabel }),
     operands: mapped.flatMap(({ operands }) => operands),
-    notices,
+    warnings,
   };
 }
 

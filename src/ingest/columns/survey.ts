@@ -29,9 +29,9 @@ export async function survey(file: string, table: Table, plan: Plan, zoneName: s
       if ("fault" in row) continue;
       for (const binding of spelt) observe(binding, row);
       for (const binding of texts) {
-        const notice = leftoverIn(binding, row);
-        if (notice === undefined) continue;
-        leftovers.push(notice);
+        const warning = leftoverIn(binding, row);
+        if (warning === undefined) continue;
+        leftovers.push(warning);
         texts.delete(binding);
       }
       const label = plan.label?.cell(row);
@@ -41,23 +41,23 @@ export async function survey(file: string, table: Table, plan: Plan, zoneName: s
     }
   }
 
-  const notices = spelt.flatMap((binding) => binding.reader.survey?.spelling.settle(file, binding) ?? []);
-  notices.push(...leftovers);
-  if (isEmpty) notices.push(`${file} has no rows below its header.`);
+  const warnings = spelt.flatMap((binding) => binding.reader.survey?.spelling.settle(file, binding) ?? []);
+  warnings.push(...leftovers);
+  if (isEmpty) warnings.push(`${file} has no rows below its header.`);
   const local = spelt.filter(
     ({ reader }) => reader.usesZone && reader.survey instanceof Dates && reader.survey.needsZone,
   );
   if (local.length > 0) {
     const places = [...new Set(local.map(({ place }) => place))].join(", ");
-    notices.push(`Times with no offset (${places}) are read in ${zoneName}. --timezone chooses another zone.`);
+    warnings.push(`Times with no offset (${places}) are read in ${zoneName}. --timezone chooses another zone.`);
   }
   labels.delete("fraud");
   if (labels.size > 0) {
-    notices.push(
+    warnings.push(
       `Labels other than fraud: ${quoteAll([...labels])}. Only 0, false, no and legitimate mean that a row is good.`,
     );
   }
-  return [...new Set(notices)];
+  return [...new Set(warnings)];
 }
 
 function observe(binding: Binding, row: CellRow): void {

@@ -20,12 +20,12 @@ export class CsvRecords {
   constructor(delimiter: string, width: number) {
     this.#delimiter = delimiter;
     this.#width = width;
-    const mark = `\\u${delimiter.charCodeAt(0).toString(16).padStart(4, "0")}`;
-    const padding = `[^\\S${mark}]*`;
+    const escaped = `\\u${delimiter.charCodeAt(0).toString(16).padStart(4, "0")}`;
+    const padding = `[^\\S${escaped}]*`;
     const opened = `${padding}"[^"]*(?:""[^"]*)*`;
-    const cell = `(?:${opened}"${padding}|(?!${padding}")[^${mark}]*)`;
-    this.#complete = new RegExp(`^(?:${cell}${mark})*${cell}$`);
-    this.#endsInQuotes = new RegExp(`^(?:${cell}${mark})*${opened}$`);
+    const cell = `(?:${opened}"${padding}|(?!${padding}")[^${escaped}]*)`;
+    this.#complete = new RegExp(`^(?:${cell}${escaped})*${cell}$`);
+    this.#endsInQuotes = new RegExp(`^(?:${cell}${escaped})*${opened}$`);
   }
 
   /** The rows that these lines finish, empty ones included. */

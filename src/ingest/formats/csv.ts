@@ -39,7 +39,7 @@ export function openCsv(
     format: "csv",
     columns: header.columns,
     favoursPoint: delimiter === ",",
-    notices: header.notices,
+    warnings: header.warnings,
     progress: () => file.progress(),
     async *batches() {
       const records = new CsvRecords(delimiter, width);

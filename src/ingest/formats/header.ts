@@ -9,7 +9,7 @@ export interface Header {
   columns: string[];
   /** How many of its names were expected. */
   matches: number;
-  notices: string[];
+  warnings: string[];
 }
 
 /** The form in which "Order ID", "order-id" and "order_id" are one name. */
@@ -65,9 +65,9 @@ export function findHeader(sample: RawRow[], expected: readonly string[]): Heade
   const above = sample.filter((row) => row.line < header.line && ("fault" in row || extentOf(row.cells) > 0));
   const title = rows[0] === header ? "" : ` (${quote(rows[0]?.columns.join(" ").trim() ?? "")})`;
   const skipped = above.length === 1 ? "the row" : `${above.length} rows`;
-  const notices =
+  const warnings =
     above.length === 0 ? [] : [`The header is on line ${header.line}. Skipped ${skipped} above it${title}.`];
-  return { ...header, notices };
+  return { ...header, warnings };
 }
 
 /** For a file that has none. It stands below so many lines. */
@@ -75,7 +75,7 @@ export const givenHeader = (columns: string[], line = 0): Header => ({
   line,
   columns,
   matches: 0,
-  notices: [`With --columns, line ${line + 1} is the first row of data.`],
+  warnings: [`With --columns, line ${line + 1} is the first row of data.`],
 });
 
 export const noRows = (path: string) => badFile(`${path} is empty.`, "Export it again.");

@@ -61,7 +61,7 @@ export async function openJsonLines(file: TextFile, expected: string[]): Promise
     format: "jsonl",
     columns,
     favoursPoint: true,
-    notices: [],
+    warnings: [],
     progress: () => file.progress(),
     async *batches() {
       for await (const rows of objects(file)) {

@@ -27,7 +27,7 @@ export interface Table {
   columns: string[];
   /** Whether the format itself says that the point in 1.234 is a decimal point. */
   favoursPoint: boolean;
-  notices: string[];
+  warnings: string[];
   batches(): AsyncIterable<RawRow[]>;
   /** How far the latest reading has come, from 0 to 1. */
   progress(): number;

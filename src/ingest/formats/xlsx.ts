@@ -31,7 +31,7 @@ export async function openXlsx(
     sheetIndex: sheets.indexOf(sheet),
     columns: header.columns,
     favoursPoint: false,
-    notices: others.length > 0 && sheetName === undefined ? [leftOut, ...header.notices] : header.notices,
+    warnings: others.length > 0 && sheetName === undefined ? [leftOut, ...header.warnings] : header.warnings,
     progress: () => Math.min(1, done / sheet.data.length),
     async *batches() {
       for (let start = 0; start < sheet.data.length; start += BATCH_ROWS) {

@@ -37,7 +37,7 @@ const NO_LABEL = ["null", "na", "n/a", "nan"];
 
 export const LABEL_NAME = /^\p{L}\P{Cc}*$/u;
 
-const ruined = () =>
+const lostDigits = () =>
   new RowFault(
     "is a long number whose last digits a spreadsheet has dropped",
     "Export the file again from its source, with this column as text.",
@@ -98,10 +98,10 @@ export function suitsField({ types, format }: Field): (value: Json) => boolean {
 
 export function readText(cell: NonNullable<Cell>, rules: CellRules): string {
   if (typeof cell !== "string") {
-    if (rules.fromSpreadsheet && typeof cell.value === "number" && Math.abs(cell.value) >= 1e15) throw ruined();
+    if (rules.fromSpreadsheet && typeof cell.value === "number" && Math.abs(cell.value) >= 1e15) throw lostDigits();
     return textOf(cell);
   }
-  if (ROUNDED_ID.test(cell)) throw ruined();
+  if (ROUNDED_ID.test(cell)) throw lostDigits();
   if (CONTROL_CHARACTER.test(cell))
     throw new RowFault("holds a control character", "Export the file again without it.");
   if (SPREADSHEET_ERROR.test(cell))
@@ -118,7 +118,7 @@ export function numberReader(rules: CellRules): { survey: Numbers; read(cell: No
     survey,
     read(cell) {
       if (typeof cell === "string" || typeof cell.value !== "number") return survey.read(textOf(cell));
-      if (rules.fromSpreadsheet && Math.abs(cell.value) >= 1e15) throw ruined();
+      if (rules.fromSpreadsheet && Math.abs(cell.value) >= 1e15) throw lostDigits();
       return cell.value;
     },
   };
@@ -129,7 +129,7 @@ function integerReader(rules: CellRules): CellReader {
   return {
     survey,
     read(cell) {
-      if (typeof cell === "string" && ROUNDED_ID.test(cell)) throw ruined();
+      if (typeof cell === "string" && ROUNDED_ID.test(cell)) throw lostDigits();
       const value = read(cell);
       if (Number.isInteger(value)) return value;
       throw new RowFault("is not a whole number", "Correct the cell, or give its field the type number.");

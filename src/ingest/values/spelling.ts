@@ -49,13 +49,13 @@ export class Spelling {
 
   /** Throws if a cell can still be read in two ways. Gives a notice if another settled it, which may be a slip. */
   settle(path: string, { place, isSensitive }: { place: string; isSensitive?: boolean }): string | undefined {
-    let notice: string | undefined;
+    let warning: string | undefined;
     const candidates = this.#candidates();
     for (const { line, text, presumed, between } of this.#doubts.values()) {
       if (presumed && this.#consistent[0] === between[0]) continue;
       if (!between.every((reading) => candidates.includes(reading))) {
         const [flag, witness] = [candidates[0]?.flag, this.#witness];
-        notice ??= isSensitive
+        warning ??= isSensitive
           ? `In ${place}, line ${line} is read with ${flag}, to agree with line ${witness.line}.`
           : `In ${place}, ${quote(text)} is read as ${this.read(text)} (${flag}), to agree with ${quote(witness.text)} on line ${witness.line}.`;
         continue;
@@ -68,7 +68,7 @@ export class Spelling {
         isSensitive ? `Pass ${aFlag} or ${bFlag}.` : `Pass ${aFlag} for ${a}, or ${bFlag} for ${b}.`,
       );
     }
-    return notice;
+    return warning;
   }
 
   read(text: string): string | undefined {

@@ -35,7 +35,7 @@ export async function awaitAnswer(
   isEnough = (_answer: Answer) => true,
 ) {
   let row = await ownRun(worker.services, runId);
-  let listener: ReturnType<Worker["bells"]["listen"]> | undefined;
+  let listener: ReturnType<Worker["notifier"]["listen"]> | undefined;
   try {
     for (;;) {
       const view = viewOf(row);
@@ -43,7 +43,7 @@ export async function awaitAnswer(
       if (Date.now() > untilAt) throw unavailable(`Run ${runId} has not ended yet.`);
       if (!worker.isWorkingOn(row.session_id)) worker.wake(row.session_id);
       if (listener) await listener.wait(POLL_MS);
-      listener ??= worker.bells.listen(row.session_id);
+      listener ??= worker.notifier.listen(row.session_id);
       row = await ownRun(worker.services, runId);
     }
   } finally {

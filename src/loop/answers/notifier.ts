@@ -1,17 +1,17 @@
 /** Wakes those in this process who wait on a session. Another process's work is found by their polling. */
-export class Bells {
+export class SessionNotifier {
   readonly #waiting = new Map<string, Set<() => void>>();
 
-  ring(sessionId: string): void {
+  notify(sessionId: string): void {
     for (const wake of this.#waiting.get(sessionId) ?? []) wake();
   }
 
   /** Listen before reading, so that a ring during the read is not missed. Then wait, and always close. */
   listen(sessionId: string, signal?: AbortSignal): { wait(ms: number): Promise<void>; close(): void } {
-    let hasRung = false;
+    let isNotified = false;
     let resume: (() => void) | undefined;
     const wake = () => {
-      hasRung = true;
+      isNotified = true;
       resume?.();
     };
     const listeners = this.#waiting.get(sessionId) ?? new Set();
@@ -20,14 +20,14 @@ export class Bells {
     return {
       async wait(ms) {
         let timer: NodeJS.Timeout | undefined;
-        if (!hasRung) {
+        if (!isNotified) {
           await new Promise<void>((resolve) => {
             resume = resolve;
             timer = setTimeout(resolve, ms);
           });
         }
         clearTimeout(timer);
-        hasRung = false;
+        isNotified = false;
       },
       close: () => {
         signal?.removeEventListener("abort", wake);

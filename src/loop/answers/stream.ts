@@ -61,7 +61,7 @@ export async function* streamRun(
 
   const isStillWaiting = async (pausedAt: number) => (await ownRun(worker.services, run_id)).answer_seq === pausedAt;
 
-  const listener = worker.bells.listen(session_id, signal);
+  const listener = worker.notifier.listen(session_id, signal);
   try {
     while (!signal.aborted) {
       const now = await ownRun(worker.services, run_id);

@@ -6,9 +6,9 @@ import { awaitAnswer, ownSession } from "../answers/answers.js";
 import type { TokenLog } from "../answers/tokens.js";
 import type { AgentRequest, Answer } from "../api.js";
 import { ENGINE_VERSION, type Rollback, type RunStarted } from "../journal/events.js";
-import { draftOf } from "../journal/record.js";
+import { newRecordOf } from "../journal/record.js";
 import type { Agent } from "../plan/agent.js";
-import type { Begin, Claimed } from "../store.js";
+import type { Begin, IdempotencyRecord } from "../store.js";
 import { unavailable } from "./errors.js";
 import type { SessionWriter } from "./session-writer.js";
 import { byTime, LATE_GRACE_MS, stopAt } from "./timing.js";
@@ -40,7 +40,7 @@ export class Invocation {
   readonly #runId = timeOrderedId();
   readonly #eventKey: string;
   readonly #deadlineMs: number;
-  readonly #claim: Begin["claim"];
+  readonly #idempotency: Begin["idempotency"];
   #query: GraphQuery | undefined;
   #memory: Record<string, string> | undefined;
 
@@ -52,7 +52,7 @@ export class Invocation {
     this.#hooks = hooks;
     this.#eventKey = eventKeyOf(request, this.#runId);
     this.#deadlineMs = Math.min(agent.plan.deadline_ms, request.deadline_ms ?? Number.POSITIVE_INFINITY);
-    this.#claim = idempotency && {
+    this.#idempotency = idempotency && {
       key: shortHash(source_system, user?.id, idempotency.key, request.origin === "imported" ? agent.name : undefined),
       bodyHash: hashOf([agent.name, payload, session_id]).slice(-32),
       expiresAt: idempotency.neverExpires ? null : request.timestamp + worker.services.current().idempotencyTtlMs,
@@ -60,7 +60,10 @@ export class Invocation {
   }
 
   async isRepeat(): Promise<boolean> {
-    return this.#claim !== undefined && (await this.#worker.services.store.readClaim(this.#claim.key)) !== undefined;
+    return (
+      this.#idempotency !== undefined &&
+      (await this.#worker.services.store.readIdempotency(this.#idempotency.key)) !== undefined
+    );
   }
 
   async answer(): Promise<Answer> {
@@ -80,18 +83,18 @@ export class Invocation {
     return (await this.#run(writer.lease.sessionId, writer, rollback)) as Answer;
   }
 
-  #inNewSession(): Promise<Answer | Claimed> {
+  #inNewSession(): Promise<Answer | IdempotencyRecord> {
     const sessionId = this.#request.new_session_id ?? this.#worker.newSessionId();
     return this.#worker.inTurn(sessionId, () => this.#run(sessionId));
   }
 
-  async #inSession(sessionId: string): Promise<Answer | Claimed> {
+  async #inSession(sessionId: string): Promise<Answer | IdempotencyRecord> {
     const worker = this.#worker;
     const { source_system: source, user, timestamp } = this.#request;
     // Both are asked at once, and of one connection, so that messages keep the order in which they came.
     const [row, taken] = await Promise.all([
       ownSession(worker.services, sessionId, { source, userId: user?.id }),
-      this.#claim && worker.services.store.readClaim(this.#claim.key),
+      this.#idempotency && worker.services.store.readIdempotency(this.#idempotency.key),
     ]);
     if (taken) return taken;
     if (row.agent !== this.#agent.name) {
@@ -107,7 +110,7 @@ export class Invocation {
     });
   }
 
-  #run(sessionId: string, held?: SessionWriter, rollback?: Rollback): Promise<Answer | Claimed> {
+  #run(sessionId: string, held?: SessionWriter, rollback?: Rollback): Promise<Answer | IdempotencyRecord> {
     const worker = this.#worker;
     const agent = this.#agent;
     const runId = this.#runId;
@@ -127,12 +130,12 @@ export class Invocation {
           worker: worker.id,
         },
         run: { id: runId, requestId: request_id, plan: agent.hash, eventKey: this.#eventKey },
-        started: draftOf(started),
-        claim: this.#claim,
+        started: newRecordOf(started),
+        idempotency: this.#idempotency,
         query,
         label,
       });
-      const isRepeat = "taken" in begun && begun.taken.bodyHash === this.#claim?.bodyHash;
+      const isRepeat = "taken" in begun && begun.taken.bodyHash === this.#idempotency?.bodyHash;
       if (label && ("taken" in begun ? isRepeat : !query)) await graphStore.label([label]);
       if ("taken" in begun) {
         await held?.release();
@@ -167,7 +170,7 @@ export class Invocation {
       flags,
     } = this.#request;
     const claims = rollback ? [] : graph.claimsFromInput(input);
-    const marks = rollback ? [] : graph.patternMarks({ input, timestamp });
+    const marks = rollback ? [] : graph.stepMatches({ input, timestamp });
     return {
       type: "run_started",
       engine: ENGINE_VERSION,
@@ -182,7 +185,7 @@ export class Invocation {
       max_steps: plan.max_steps,
       input,
       user,
-      request_key: plan.tools.some(({ kind }) => kind === "write") ? this.#claim?.key : undefined,
+      request_key: plan.tools.some(({ kind }) => kind === "write") ? this.#idempotency?.key : undefined,
       memory: this.#memory,
       claims: claims.length > 0 ? claims : undefined,
       marks: marks.length > 0 ? marks : undefined,
@@ -195,8 +198,8 @@ export class Invocation {
     };
   }
 
-  async #join({ runId, bodyHash }: Claimed): Promise<Answer> {
-    if (bodyHash !== this.#claim?.bodyHash) {
+  async #join({ runId, bodyHash }: IdempotencyRecord): Promise<Answer> {
+    if (bodyHash !== this.#idempotency?.bodyHash) {
       throw new TroikaError("IDEMPOTENCY_CONFLICT", {
         message: "This idempotency key was already used for a different request.",
         hint: "Send the very same request to get its answer, or use a new key.",

@@ -1,7 +1,7 @@
 import type { ObservedRun } from "../api.js";
 import { changesOf } from "../journal/changes.js";
 import type { Entry } from "../journal/events.js";
-import { draftOf } from "../journal/record.js";
+import { newRecordOf } from "../journal/record.js";
 import { evolve } from "../machine/evolve.js";
 import type { Session } from "../machine/state.js";
 import { stateOf } from "../machine/states.js";
@@ -49,9 +49,9 @@ export class SessionWriter {
   append(entry: Entry, after: Session, signalId?: number): void {
     const notifies = this.#services.current().webhook !== undefined;
     const step = { entry, seq: this.seq + 1, before: this.session, after, agent: this.agentName, notifies };
-    const draft = draftOf(entry);
-    this.#pending.push({ ...draft, changes: changesOf(step) });
-    this.lastPayload = draft.payload;
+    const newRecord = newRecordOf(entry);
+    this.#pending.push({ ...newRecord, changes: changesOf(step) });
+    this.lastPayload = newRecord.payload;
     if (signalId !== undefined) this.taken.add(signalId);
     this.adopt(entry, after);
   }

@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { type TrustedTime, timeAfter } from "../clock.js";
-import { noticeBody } from "../journal/changes.js";
-import type { Notice, Task } from "../store.js";
+import { webhookBodyOf } from "../journal/changes.js";
+import type { OutboxMessage, Task } from "../store.js";
 import { withTimeout } from "../timeout.js";
 import { sendWebhook } from "../webhooks/send.js";
 import { createFollowUp } from "../writes/follow-up.js";
@@ -10,7 +10,7 @@ import type { Worker } from "./worker.js";
 
 const SWEEP_MS = 250;
 const SESSIONS_A_SWEEP = 500;
-const MAX_CHORES = 32;
+const MAX_JOBS = 32;
 /** A chore that is taken and not finished by then, because its process died, is due again. */
 const HOLD_MS = 60_000;
 const EXPIRE_EVERY_MS = 5000;
@@ -18,7 +18,7 @@ const RETRY_DROPPED_MS = 1000;
 const EXPLAIN_MS = 20_000;
 const ADVANCE_CLOCK_EVERY_MS = 30_000;
 /** Between a webhook's attempts: about three days in all. */
-const NOTICE_GAPS_S = [1, 5, 30, 300, 1800, 7200, 18_000, 36_000, 50_400, 72_000, 86_400];
+const WEBHOOK_RETRY_GAPS_S = [1, 5, 30, 300, 1800, 7200, 18_000, 36_000, 50_400, 72_000, 86_400];
 
 const EXPLAIN =
   "Two business rules of equal priority reached opposite conclusions, and the safe one was taken. The JSON is data, " +
@@ -32,21 +32,21 @@ export function startSweeper(worker: Worker): { stop(): Promise<void> } {
   const { signal } = stopping;
   // Every chore listens.
   setMaxListeners(0, signal);
-  const chores = new Set<Promise<unknown>>();
+  const jobs = new Set<Promise<unknown>>();
   const followUp = createFollowUp(worker, signal);
   const lastDone = new Map<string, number>();
   let trusted: { time: TrustedTime | undefined; readAt: number } | undefined;
   let timer: NodeJS.Timeout | undefined;
 
-  function track(doing: string, chore: Promise<unknown>): Promise<unknown> {
-    const tracked = chore.catch((error) => services.onError(error, doing)).finally(() => chores.delete(tracked));
-    chores.add(tracked);
+  function track(doing: string, job: Promise<unknown>): Promise<unknown> {
+    const tracked = job.catch((error) => services.onError(error, doing)).finally(() => jobs.delete(tracked));
+    jobs.add(tracked);
     return tracked;
   }
 
-  function isTimeFor(chore: string, everyMs: number): boolean {
-    const isTime = performance.now() - (lastDone.get(chore) ?? Number.NEGATIVE_INFINITY) > everyMs;
-    if (isTime) lastDone.set(chore, performance.now());
+  function isTimeFor(job: string, everyMs: number): boolean {
+    const isTime = performance.now() - (lastDone.get(job) ?? Number.NEGATIVE_INFINITY) > everyMs;
+    if (isTime) lastDone.set(job, performance.now());
     return isTime;
   }
 
@@ -64,14 +64,14 @@ export function startSweeper(worker: Worker): { stop(): Promise<void> } {
       worker.dropped.clear();
     }
     for (const sessionId of sessions) worker.wake(sessionId);
-    if (hasDue && chores.size < MAX_CHORES && !signal.aborted) {
-      const { tasks, writes, notices } = await store.takeDue({ holdUntil: Date.now() + HOLD_MS, limit: MAX_CHORES });
+    if (hasDue && jobs.size < MAX_JOBS && !signal.aborted) {
+      const { tasks, writes, outbox } = await store.takeDue({ holdUntil: Date.now() + HOLD_MS, limit: MAX_JOBS });
       for (const task of tasks) {
-        const chore = task.kind === "approval" ? answerApproval(worker, task, EXPIRY) : explain(task);
-        track(`attending to ${task.kind} ${task.id}`, chore);
+        const job = task.kind === "approval" ? answerApproval(worker, task, EXPIRY) : explain(task);
+        track(`attending to ${task.kind} ${task.id}`, job);
       }
       for (const write of writes) track(`following write ${write.id} up`, followUp(write));
-      for (const notice of notices) track("sending a webhook", deliver(notice));
+      for (const message of outbox) track("sending a webhook", deliver(message));
     }
     if (isTimeFor("expiry", EXPIRE_EVERY_MS)) await store.expire();
   }
@@ -87,16 +87,16 @@ export function startSweeper(worker: Worker): { stop(): Promise<void> } {
     );
     if (signal.aborted) return store.updateTask({ id, dueAt: Date.now() });
     const explained = { ...detail, explanation: reply?.text.slice(0, 4000) ?? null };
-    const notice = webhook && noticeBody("rule.conflict", created_at, { id, agent, run_id, ...explained });
-    await store.updateTask({ id, dueAt: null, detail: explained, notice });
+    const webhookBody = webhook && webhookBodyOf("rule.conflict", created_at, { id, agent, run_id, ...explained });
+    await store.updateTask({ id, dueAt: null, detail: explained, webhookBody });
   }
 
-  async function deliver({ id, body, attempts }: Notice): Promise<void> {
+  async function deliver({ id, body, attempts }: OutboxMessage): Promise<void> {
     const { webhook } = services.current();
     const sent = webhook && (await sendWebhook(webhook, { id, body }, signal));
-    if (!sent || sent.delivered) return store.settleNotice({ id });
-    const gapS = signal.aborted ? 0 : NOTICE_GAPS_S[attempts];
-    await store.settleNotice({ id, retryAt: gapS === undefined ? undefined : Date.now() + gapS * 1000 });
+    if (!sent || sent.delivered) return store.settleOutbox({ id });
+    const gapS = signal.aborted ? 0 : WEBHOOK_RETRY_GAPS_S[attempts];
+    await store.settleOutbox({ id, retryAt: gapS === undefined ? undefined : Date.now() + gapS * 1000 });
     if (!signal.aborted) throw new Error(`${sent.reason} It ${gapS ? `is tried again in ${gapS} s` : "is given up"}.`);
   }
 
@@ -122,7 +122,7 @@ export function startSweeper(worker: Worker): { stop(): Promise<void> } {
     async stop() {
       stopping.abort();
       clearTimeout(timer);
-      while (chores.size > 0) await Promise.all(chores);
+      while (jobs.size > 0) await Promise.all(jobs);
     },
   };
 }

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { TroikaError } from "../../core/errors.js";
 import { clusteredIds } from "../../core/ids.js";
-import { Bells } from "../answers/notifier.js";
+import { SessionNotifier } from "../answers/notifier.js";
 import type { TokenLog } from "../answers/tokens.js";
 import { stepWatch } from "../clock.js";
 import type { Perform } from "../jobs/context.js";
@@ -36,7 +36,7 @@ interface Line {
 export class Worker {
   readonly id = randomUUID();
   readonly newSessionId = clusteredIds();
-  readonly bells = new Bells();
+  readonly notifier = new SessionNotifier();
   readonly services: Services;
   /** Sessions whose work failed here. They are held in this worker's name, so no other would take them. */
   readonly dropped = new Set<string>();
@@ -85,7 +85,7 @@ export class Worker {
   /** For a session that `begin` has just made. */
   writerFor(lease: Lease, agentName: string): SessionWriter {
     const held = { lease, agentName, session: newSession(lease.sessionId), seq: 0, snapshotSeq: 0 };
-    return new SessionWriter(this.services, held, () => this.bells.ring(lease.sessionId));
+    return new SessionWriter(this.services, held, () => this.notifier.notify(lease.sessionId));
   }
 
   /** Takes a session and finishes what is left in it. Undefined if another worker still holds it at `untilAt`. */
@@ -108,7 +108,7 @@ export class Worker {
       const seq = stored.records.at(-1)?.seq ?? snapshotSeq;
       const session = await loadChecked(this.services, sessionId, stored, seq);
       const held = { lease, agentName, session, seq, snapshotSeq };
-      const writer = new SessionWriter(this.services, held, () => this.bells.ring(sessionId));
+      const writer = new SessionWriter(this.services, held, () => this.notifier.notify(sessionId));
       await this.#catchUp(writer, signals);
       return writer;
     });

@@ -10,7 +10,7 @@ import { boundResult, trimResult } from "../tools/result.js";
 import { attempt } from "./attempt.js";
 import type { JobContext } from "./context.js";
 import type { QueryCache } from "./query-cache.js";
-import { type Screened, scannerFor, screen } from "./scan-result.js";
+import { type Scanned, scannerFor, scanResult } from "./scan-result.js";
 
 const HISTORY = { usual: 100, most: 1000 };
 const MAX_MESSAGE_LENGTH = 1000;
@@ -53,7 +53,7 @@ export const cacheOwner = ({ run, writer }: JobContext): string =>
 export function returned(
   job: ToolCall & { call: number },
   context: JobContext,
-  tried: Screened,
+  tried: Scanned,
   cached?: true,
 ): Returned {
   const { outcome, durationMs: duration_ms, usage, flags } = tried;
@@ -87,12 +87,12 @@ export async function callQuery(job: Extract<Job, { kind: "call_query" }>, conte
   const key = tool.cache_ttl_ms && cache.keyFor(cacheOwner(context), [context.agent.hash, job.tool, job.args]);
   const data = key ? cache.get(key) : undefined;
   if (data !== undefined)
-    return returned(job, context, await screen(job, context, { outcome: { ok: true, data }, durationMs: 0 }), true);
+    return returned(job, context, await scanResult(job, context, { outcome: { ok: true, data }, durationMs: 0 }), true);
 
   const tried = await attempt(context.services, tool, job.args, originOf(job.key, context), context.signal);
   const { outcome } = tried;
   if (key && tool.cache_ttl_ms && outcome.ok && !outcome.incomplete) cache.set(key, outcome.data, tool.cache_ttl_ms);
-  return returned(job, context, await screen(job, context, tried));
+  return returned(job, context, await scanResult(job, context, tried));
 }
 
 /** Their whole effect is the journaled event, so it cannot be lost or repeated. */

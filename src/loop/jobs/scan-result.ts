@@ -7,7 +7,7 @@ import { claimsIn } from "../plan/agent.js";
 import type { ToolFailure } from "../tools/transport.js";
 import type { JobContext } from "./context.js";
 
-export interface Screened extends Tried {
+export interface Scanned extends Tried {
   /** The scanner's rules that the result broke. */
   flags?: string[];
   /** The facts of a write whose result is withheld. */
@@ -24,7 +24,7 @@ export function scannerFor(tool: string, { services, agent, run }: JobContext) {
 }
 
 /** Puts a tool's answer through the scanner before it is journaled, so that replay needs no scanner. */
-export async function screen({ tool, args }: ToolCall, context: JobContext, tried: Tried): Promise<Screened> {
+export async function scanResult({ tool, args }: ToolCall, context: JobContext, tried: Tried): Promise<Scanned> {
   const scan = scannerFor(tool, context);
   const { outcome } = tried;
   const found = await scan?.(outcome.ok ? outcome.data : [outcome.message, outcome.data ?? null]);

@@ -23,8 +23,8 @@ export function changesOf(step: Step): Change[] {
   const run = before.runs[run_id ?? ""];
   const changes: Change[] = [];
   const notify = (type: string, data: object) => {
-    const body = noticeBody(type, at, { agent, session_id, run_id, ...data });
-    if (step.notifies) changes.push({ kind: "notice", id: derivedUuid(session_id, seq, changes.length), body });
+    const body = webhookBodyOf(type, at, { agent, session_id, run_id, ...data });
+    if (step.notifies) changes.push({ kind: "webhook", id: derivedUuid(session_id, seq, changes.length), body });
   };
   const open = (id: string, kind: Task["kind"], detail: object, due_at: number | null) => {
     const task = { id, kind, agent, session_id, run_id, detail: detail as JsonObject, created_at: at, due_at };
@@ -139,5 +139,5 @@ function runChange({ status, decided_by, output, reason, evidence_path, usage }:
 }
 
 /** A webhook's body, in the form that Standard Webhooks recommends. */
-export const noticeBody = (type: string, at: number, data: object): string =>
+export const webhookBodyOf = (type: string, at: number, data: object): string =>
   JSON.stringify({ type, timestamp: new Date(at).toISOString(), data });

@@ -1,7 +1,7 @@
 import type { Json, JsonObject } from "../../core/json.js";
 import type { Claim, Facts } from "../../graph/facts/facts.js";
 import type { CheckReads, Conflict, Evidence, GraphReads, RemoteAnswers, ToolCall } from "../../graph/graph.js";
-import type { PatternMark } from "../../graph/patterns/state.js";
+import type { StepMatch } from "../../graph/patterns/state.js";
 import type { StateContext } from "../context.js";
 import type { ModelFailure, ModelReply } from "../models/model.js";
 import type { ToolFailure, ToolSuccess } from "../tools/transport.js";
@@ -113,7 +113,7 @@ export interface RunStarted {
   memory?: Record<string, string>;
   claims?: Claim[];
   /** How the request fits the session's patterns. */
-  marks?: PatternMark[];
+  marks?: StepMatch[];
   /** The key of its stored events. Absent when the graph records and reads nothing. */
   event_key?: string;
   /** Its reads will hold this too. It is here for a run whose process dies before they are durable. */

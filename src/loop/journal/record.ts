@@ -32,7 +32,7 @@ export interface JournalRecord extends Envelope {
 export const RECORD_VERSION = 1;
 
 /** A record before it has a place in a chain. */
-export interface Draft {
+export interface NewRecord {
   run_id: string | null;
   type: string;
   at: number;
@@ -46,12 +46,12 @@ export const digestOf = (salt: string, payload: string): string => sha256(salt +
 export const hashRecord = ({ v, session_id, seq, run_id, type, at, digest }: Envelope, prev: string): string =>
   sha256(JSON.stringify({ at, digest, prev, run_id, seq, session_id, type, v }));
 
-export function draftOf({ run_id, at, event: { type, ...fields } }: Entry): Draft {
+export function newRecordOf({ run_id, at, event: { type, ...fields } }: Entry): NewRecord {
   return { run_id, type, at, payload: canonicalJson(fields) };
 }
 
 /** Undefined for an erased record. */
-export function entryOf({ run_id, at, type, payload }: Pick<JournalRecord, keyof Draft>): Entry | undefined {
+export function entryOf({ run_id, at, type, payload }: Pick<JournalRecord, keyof NewRecord>): Entry | undefined {
   return payload === null ? undefined : { run_id, at, event: { ...JSON.parse(payload), type } as JournalEvent };
 }
 

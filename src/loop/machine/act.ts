@@ -8,8 +8,8 @@ import { observedContext } from "../prompt/history.js";
 import { nextForWrite } from "../writes/progress.js";
 import { reservationFor } from "../writes/reservation.js";
 import { type Effect, type Job, record } from "./effects.js";
-import { type Allowed, admitCall, type Refusal, refuse } from "./judge-call.js";
-import { type Moment, pause } from "./outcome.js";
+import { type Allowed, judgeToolCall, type Refusal, refuse } from "./judge-call.js";
+import { type MachineState, pause } from "./outcome.js";
 import { awaitsApproval, type Call, callKey, type Run } from "./state.js";
 
 type Queries = Extract<Conclusion, { type: "queries_started" }>["calls"];
@@ -18,11 +18,11 @@ type Queries = Extract<Conclusion, { type: "queries_started" }>["calls"];
  * What the step's calls need now: queries side by side, writes one at a time and in order. A query that gives facts
  * keeps its place among the writes, or a guard could judge on a state that the step itself shows to be past.
  */
-export function act(moment: Moment): Effect[] {
-  const { session, run, agent } = moment;
+export function act(machine: MachineState): Effect[] {
+  const { session, run, agent } = machine;
   const jobs: Job[] = [];
   for (const [index, call] of run.calls.entries()) {
-    const needed = call.args && carryOn(moment, call, index, call.args);
+    const needed = call.args && carryOn(machine, call, index, call.args);
     if (needed?.kind === "record") return [needed];
     if (needed) jobs.push(needed);
   }
@@ -31,13 +31,13 @@ export function act(moment: Moment): Effect[] {
   let isWriteHeld = false;
   let isWriteDue = false;
   const isBusy = (index: number, isWrite: boolean) =>
-    jobs.some((job) => "call" in job && job.call < index && (!isWrite || isWriteTool(moment, job.call)));
+    jobs.some((job) => "call" in job && job.call < index && (!isWrite || isWriteTool(machine, job.call)));
   const awaitsFacts = (index: number) =>
-    [...jobs, ...queries].some((each) => "call" in each && each.call < index && givesFacts(moment, each.call));
+    [...jobs, ...queries].some((each) => "call" in each && each.call < index && givesFacts(machine, each.call));
   for (const [index, call] of run.stop ? [] : run.calls.entries()) {
     if (call.args || call.refusal) continue;
     if (jobs.length + queries.length >= agent.plan.max_parallel_calls) break;
-    const isWrite = isWriteTool(moment, index);
+    const isWrite = isWriteTool(machine, index);
     if (waits(call)) {
       isWriteHeld ||= isWrite;
       continue;
@@ -46,8 +46,8 @@ export function act(moment: Moment): Effect[] {
       isWriteHeld = isWriteDue = true;
       continue;
     }
-    if (givesFacts(moment, index) && (isWriteDue || isBusy(index, true))) continue;
-    const step = begin(moment, call, index);
+    if (givesFacts(machine, index) && (isWriteDue || isBusy(index, true))) continue;
+    const step = begin(machine, call, index);
     if (step.kind === "refuse" && step.evidence && (isBusy(index, false) || queries.length > 0 || isWriteHeld)) {
       // An earlier call may yet bring the facts that allow this one.
       isWriteHeld ||= isWrite;
@@ -62,25 +62,25 @@ export function act(moment: Moment): Effect[] {
 
   if (queries.length > 0) return record({ type: "queries_started", calls: queries });
   if (jobs.length > 0) return jobs;
-  if (!run.stop && run.calls.some(waits)) return pause(moment);
+  if (!run.stop && run.calls.some(waits)) return pause(machine);
   const context = observedContext(session.context, run);
   return record({ type: "step_observed", version: context.version, context_hash: hashOf(context) });
 }
 
 const waits = (call: Call): boolean => awaitsApproval(call) || call.held === true;
 
-const isWriteTool = ({ run, agent }: Moment, index: number): boolean =>
+const isWriteTool = ({ run, agent }: MachineState, index: number): boolean =>
   agent.tools.get(run.calls[index]?.tool ?? "")?.plan.kind === "write";
 
-const givesFacts = ({ run, agent }: Moment, index: number): boolean => {
+const givesFacts = ({ run, agent }: MachineState, index: number): boolean => {
   const plan = agent.tools.get(run.calls[index]?.tool ?? "")?.plan;
   return plan?.kind === "query" && Boolean(plan.facts?.length);
 };
 
 /** The next thing for a call that has not started. An allowed query comes back as it is, to start with the others. */
-function begin(moment: Moment, call: Call, index: number): Effect | Refusal | Allowed {
-  const { run } = moment;
-  const verdict = admitCall(moment, call, index);
+function begin(machine: MachineState, call: Call, index: number): Effect | Refusal | Allowed {
+  const { run } = machine;
+  const verdict = judgeToolCall(machine, call, index);
   if (verdict.kind === "refuse") return verdict;
   if (verdict.kind === "lookup") return { kind: "read_lists", call: index, lookups: verdict.lookups };
   if (verdict.kind === "fetch") {
@@ -99,7 +99,7 @@ function begin(moment: Moment, call: Call, index: number): Effect | Refusal | Al
     !call.approval && (call.precedents?.restore !== undefined || (isAskedFor && !run.started.rollback));
   if (!isWrite) return needsApproval ? askApproval(run, call, index, verdict) : verdict;
 
-  const reservation = reservationFor(moment, call, index, verdict);
+  const reservation = reservationFor(machine, call, index, verdict);
   if (needsApproval) {
     // Engine 1 read none, and its runs must replay.
     const isRead = call.precedents || run.started.engine < 2 || "kind" in reservation;
@@ -125,7 +125,7 @@ function askApproval(run: Run, call: Call, index: number, { tool, args, evidence
 }
 
 /** The next thing for a call that has started, or nothing once it is settled. */
-function carryOn({ run, agent, live }: Moment, call: Call, index: number, args: JsonObject): Effect | undefined {
+function carryOn({ run, agent, live }: MachineState, call: Call, index: number, args: JsonObject): Effect | undefined {
   const { attempts, write } = call;
   if (write?.end) return undefined;
   const tool = toolIn({ agent, live }, call.tool);

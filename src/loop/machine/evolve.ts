@@ -3,7 +3,7 @@ import { canonicalJson } from "../../core/canonical-json.js";
 import { copyOf, dictionary } from "../../core/collections.js";
 import { derivedUuid } from "../../core/hash.js";
 import { type Claim, mergeClaims, type Origin } from "../../graph/facts/facts.js";
-import { extendTrail } from "../../graph/patterns/state.js";
+import { extendPatternState } from "../../graph/patterns/state.js";
 import type { Conclusion, Entry, Observation, RunStarted, SessionEvent, Usage } from "../journal/events.js";
 import { closedContext, observedContext, showStep, textOf, withEntities, withEntries } from "../prompt/history.js";
 import { summarised } from "../prompt/summary.js";
@@ -118,7 +118,7 @@ function start(session: Session, id: string, at: number, started: RunStarted): S
   const calls = (started.rollback?.calls ?? []).map(({ tool, args, undoes }) =>
     newCall({ id: undoes, tool, arguments: JSON.stringify(args) }),
   );
-  const { trail = session.trail, matches } = started.rollback ? {} : extendTrail(session.trail, started.marks);
+  const { trail = session.trail, matches } = started.rollback ? {} : extendPatternState(session.trail, started.marks);
   const run: Run = {
     id,
     started,

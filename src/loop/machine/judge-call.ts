@@ -5,9 +5,9 @@ import { parseJson } from "../../core/parse-json.js";
 import type { Evidence, Verdict } from "../../graph/graph.js";
 import { MAX_MEMORIES, MEMORY_CONSENT } from "../plan/builtins.js";
 import type { Tool } from "../plan/tool.js";
-import type { Moment } from "./outcome.js";
+import type { MachineState } from "./outcome.js";
 import { listErrors } from "./output.js";
-import { awaitsApproval, type Call, sceneOf } from "./state.js";
+import { awaitsApproval, type Call, evalContextOf } from "./state.js";
 
 const MAX_CALLS_A_STEP = 100;
 /** It comes as an error, which a model would otherwise report as a failure, or try to get round. */
@@ -49,12 +49,12 @@ const unguarded = (tool: Tool, args: JsonObject): Allowed => ({
 });
 
 /** Whether a call may start, as far as that is known without reading anything more. */
-export function admitCall(
-  moment: Moment,
+export function judgeToolCall(
+  machine: MachineState,
   call: Call,
   index: number,
 ): Refusal | Allowed | Extract<Verdict, { kind: "fetch" | "lookup" }> {
-  const { session, run, agent, live } = moment;
+  const { session, run, agent, live } = machine;
   const own = agent.tools.get(call.tool);
   if (!own || !(own.plan.offered || run.started.rollback)) {
     const hint = nearestHint(
@@ -74,19 +74,19 @@ export function admitCall(
   if (run.started.rollback) return unguarded(tool, args);
 
   const refusal =
-    limitRefusal(moment, call, index) ?? (tool.plan.kind === "write" && repeatRefusal(moment, call, tool));
+    limitRefusal(machine, call, index) ?? (tool.plan.kind === "write" && repeatRefusal(machine, call, tool));
   if (refusal) return refusal;
   if (tool.plan.builtin) {
-    const refused = tool.plan.name === "remember" && memoryRefusal(moment, args);
+    const refused = tool.plan.name === "remember" && memoryRefusal(machine, args);
     return refused || unguarded(tool, args);
   }
 
-  const scene = sceneOf(session, run);
-  const judges = [{ graph: agent.graph, tool: own, scene }];
-  if (live) judges.push({ graph: live.graph, tool, scene: { ...scene, reads: run.live?.reads } });
+  const evalContext = evalContextOf(session, run);
+  const judges = [{ graph: agent.graph, tool: own, evalContext }];
+  if (live) judges.push({ graph: live.graph, tool, evalContext: { ...evalContext, reads: run.live?.reads } });
   const judgements: Judgement[] = [];
-  for (const { graph, tool, scene } of judges) {
-    const verdict = graph.check({ tool: call.tool, args }, scene, call.reads, { alsoReads: tool.reads });
+  for (const { graph, tool, evalContext } of judges) {
+    const verdict = graph.check({ tool: call.tool, args }, evalContext, call.reads, { alsoReads: tool.reads });
     if (verdict.kind === "deny") return { ...verdict, kind: "refuse" };
     if (verdict.kind !== "allow") return verdict;
     judgements.push({ ...verdict, tool });
@@ -120,13 +120,13 @@ function argumentsOf(call: Call, tool: Tool, wasCutOff: boolean): JsonObject | s
   return errors.length === 0 ? args : `The arguments do not fit the tool's schema: ${listErrors(errors)}.`;
 }
 
-function limitRefusal({ run, agent }: Moment, call: Call, index: number): Refusal | undefined {
+function limitRefusal({ run, agent }: MachineState, call: Call, index: number): Refusal | undefined {
   if (index >= MAX_CALLS_A_STEP) return refuse("TOO_MANY_CALLS", `A step has at most ${MAX_CALLS_A_STEP} calls.`);
   const isLooping = (run.asked[call.signature] ?? 0) > agent.plan.max_repeats;
   return isLooping ? refuse("REPEATED_CALL", "This very call was asked for too many times in a row.") : undefined;
 }
 
-function repeatRefusal({ session, run }: Moment, call: Call, { plan }: Tool): Refusal | undefined {
+function repeatRefusal({ session, run }: MachineState, call: Call, { plan }: Tool): Refusal | undefined {
   if (run.written.includes(call.signature) && !plan.repeatable) return refuse("ALREADY_DONE", ALREADY_DONE);
   const isTwin = (other: Call) => other !== call && other.signature === call.signature;
   const isWaiting = Object.values(session.runs).some(({ id, calls }) =>
@@ -137,7 +137,7 @@ function repeatRefusal({ session, run }: Moment, call: Call, { plan }: Tool): Re
     : undefined;
 }
 
-function memoryRefusal({ session, run }: Moment, { key, value }: JsonObject): Refusal | undefined {
+function memoryRefusal({ session, run }: MachineState, { key, value }: JsonObject): Refusal | undefined {
   const { user } = run.started;
   if (!user) return refuse("AUTH_REQUIRED", "Only a signed-in user has a memory.");
   if (value === undefined) return undefined;

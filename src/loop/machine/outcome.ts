@@ -8,10 +8,10 @@ import { closedContext, showStep } from "../prompt/history.js";
 import { actionsOf, tellingOfWrites } from "../writes/actions.js";
 import { type Effect, record } from "./effects.js";
 import { resultOf } from "./results.js";
-import { awaitsApproval, type Run, type Session, sceneOf } from "./state.js";
+import { awaitsApproval, evalContextOf, type Run, type Session } from "./state.js";
 
 /** All that the machine decides on. */
-export interface Moment extends Plans {
+export interface MachineState extends Plans {
   session: Session;
   run: Run;
 }
@@ -29,7 +29,12 @@ const HELD = "This is approved, and will be done as soon as changes can be made 
 const apologyFor = ({ written, doubted = [] }: Run) =>
   written.length + doubted.length > 0 ? SORRY_AFTER_WRITE : SORRY;
 
-function outcomeOf({ run, agent }: Moment, verdict: Verdict, context: StateContext, evaluation?: Evaluation): Outcome {
+function outcomeOf(
+  { run, agent }: MachineState,
+  verdict: Verdict,
+  context: StateContext,
+  evaluation?: Evaluation,
+): Outcome {
   const model = verdict.decided_by === "model" && run.reply ? [{ type: "model", name: run.reply.model }] : [];
   const actions = actionsOf(run, agent);
   return {
@@ -44,21 +49,21 @@ function outcomeOf({ run, agent }: Moment, verdict: Verdict, context: StateConte
 }
 
 /** An output that no model wrote in this run: a fallback, a rule's reply, or the words of a cancel or a hand-over. */
-export const withWrites = ({ run, agent }: Moment, output: JsonObject): JsonObject =>
+export const withWrites = ({ run, agent }: MachineState, output: JsonObject): JsonObject =>
   tellingOfWrites(output, actionsOf(run, agent));
 
-export function finish(moment: Moment, verdict: Verdict, evaluation?: Evaluation, handOver?: string): Effect[] {
-  const context = closedContext(moment.session.context, moment.run, verdict.output);
+export function finish(machine: MachineState, verdict: Verdict, evaluation?: Evaluation, handOver?: string): Effect[] {
+  const context = closedContext(machine.session.context, machine.run, verdict.output);
   return record({
     type: "run_finished",
-    outcome: outcomeOf(moment, verdict, context, evaluation),
+    outcome: outcomeOf(machine, verdict, context, evaluation),
     ...(evaluation?.conflicts.length && { conflicts: evaluation.conflicts }),
     ...(handOver !== undefined && { hand_over: handOver }),
   });
 }
 
-export function pause(moment: Moment): Effect[] {
-  const { session, run, agent } = moment;
+export function pause(machine: MachineState): Effect[] {
+  const { session, run, agent } = machine;
   const approvals = run.calls.filter(awaitsApproval).map((call) => call.approval);
   const verdict: Verdict = {
     status: "waiting",
@@ -67,26 +72,29 @@ export function pause(moment: Moment): Effect[] {
     output: { message: approvals.length > 0 ? agent.plan.waiting_message : HELD },
     approvals,
   };
-  const evaluation = agent.graph.evaluate(sceneOf(session, run));
-  const outcome = outcomeOf(moment, verdict, showStep(session.context, run).context, evaluation);
+  const evaluation = agent.graph.evaluate(evalContextOf(session, run));
+  const outcome = outcomeOf(machine, verdict, showStep(session.context, run).context, evaluation);
   return record({ type: "run_paused", outcome });
 }
 
-export const fail = ({ session, run }: Moment, reason: FailureReason, detail: string): Effect[] =>
+export const fail = ({ session, run }: MachineState, reason: FailureReason, detail: string): Effect[] =>
   record({ type: "run_failed", reason, detail, trace_id: run.started.trace_id, context_hash: hashOf(session.context) });
 
-export function fallBack(moment: Moment, reason: FailureReason): Effect[] {
-  const { session, run, agent } = moment;
+export function fallBack(machine: MachineState, reason: FailureReason): Effect[] {
+  const { session, run, agent } = machine;
   // The fault may lie in the evaluation itself.
-  const evaluation = reason === "internal_error" ? undefined : agent.graph.evaluate(sceneOf(session, run));
+  const evaluation = reason === "internal_error" ? undefined : agent.graph.evaluate(evalContextOf(session, run));
   const { fallback } = agent.plan;
   const own = evaluation?.decision === undefined ? fallback : { ...evaluation.output, ...fallback };
-  const output = own ? withWrites(moment, own) : apologyFor(run);
-  return finish(moment, { status: "degraded", decided_by: "fallback", reason, output }, evaluation);
+  const output = own ? withWrites(machine, own) : apologyFor(run);
+  return finish(machine, { status: "degraded", decided_by: "fallback", reason, output }, evaluation);
 }
 
-export function finishRollback(moment: Moment, { version, not_undone }: { version: number; not_undone: object[] }) {
-  const { run } = moment;
+export function finishRollback(
+  machine: MachineState,
+  { version, not_undone }: { version: number; not_undone: object[] },
+) {
+  const { run } = machine;
   const undone: JsonObject[] = [];
   const left = [...not_undone] as JsonObject[];
   for (const [index, call] of run.calls.entries()) {
@@ -96,5 +104,5 @@ export function finishRollback(moment: Moment, { version, not_undone }: { versio
     else left.push({ ...write, reason, result: resultOf(call, run).data });
   }
   const output = { version, undone, not_undone: left };
-  return finish(moment, { status: "completed", decided_by: "graph", output });
+  return finish(machine, { status: "completed", decided_by: "graph", output });
 }

@@ -1,7 +1,7 @@
 import type { JsonObject } from "../../core/json.js";
 import { type Facts, NO_FACTS } from "../../graph/facts/facts.js";
-import type { CheckReads, Evidence, GraphReads, Scene } from "../../graph/graph.js";
-import type { Trail } from "../../graph/patterns/state.js";
+import type { CheckReads, EvalContext, Evidence, GraphReads } from "../../graph/graph.js";
+import type { PatternState } from "../../graph/patterns/state.js";
 import type { StateContext } from "../context.js";
 import type {
   Action,
@@ -71,7 +71,7 @@ export interface Run {
   aged_seq: number;
   /** The latest write by another run that its facts are known to follow. */
   seen_position?: number;
-  patterns?: Scene["patterns"];
+  patterns?: EvalContext["patterns"];
   steps: number;
   usage?: Usage;
   /** The reply in hand: its calls in ACT, a final answer in THINK. */
@@ -109,7 +109,7 @@ export interface Session {
   context: StateContext;
   facts: Facts;
   /** What its patterns remember. */
-  trail?: Trail;
+  trail?: PatternState;
   /** Whom a tool identified. */
   identified?: string;
   /** The id of the hand-over, while a person has the session. */
@@ -134,10 +134,10 @@ export const newSession = (sessionId: string): Session => ({
 
 export const NO_READS: CheckReads = { fetched: [], hits: [] };
 
-export const userOf = ({ identified }: Session, { started }: Run): Scene["user"] =>
+export const userOf = ({ identified }: Session, { started }: Run): EvalContext["user"] =>
   started.user ?? (identified === undefined ? undefined : { id: identified, consent: [] });
 
-export const sceneOf = (session: Session, run: Run): Scene => ({
+export const evalContextOf = (session: Session, run: Run): EvalContext => ({
   input: run.started.input,
   timestamp: run.started.timestamp,
   user: userOf(session, run),

@@ -2,53 +2,57 @@ import type { FailureReason } from "../journal/events.js";
 import { promptFor } from "../prompt/prompt.js";
 import { entriesToCut, summaryPrompt } from "../prompt/summary.js";
 import { type Effect, record } from "./effects.js";
-import { fail, finish, finishRollback, type Moment, withWrites } from "./outcome.js";
+import { fail, finish, finishRollback, type MachineState, withWrites } from "./outcome.js";
 import { outputFrom } from "./output.js";
 import { forModel, hiddenFields } from "./redaction.js";
-import { sceneOf } from "./state.js";
+import { evalContextOf } from "./state.js";
 
 /** Rules first, model second. */
-export function think(moment: Moment): Effect[] {
-  const { session, run, agent } = moment;
+export function think(machine: MachineState): Effect[] {
+  const { session, run, agent } = machine;
   const { plan } = agent;
-  if (run.started.rollback) return finishRollback(moment, run.started.rollback);
+  if (run.started.rollback) return finishRollback(machine, run.started.rollback);
   if (run.stop?.reason === "cancel") {
-    return finish(moment, {
+    return finish(machine, {
       status: "cancelled",
       decided_by: "fallback",
-      output: withWrites(moment, { message: run.stop.detail }),
+      output: withWrites(machine, { message: run.stop.detail }),
     });
   }
-  if (run.stop?.reason === "internal_error") return fail(moment, run.stop.reason, run.stop.detail);
+  if (run.stop?.reason === "internal_error") return fail(machine, run.stop.reason, run.stop.detail);
 
   const handed = () =>
     ({
       status: "completed",
-      output: withWrites(moment, { message: plan.hand_over_message }),
+      output: withWrites(machine, { message: plan.hand_over_message }),
       handed_over: true,
     }) as const;
-  if (session.hand_over !== undefined) return finish(moment, { ...handed(), decided_by: "fallback" });
-  const evaluation = agent.graph.evaluate(sceneOf(session, run));
+  if (session.hand_over !== undefined) return finish(machine, { ...handed(), decided_by: "fallback" });
+  const evaluation = agent.graph.evaluate(evalContextOf(session, run));
   const reason = evaluation.handOver ?? run.hand_over;
   if (reason !== undefined) {
     const decided_by = evaluation.handOver === undefined ? "model" : "graph";
-    return finish(moment, { ...handed(), decided_by }, evaluation, reason);
+    return finish(machine, { ...handed(), decided_by }, evaluation, reason);
   }
   const isSettled = plan.model.length === 0 || (evaluation.decision !== undefined && !evaluation.askModel);
   if (isSettled || evaluation.reply !== undefined) {
     const output = { ...(isSettled && evaluation.output), ...(evaluation.reply && { message: evaluation.reply }) };
-    return finish(moment, { status: "completed", decided_by: "graph", output: withWrites(moment, output) }, evaluation);
+    return finish(
+      machine,
+      { status: "completed", decided_by: "graph", output: withWrites(machine, output) },
+      evaluation,
+    );
   }
 
   if (run.reply) {
     const output = outputFrom(run.reply.text, agent, evaluation);
     if (typeof output !== "string")
-      return finish(moment, { status: "completed", decided_by: "model", output }, evaluation);
-    if (run.repaired || obstacle(moment)) return fail(moment, "invalid_output", output);
+      return finish(machine, { status: "completed", decided_by: "model", output }, evaluation);
+    if (run.repaired || obstacle(machine)) return fail(machine, "invalid_output", output);
     return record({ type: "reply_rejected", reason: output });
   }
-  const blocked = obstacle(moment);
-  if (blocked) return fail(moment, ...blocked);
+  const blocked = obstacle(machine);
+  if (blocked) return fail(machine, ...blocked);
 
   const { history } = session.context;
   const entries = run.summarised ? 0 : entriesToCut(history, plan.max_history);
@@ -61,7 +65,7 @@ export function think(moment: Moment): Effect[] {
 }
 
 /** Why the model may not be asked again. */
-function obstacle({ run, agent: { plan } }: Moment): [FailureReason, string] | undefined {
+function obstacle({ run, agent: { plan } }: MachineState): [FailureReason, string] | undefined {
   const { stop, usage, started } = run;
   if (stop && stop.reason !== "cancel") return [stop.reason, stop.detail];
   if (started.rules_only) return ["breaker_open", "The agent's breaker is open."];

@@ -4,7 +4,7 @@ import type { Agent } from "../plan/agent.js";
 import { act } from "./act.js";
 import type { Effect } from "./effects.js";
 import { evolve } from "./evolve.js";
-import { fallBack, type Moment } from "./outcome.js";
+import { fallBack, type MachineState } from "./outcome.js";
 import type { Session } from "./state.js";
 import { think } from "./think.js";
 
@@ -27,21 +27,21 @@ export function transition(
   return [session, effectsOf({ session, run, agent, live })];
 }
 
-function effectsOf(moment: Moment): Effect[] {
-  const { state, stop } = moment.run;
+function effectsOf(machine: MachineState): Effect[] {
+  const { state, stop } = machine.run;
   switch (state) {
     case "INIT":
       // Past the deadline too: the fallback is the rules' decision, and they need their features.
-      return stop?.reason === "cancel" || stop?.reason === "internal_error" ? think(moment) : [{ kind: "read_graph" }];
+      return stop?.reason === "cancel" || stop?.reason === "internal_error" ? think(machine) : [{ kind: "read_graph" }];
     case "THINK":
-      return think(moment);
+      return think(machine);
     case "ACT":
-      return act(moment);
+      return act(machine);
     case "WAIT":
       return [];
     case "ERROR":
       assert(stop, "a run is in ERROR for no reason");
-      return stop.reason === "cancel" ? think(moment) : fallBack(moment, stop.reason);
+      return stop.reason === "cancel" ? think(machine) : fallBack(machine, stop.reason);
     default:
       return assert.fail(`unknown state ${state satisfies never}`);
   }

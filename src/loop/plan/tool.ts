@@ -35,7 +35,7 @@ export interface Tool {
   compensate?: { callFor: CallFor };
 }
 
-interface Surroundings {
+interface ToolScope {
   tools: readonly ToolPlan[];
   formats: Record<string, string>;
   /** What the tool's guards see. */
@@ -66,7 +66,7 @@ export function validatorFor(schema: Json, formats: Record<string, string>, repo
 }
 
 /** Paths start at the tool. */
-export function compileTool(plan: ToolPlan, { tools, formats, scope }: Surroundings, report: Report): Tool {
+export function compileTool(plan: ToolPlan, { tools, formats, scope }: ToolScope, report: Report): Tool {
   const compile = (path: Path, source: string, variables: Record<string, ValueType>, kind?: ValueType["kind"]) => {
     try {
       const expression = compileExpression(source, variables, kind);

@@ -13,7 +13,7 @@ export const toolHealthConfig = z.strictObject({
 
 type Policy = z.output<typeof toolHealthConfig>;
 
-interface Ledger {
+interface CallStats {
   slices: { from: number; calls: number; failures: number }[];
   /** While it is out of use: the rate that put it there, and when the next probe may go. */
   out?: { failureRate: number; until: number };
@@ -25,7 +25,7 @@ export const isServiceFailure = (outcome: ToolOutcome): boolean =>
 
 /** Each tool's recent failures as this process saw them. */
 export class ToolHealth {
-  readonly #ledgers = new Map<string, Ledger>();
+  readonly #statsByTool = new Map<string, CallStats>();
   readonly #policy: () => Policy;
   readonly #now: () => number;
 
@@ -36,7 +36,7 @@ export class ToolHealth {
 
   enter(tool: string): "in_use" | "probe" | "out_of_use" {
     const { enabled, cooldown_ms } = this.#policy();
-    const out = this.#ledgers.get(tool)?.out;
+    const out = this.#statsByTool.get(tool)?.out;
     if (!out || !enabled) return "in_use";
     if (this.#now() < out.until) return "out_of_use";
     out.until = this.#now() + cooldown_ms;
@@ -47,38 +47,38 @@ export class ToolHealth {
   report(tool: string, call: { hasFailed: boolean; isProbe: boolean }): "out_of_use" | "in_use" | undefined {
     const { enabled, max_failure_rate, window_ms, min_calls, cooldown_ms } = this.#policy();
     const now = this.#now();
-    const ledger = this.#ledgers.get(tool) ?? { slices: [] };
-    this.#ledgers.set(tool, ledger);
-    if (!enabled) ledger.out = undefined;
-    if (ledger.out) {
+    const stats = this.#statsByTool.get(tool) ?? { slices: [] };
+    this.#statsByTool.set(tool, stats);
+    if (!enabled) stats.out = undefined;
+    if (stats.out) {
       if (!call.isProbe || call.hasFailed) return undefined;
-      this.#ledgers.set(tool, { slices: [] });
+      this.#statsByTool.set(tool, { slices: [] });
       return "in_use";
     }
-    let slice = ledger.slices.at(-1);
+    let slice = stats.slices.at(-1);
     if (!slice || now - slice.from >= window_ms / SLICES) {
       slice = { from: now, calls: 0, failures: 0 };
-      ledger.slices = [...ledger.slices.slice(-SLICES), slice];
+      stats.slices = [...stats.slices.slice(-SLICES), slice];
     }
     slice.calls++;
     if (!call.hasFailed) return undefined;
     slice.failures++;
-    const { calls, failureRate } = this.#recent(ledger);
+    const { calls, failureRate } = this.#recent(stats);
     if (!enabled || calls < min_calls || failureRate <= max_failure_rate) return undefined;
-    ledger.out = { failureRate, until: now + cooldown_ms };
+    stats.out = { failureRate, until: now + cooldown_ms };
     return "out_of_use";
   }
 
   /** A rate over too few calls to judge by is given as 0. */
   view(): { tool: string; failureRate: number; isOutOfUse: boolean }[] {
-    return [...this.#ledgers].map(([tool, ledger]) => {
-      const { calls, failureRate } = this.#recent(ledger);
+    return [...this.#statsByTool].map(([tool, stats]) => {
+      const { calls, failureRate } = this.#recent(stats);
       const judged = calls < this.#policy().min_calls ? 0 : failureRate;
-      return { tool, failureRate: ledger.out?.failureRate ?? judged, isOutOfUse: ledger.out !== undefined };
+      return { tool, failureRate: stats.out?.failureRate ?? judged, isOutOfUse: stats.out !== undefined };
     });
   }
 
-  #recent({ slices }: Ledger) {
+  #recent({ slices }: CallStats) {
     const since = this.#now() - this.#policy().window_ms;
     const recent = slices.filter(({ from }) => from > since);
     const calls = recent.reduce((sum, slice) => sum + slice.calls, 0);

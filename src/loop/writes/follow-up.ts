@@ -4,7 +4,7 @@ import { own } from "../../core/json.js";
 import type { CallOrigin } from "../driver/services.js";
 import type { Worker } from "../driver/worker.js";
 import { attempt } from "../jobs/attempt.js";
-import { noticeBody } from "../journal/changes.js";
+import { webhookBodyOf } from "../journal/changes.js";
 import type { Finding } from "../journal/events.js";
 import type { Tool } from "../plan/tool.js";
 import type { ToolOutcome } from "../tools/transport.js";
@@ -113,8 +113,8 @@ export function createFollowUp(worker: Worker, signal: AbortSignal): (entry: Wri
     const gapMs = tool.reconcile ? backoffMs(key, checks + SKIPPED_BACKOFFS, MAX_GAP_MS.lookUp) : MAX_GAP_MS.lookUp;
     if (leftMs > 0) return store.deferWrite({ id, dueAt: now + Math.min(gapMs, leftMs) });
     const data = { agent, session_id, run_id, id, tool: detail.tool, args: detail.args, ref: detail.ref };
-    const notice = services.current().webhook && noticeBody("write.overdue", now, data);
-    return store.deferWrite({ id, dueAt: tool.reconcile ? now + gapMs : null, overdue: { notice } });
+    const webhookBody = services.current().webhook && webhookBodyOf("write.overdue", now, data);
+    return store.deferWrite({ id, dueAt: tool.reconcile ? now + gapMs : null, overdue: { webhookBody } });
   }
 
   return async (entry) => {

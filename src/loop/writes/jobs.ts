@@ -10,7 +10,7 @@ import { cacheOwner, originOf, returned, toolOf } from "../jobs/calls.js";
 import type { JobContext } from "../jobs/context.js";
 import { livePlanFor } from "../jobs/live-plan.js";
 import type { QueryCache } from "../jobs/query-cache.js";
-import { screen } from "../jobs/scan-result.js";
+import { scanResult } from "../jobs/scan-result.js";
 import type { Observation } from "../journal/events.js";
 import type { Job } from "../machine/effects.js";
 import type { Write } from "../machine/state.js";
@@ -171,7 +171,7 @@ export async function sendWrite(
     lateAnswers.follow(id, tool, job.args, late.finally(forget));
   })
     .then((tried) => ({ ...tried, outcome: judgeAnswer(tool, job.args, tried.outcome) }))
-    .then(async (tried) => ({ judged: tried.outcome, screened: await screen(job, context, tried) }))
+    .then(async (tried) => ({ judged: tried.outcome, scanned: await scanResult(job, context, tried) }))
     .finally(forget);
   lateAnswers.expect(
     id,
@@ -181,7 +181,7 @@ export async function sendWrite(
       () => undefined,
     ),
   );
-  const event = returned(job, context, (await sent).screened);
+  const event = returned(job, context, (await sent).scanned);
   return event.attempt.ok ? event : { ...event, attempt: { ...event.attempt, running } };
 }
 

@@ -171,7 +171,7 @@ export interface Ledger {
     id: string;
     dueAt: number | null;
     detail?: WriteDetail;
-    overdue?: { notice?: string };
+    overdue?: { webhookBody?: string };
   }): Promise<void>;
 
   /** Journals it in the operators' chain. */
@@ -180,5 +180,5 @@ export interface Ledger {
   /** The latest restore that a run was open at. */
   restoreOf(runId: string): Promise<number | undefined>;
   /** Stops writes, and has each run that is open now ask before it writes. */
-  markRestored(request: { by: string; reason: string }): Promise<void>;
+  recordRestore(request: { by: string; reason: string }): Promise<void>;
 }

@@ -4,7 +4,7 @@ import { sha256 } from "../../core/hash.js";
 import { wallClockMs } from "../../core/time.js";
 import { Unknown } from "../../graph/cel/expression.js";
 import { type Allowed, type Judgement, type Refusal, refuse } from "../machine/judge-call.js";
-import type { Moment } from "../machine/outcome.js";
+import type { MachineState } from "../machine/outcome.js";
 import { type Call, callKey, userOf } from "../machine/state.js";
 import { ownCapName } from "../plan/resolve-tool.js";
 import type { CapShare, Reservation } from "./ledger.js";
@@ -53,7 +53,7 @@ function scopesOf(userId: string | undefined, entities: string[], sessionId: str
 
 /** What a write must hold before it starts. A cap that cannot be worked out refuses it. */
 export function reservationFor(
-  { session, run }: Moment,
+  { session, run }: MachineState,
   call: Call,
   index: number,
   allowed: Allowed,

@@ -4,7 +4,7 @@ import { startsWith } from "../../core/pointer.js";
 import { checkGovernance } from "../../governance/config.js";
 import type { Origin } from "../../governance/rollout/host.js";
 import type { Deployed } from "../../governance/rollout/live-versions.js";
-import { type EvidenceEdge, readEdges, withCitations } from "../../graph/citations/edges-file.js";
+import { type CitationEdge, readEdges, withCitations } from "../../graph/citations/edges-file.js";
 import { graphNeeds } from "../../graph/compile.js";
 import type { SubgraphConfig } from "../../graph/config.js";
 import { resolveSubgraph } from "../../graph/spec.js";
@@ -35,7 +35,7 @@ export interface Overrides {
 export interface Settings {
   source: ProjectSource;
   config: Config;
-  evidence: EvidenceEdge[];
+  citations: CitationEdge[];
   /** Once they are fetched. They are then among `config.subgraphs` too. */
   remotes?: ReadonlyMap<string, Remote>;
   sdkModels: Record<string, SdkModel>;
@@ -70,7 +70,7 @@ export async function readSettings(source: ProjectSource, overrides: Overrides =
   });
   // Unset variables alone can leave too little to check.
   if (!config) throw new ProjectError(locateAll(source, source.unset), source.files);
-  return { source, config, sdkModels, evidence: readEdges(source.dir) };
+  return { source, config, sdkModels, citations: readEdges(source.dir) };
 }
 
 function withFunction(tool: Json, functions: Overrides["tools"]): Json {
@@ -106,7 +106,7 @@ export function compileProject(settings: Settings): Promise<Project> {
     }
     const resolved = Object.entries(config.subgraphs).map(([name, subgraph]) => resolveSubgraph(name, subgraph));
     const subgraphs = Object.fromEntries(
-      resolved.map(({ spec }) => [spec.name, withCitations(spec, settings.evidence)]),
+      resolved.map(({ spec }) => [spec.name, withCitations(spec, settings.citations)]),
     );
     const { formats, confidence } = config;
     const shared = { tools: config.tools.map(resolveTool), subgraphs, models, formats, confidence };

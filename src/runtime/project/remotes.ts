@@ -20,7 +20,7 @@ const placeOf = ({ timeout_ms: _timeout, ...place }: RemoteSubgraphConfig) => ca
 export async function withRemotes(settings: Settings, held?: ReadonlyMap<string, Remote>): Promise<Settings> {
   const { source, config } = settings;
   const subgraphs = { ...config.subgraphs };
-  const evidence = [...settings.evidence];
+  const citations = [...settings.citations];
   const remotes = new Map<string, Remote>();
   await reporting(source, async (report) => {
     for (const [name, remote] of Object.entries(config.remote_subgraphs)) {
@@ -40,7 +40,7 @@ export async function withRemotes(settings: Settings, held?: ReadonlyMap<string,
           report(at, `In its definition, at ${path.join(".")}: ${message}`, hint),
         );
         subgraphs[name] = definition?.subgraph ?? {};
-        evidence.push(...(definition?.evidence.filter(({ subgraph }) => subgraph === name) ?? []));
+        citations.push(...(definition?.evidence.filter(({ subgraph }) => subgraph === name) ?? []));
         remotes.set(name, { config: remote, bundle });
       } catch (error) {
         if (!(error instanceof TroikaError)) throw error;
@@ -48,12 +48,12 @@ export async function withRemotes(settings: Settings, held?: ReadonlyMap<string,
       }
     }
   });
-  return { ...settings, config: { ...config, subgraphs }, evidence, remotes };
+  return { ...settings, config: { ...config, subgraphs }, citations, remotes };
 }
 
-export function bundleIn({ config, evidence, remotes }: Settings, name: string): Bundle {
+export function bundleIn({ config, citations, remotes }: Settings, name: string): Bundle {
   const subgraph = own(config.subgraphs, name);
-  if (subgraph) return remotes?.get(name)?.bundle ?? bundleOf(name, subgraph, evidence);
+  if (subgraph) return remotes?.get(name)?.bundle ?? bundleOf(name, subgraph, citations);
   const hint = nearestHint(name, Object.keys(config.subgraphs));
   throw new TroikaError("NOT_FOUND", { message: `There is no subgraph "${name}".`, hint });
 }

@@ -1,6 +1,6 @@
 import { type Json, own } from "../../core/json.js";
 import { schemaWarnings } from "../../core/schema/validator.js";
-import { type EvidenceEdge, hasRule } from "../../graph/citations/edges-file.js";
+import { type CitationEdge, hasRule } from "../../graph/citations/edges-file.js";
 import { stopAt } from "../../loop/driver/timing.js";
 import type { Agent } from "../../loop/plan/agent.js";
 import type { Shared } from "../../loop/plan/resolve-agent.js";
@@ -10,13 +10,13 @@ import type { Config } from "../config.js";
 
 interface Compiled {
   config: Config;
-  evidence: EvidenceEdge[];
+  citations: CitationEdge[];
   agents: ReadonlyMap<string, Agent>;
   shared: Shared;
 }
 
 /** What is allowed, and is probably a mistake. */
-export function warnOf({ config, evidence, agents, shared }: Compiled, warn: Report): void {
+export function warnOf({ config, citations, agents, shared }: Compiled, warn: Report): void {
   const warnOfSchema = (schema: Json | undefined, ...at: (string | number)[]) => {
     for (const { path, message, hint } of schemaWarnings(schema ?? true)) warn([...at, ...path], message, hint);
   };
@@ -31,7 +31,7 @@ export function warnOf({ config, evidence, agents, shared }: Compiled, warn: Rep
       }
     }
   }
-  for (const { id, status, subgraph, rule } of evidence) {
+  for (const { id, status, subgraph, rule } of citations) {
     if (status !== "confirmed" || hasRule(own(config.subgraphs, subgraph) ?? {}, rule)) continue;
     const message = `The evidence edge ${id} is for "${rule}" in "${subgraph}", and there is no such rule.`;
     warn(["subgraphs"], message, "If the rule was renamed, rename it in evidence.yaml too. Otherwise reject the edge.");

@@ -1,6 +1,6 @@
 // Restoring a dump makes the tables anew, so a store that is not in the tables that it was made in has been restored.
 import type { Sql } from "../sql/sql.js";
-import { markRestored, restoreReason } from "../sql/writes/switch.js";
+import { recordRestore, restoreReason } from "../sql/writes/switch.js";
 
 const HERE = `SELECT CAST(CAST(CAST('store_home' AS regclass) AS oid) AS BIGINT) AS table_oid,
   CAST(system_identifier AS TEXT) AS cluster, CAST(current_setting('server_version_num') AS BIGINT) / 10000 AS major
@@ -19,7 +19,7 @@ export async function moveHome(sql: Sql): Promise<void> {
     `SELECT 1 FROM store_home home JOIN (${HERE}) AS here USING (table_oid)
      WHERE home.cluster = here.cluster OR home.major <> here.major`,
   );
-  if (!isSameStore) await markRestored(sql, { by: "Troika", reason: restoreReason("was restored from a dump") });
+  if (!isSameStore) await recordRestore(sql, { by: "Troika", reason: restoreReason("was restored from a dump") });
   await sql.run("DELETE FROM store_home");
   await sql.run(`INSERT INTO store_home ${HERE}`);
 }

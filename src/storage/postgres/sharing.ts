@@ -25,9 +25,9 @@ const linesOf = (query: GraphQuery | undefined): string[] => [
  * Any other write has the whole store to itself, as on SQLite, so a new one is safe before it is listed here.
  */
 const SHARED: { [Name in keyof Writes]?: (args: Parameters<Writes[Name]>[1]) => Lines | undefined } = {
-  begin: ({ session, claim, query, label }) => [
+  begin: ({ session, idempotency, query, label }) => [
     sessionLine("fence" in session ? session.sessionId : session.id),
-    ...(claim ? [`claim:${claim.key}`] : []),
+    ...(idempotency ? [`claim:${idempotency.key}`] : []),
     ...(label ? [`event:${label.key}`] : []),
     ...linesOf(query),
   ],
@@ -44,7 +44,7 @@ const SHARED: { [Name in keyof Writes]?: (args: Parameters<Writes[Name]>[1]) => 
   advanceClock: () => ["clock"],
   closeTask: ({ id }) => [`task:${id}`],
   updateTask: ({ id }) => [`task:${id}`],
-  settleNotice: ({ id }) => [`task:${id}`],
+  settleOutbox: ({ id }) => [`task:${id}`],
   takeDue: () => ["due"],
   expire: () => ["expiry"],
   saveBookmark: ({ key }) => [`bookmark:${key}`],
@@ -73,7 +73,7 @@ export const sharedLines = (name: keyof Writes, args: unknown): Lines | undefine
  * Gives how many such a write takes, and 0 for any other.
  */
 export function orderedArrivals(name: keyof Writes, args: unknown): number {
-  const isLoaded = name === "recordEvents" || (name === "begin" && (args as Begin).claim?.expiresAt === null);
+  const isLoaded = name === "recordEvents" || (name === "begin" && (args as Begin).idempotency?.expiresAt === null);
   if (!isLoaded) return 0;
   return (args as Pick<Begin, "label">).label ? 2 : 1;
 }

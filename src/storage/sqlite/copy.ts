@@ -60,11 +60,11 @@ function startDraft(file: string): string {
   // SQLite would lay a log that was left behind over the new file.
   const taken = [file, `${file}-wal`].find((path) => existsSync(path));
   if (taken) throw refuse(`"${taken}" exists already.`, "Name another file, or move that one away.");
-  const draft = `${file}.${randomUUID()}.part`;
+  const temporary = `${file}.${randomUUID()}.part`;
   try {
     mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-    writeFileSync(draft, "", { mode: 0o600 });
-    return draft;
+    writeFileSync(temporary, "", { mode: 0o600 });
+    return temporary;
   } catch (error) {
     throw refuse(`"${file}" cannot be made: ${messageOf(error)}.`, "Check that its folder can be written to.");
   }
@@ -74,10 +74,10 @@ function startDraft(file: string): string {
 export const sqliteDuplicate =
   (file: string): Lend<Duplicate> =>
   async (work) => {
-    const draft = startDraft(file);
+    const temporary = startDraft(file);
     let db: Sqlite.Database | undefined;
     try {
-      db = connect(draft, "writer");
+      db = connect(temporary, "writer");
       // A log would hold the whole store a second time.
       db.pragma("journal_mode = DELETE");
       const sql = sqlOn(db);
@@ -98,10 +98,10 @@ export const sqliteDuplicate =
         },
       });
       db.exec("COMMIT").close();
-      renameSync(draft, file);
+      renameSync(temporary, file);
       return result;
     } finally {
       db?.close();
-      rmSync(draft, { force: true });
+      rmSync(temporary, { force: true });
     }
   };

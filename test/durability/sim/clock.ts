@@ -3,7 +3,7 @@ import { syncBuiltinESMExports } from "node:module";
 import timers from "node:timers/promises";
 import type { Dice } from "./dice.js";
 
-export interface Happening {
+export interface TimedInput {
   at: number;
   /** Absent for what happens outside Troika. */
   owner?: Owner;
@@ -14,7 +14,7 @@ export interface Happening {
 export interface Owner {
   isDead: boolean;
   /** While it is frozen: what has come due meanwhile. */
-  held: Happening[] | undefined;
+  held: TimedInput[] | undefined;
 }
 
 /**
@@ -25,9 +25,9 @@ export class Clock {
   now = Date.UTC(2026, 0, 1, 12);
   #running: Owner | undefined;
   /** The next one is last. */
-  readonly #queue: Happening[] = [];
+  readonly #queue: TimedInput[] = [];
 
-  after(ms: number, work: () => unknown, owner?: Owner): Happening {
+  after(ms: number, work: () => unknown, owner?: Owner): TimedInput {
     const happening = { at: this.now + ms, owner, work };
     this.#queue.splice(this.#queue.findLastIndex(({ at }) => at > happening.at) + 1, 0, happening);
     return happening;
@@ -77,7 +77,7 @@ export class Clock {
       const timer = this.after(Math.max(1, Math.ceil(ms)), work, this.#running);
       return Object.assign(timer, { isTimer: true, unref: () => timer });
     };
-    const clear = (timer?: Happening) => timer && Object.assign(timer, { work: undefined });
+    const clear = (timer?: TimedInput) => timer && Object.assign(timer, { work: undefined });
     const sleep = (ms: number, _value?: unknown, { signal }: { signal?: AbortSignal } = {}) =>
       new Promise<void>((resolve, reject) => {
         signal?.throwIfAborted();

@@ -1,4 +1,4 @@
-import type { Clock, Happening, Owner } from "./clock.js";
+import type { Clock, Owner, TimedInput } from "./clock.js";
 import type { Dice } from "./dice.js";
 
 export type Tally = Record<string, number>;
@@ -36,7 +36,7 @@ export const mishap = ({ clock, dice, odds }: World, probability: number): boole
 /** One life of one server. Once it is dead, none of its code runs again. */
 export class Process implements Owner {
   isDead = false;
-  held: Happening[] | undefined;
+  held: TimedInput[] | undefined;
   freezes = 0;
   /** The runs that it has taken over from another, and not yet ended. */
   readonly recovering = new Set<string | null>();

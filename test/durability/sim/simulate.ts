@@ -1,4 +1,4 @@
-import { setImmediate as breathe } from "node:timers/promises";
+import { setImmediate as yieldTurn } from "node:timers/promises";
 import { replay } from "../../../src/audit/replay.js";
 import { canonicalJson } from "../../../src/core/canonical-json.js";
 import { sha256 } from "../../../src/core/hash.js";
@@ -59,7 +59,7 @@ export async function simulate(options: Options): Promise<Report> {
     }
     report.violations.push(...world.violations.map((violation) => `${violation} (seed ${seed})`));
     report.fingerprint = sha256(report.fingerprint + JSON.stringify(journal));
-    await breathe();
+    await yieldTurn();
   }
   return report;
 }

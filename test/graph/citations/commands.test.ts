@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import type { EvidenceEdge } from "../../../src/graph/citations/edges-file.js";
+import type { CitationEdge } from "../../../src/graph/citations/edges-file.js";
 import { serve } from "../../harness/support.js";
 import { troika } from "../../support/cli.js";
 import { mockService, reply, type ServiceCall } from "../../support/mock-service.js";
@@ -38,7 +38,7 @@ async function project(handler: (call: ServiceCall) => unknown = byWords) {
   return { dir, run, add, service };
 }
 
-const brief = (edges: EvidenceEdge[]) => edges.map(({ status, article, weight }) => `${status} ${article} ${weight}`);
+const brief = (edges: CitationEdge[]) => edges.map(({ status, article, weight }) => `${status} ${article} ${weight}`);
 
 it("cites a passage once it is confirmed, and explains the run after the files are gone", async () => {
   const { dir, run, add, service } = await project();

@@ -8,8 +8,8 @@ import { endNamed } from "../../../graph/links/records.js";
 import { printLines } from "../../line-writer.js";
 import { byOption } from "../../operator.js";
 import { instant, jsonOption, parsedBy, projectCommand } from "../../options.js";
-import { badUsage, markFailed, printResult, tell } from "../../output.js";
-import { withAuditStore, withVault } from "./open.js";
+import { badUsage, printResult, setFailed, tell } from "../../output.js";
+import { withAuditLog, withAuditStore } from "./open.js";
 
 interface Options {
   user?: string;
@@ -93,14 +93,16 @@ function warnOfIndex({ search_index }: Pick<ErasureReport, "search_index">): voi
   if (!search_index || search_index.erased) return;
   tell(`warning: The search index may still hold erased ids, though no look-up shows them. ${search_index.reason}`);
   tell("  hint: `troika serve` erases them as soon as it reaches the index. So does this command, run again.");
-  markFailed();
+  setFailed();
 }
 
 async function erase(dir: string, options: Options & { includeMentions?: boolean; dryRun?: boolean }): Promise<void> {
   const { by, includeMentions, dryRun } = options;
   const subject = subjectOf(options);
   if (!subject) throw badUsage("Nobody is named.", "Give --user ID, or --entity TYPE:ID.");
-  const report = await withVault(dir, (vault) => eraseSubject(vault, { ...subject, by, includeMentions, dryRun }));
+  const report = await withAuditLog(dir, (auditLog) =>
+    eraseSubject(auditLog, { ...subject, by, includeMentions, dryRun }),
+  );
   const { sessions, memories, list_entries, mentions, unsettled_writes } = report;
   const others = `${counted(mentions.sessions, "session")} and ${counted(mentions.events, "event")} of others`;
   const lines = [
@@ -112,16 +114,16 @@ async function erase(dir: string, options: Options & { includeMentions?: boolean
     ),
   ];
   printResult(options, report, lines.filter(Boolean).join("\n"));
-  if (report.held > 0) markFailed();
+  if (report.held > 0) setFailed();
   warnOfIndex(report);
 }
 
 async function retain(dir: string, options: Options & { olderThan?: number }): Promise<void> {
-  const report = await withVault(dir, async (vault, { retention = "" }) => {
+  const report = await withAuditLog(dir, async (auditLog, { retention = "" }) => {
     const ageMs = options.olderThan ?? parseDuration(retention);
     if (!ageMs) throw badUsage("No age is set.", "Give --older-than, or set `audit.retention` in troika.yaml.");
-    const erased = await applyRetention(vault, { ageMs, by: options.by });
-    return { ...erased, ...(await scrub(vault)) };
+    const erased = await applyRetention(auditLog, { ageMs, by: options.by });
+    return { ...erased, ...(await scrub(auditLog)) };
   });
   printResult(options, report, erasedWords(report));
   warnOfIndex(report);

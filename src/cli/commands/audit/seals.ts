@@ -7,7 +7,7 @@ import { printLines } from "../../line-writer.js";
 import { byOption } from "../../operator.js";
 import { jsonOption, projectCommand, wholeNumber } from "../../options.js";
 import { print, printResult } from "../../output.js";
-import { withAuditStore, withVault } from "./open.js";
+import { withAuditLog, withAuditStore } from "./open.js";
 
 type Options = { json?: boolean; by: string };
 
@@ -16,13 +16,13 @@ export function defineSeals(audit: Command): void {
     .argument("<run_id>")
     .addOption(byOption())
     .action(async (dir: string, runId: string, { by }: Options) => {
-      print(JSON.stringify(await withVault(dir, (vault) => makeReceipt(vault, runId, by)), null, 1));
+      print(JSON.stringify(await withAuditLog(dir, (auditLog) => makeReceipt(auditLog, runId, by)), null, 1));
     });
 
   projectCommand(audit, "checkpoint", "Seal what the journal has gained, and print the latest checkpoint.")
     .addOption(jsonOption())
     .action(async (dir: string, options: Options) => {
-      const latest = await withVault(dir, (vault) => seal(vault));
+      const latest = await withAuditLog(dir, (auditLog) => seal(auditLog));
       printResult(options, latest ?? {}, latest ? JSON.stringify(latest) : "The journal is empty.");
     });
 
@@ -44,7 +44,9 @@ export function defineSeals(audit: Command): void {
     .addOption(byOption())
     .addOption(jsonOption())
     .action(async (dir: string, options: Options & { lost?: boolean }) => {
-      const key = await withVault(dir, (vault) => rotateKey(vault, { by: options.by, isKeyLost: !!options.lost }));
+      const key = await withAuditLog(dir, (auditLog) =>
+        rotateKey(auditLog, { by: options.by, isKeyLost: !!options.lost }),
+      );
       printResult(options, { key }, key);
     });
 }

@@ -5,9 +5,9 @@ import { verifyReceipt } from "../../../audit/verify/receipt.js";
 import { verify } from "../../../audit/verify.js";
 import { counted, grouped } from "../../../core/printable.js";
 import { jsonOption } from "../../options.js";
-import { badUsage, markFailed, printReport } from "../../output.js";
+import { badUsage, printReport, setFailed } from "../../output.js";
 import { type AnchorOptions, anchorsOf, copiesOption, isFile, keyOption, readReceipt } from "./inputs.js";
-import { withAuditStore, withVault } from "./open.js";
+import { withAuditLog, withAuditStore } from "./open.js";
 
 type Options = AnchorOptions & { json?: boolean };
 
@@ -31,7 +31,7 @@ function conclude(
     ? [good, "What this cannot know:", ...report.cannot_know.map((text) => `  - ${text}`)]
     : ["FAILED", ...report.faults.map(({ message, run_id }) => `  - ${message}${run_id ? ` (run ${run_id})` : ""}`)];
   printReport(options, report, lines.join("\n"));
-  if (!report.ok) markFailed();
+  if (!report.ok) setFailed();
 }
 
 async function checkStore(dir: string, options: Options): Promise<void> {
@@ -39,7 +39,7 @@ async function checkStore(dir: string, options: Options): Promise<void> {
   // An auditor who brings a public key needs nothing of the project's own.
   const report = await (anchors.keys.length > 0
     ? withAuditStore(dir, (store) => verify(store, anchors))
-    : withVault(dir, ({ store, keys }) => verify(store, { ...anchors, ownKeys: publicKeysOf(keys) })));
+    : withAuditLog(dir, ({ store, keys }) => verify(store, { ...anchors, ownKeys: publicKeysOf(keys) })));
   const { runs, erased_runs, records, checkpoints, sealed_at } = report;
   const erased = erased_runs > 0 ? ` (${grouped(erased_runs)} erased)` : "";
   const sealed = sealed_at ? `${counted(checkpoints, "checkpoint")}, the latest at ${sealed_at}` : "no checkpoint yet";

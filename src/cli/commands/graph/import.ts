@@ -10,9 +10,9 @@ import { addRowOptions } from "../../file-options.js";
 import { withProject } from "../../open-project.js";
 import { byOption } from "../../operator.js";
 import { jsonOption } from "../../options.js";
-import { badUsage, markFailed, printResult, tell } from "../../output.js";
+import { badUsage, printResult, setFailed, tell } from "../../output.js";
 import { type Defaults, type Kind, kindOption, linkShape, markShape, patternShape } from "./shapes.js";
-import { type Imported, importNotices } from "./warnings.js";
+import { type Imported, importWarnings } from "./warnings.js";
 
 /** One transaction takes so many, so that a server on the same store keeps answering. */
 const BATCH = 2000;
@@ -60,10 +60,10 @@ export function defineImport(command: Command): void {
       withProject(dir, async ({ store, current }) => {
         const tally = { rows: 0, refusals: new Refusals(tell), changed: 0 };
         const names = await load(store.links, file, options, tally);
-        if (!options.remove) for (const notice of importNotices(current(), names)) tell(notice);
+        if (!options.remove) for (const warning of importWarnings(current(), names)) tell(warning);
         const { refusals, ...counts } = tally;
         printResult(options, { ok: refusals.count === 0, ...counts, ...refusals.summary() }, wordsFor(tally, options));
-        if (refusals.count > 0) markFailed();
+        if (refusals.count > 0) setFailed();
       }),
     );
 }
@@ -73,8 +73,8 @@ const issueWords = ({ path, message }: z.core.$ZodIssue) =>
 
 async function* batchesOf<Item>(file: string, shape: z.ZodType<Item>, options: Options, tally: Tally) {
   const schema = z.toJSONSchema(shape, { io: "input", target: "draft-7" }) as Json;
-  const { rows, notices } = await openRows(file, { ...options, schema, flags: FLAGS });
-  for (const notice of notices) tell(notice);
+  const { rows, warnings } = await openRows(file, { ...options, schema, flags: FLAGS });
+  for (const warning of warnings) tell(warning);
   let batch: Item[] = [];
   for await (const row of rows) {
     tally.rows++;

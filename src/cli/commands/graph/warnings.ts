@@ -20,7 +20,7 @@ export const declaredLinks = ({ shared }: Project) =>
   Object.values(shared.subgraphs).flatMap(({ links = {} }) => Object.keys(links));
 
 /** Why a search that found nothing could not have found anything. */
-export async function searchNotices(store: LinkStore, project: Project, search: Search, start: LinkEnd) {
+export async function searchWarnings(store: LinkStore, project: Project, search: Search, start: LinkEnd) {
   const { marks, importedTypes } = await store.names();
   const types = (await store.find({ id: start.id })).map(({ type }) => type);
   const marked = marks.filter(({ mark }) => mark === search.mark).map(({ type }) => type);
@@ -43,7 +43,7 @@ export interface Imported {
 }
 
 /** What of an import the project's traversals will not see. */
-export function importNotices(project: Project, { entityTypes, linkTypes, marks }: Imported): string[] {
+export function importWarnings(project: Project, { entityTypes, linkTypes, marks }: Imported): string[] {
   const searches = declaredTraversals(project).map(({ search }) => search);
   if (searches.length === 0) return [];
   const sought = searches.map(({ mark }) => mark);

@@ -3,7 +3,7 @@ import { parse } from "node:path";
 import type { Command } from "commander";
 import { isObject } from "../../../core/json.js";
 import { nearestHint } from "../../../core/nearest.js";
-import type { Stages } from "../../../governance/rollout/rollouts.js";
+import type { Rollouts } from "../../../governance/rollout/rollouts.js";
 import type { Agent } from "../../../loop/plan/agent.js";
 import { formatProblem } from "../../../project/errors.js";
 import { readSubgraphFile } from "../../../project/load.js";
@@ -12,7 +12,7 @@ import type { Assembly } from "../../../runtime/assemble.js";
 import { agentNamed, withProject } from "../../open-project.js";
 import { byOption, noteOption } from "../../operator.js";
 import { jsonOption, projectCommand, wholeNumber } from "../../options.js";
-import { badUsage, markFailed, printReport, printResult, shellWord, tell } from "../../output.js";
+import { badUsage, printReport, printResult, setFailed, shellWord, tell } from "../../output.js";
 import { type Common, onSubgraph, versionArgument, versionNumber } from "./shared.js";
 import { backtestWords, gatesWords } from "./words.js";
 
@@ -48,7 +48,7 @@ function subgraphFor({ name: agent, plan }: Agent, file: string, { data }: Proje
   return best.name;
 }
 
-type Staged = Awaited<ReturnType<Stages["stage"]>>;
+type Staged = Awaited<ReturnType<Rollouts["stage"]>>;
 
 const passes = ({ gates }: Staged) => gates.every(({ passed }) => passed);
 
@@ -64,7 +64,7 @@ export function stagedWords(dir: string, staged: Staged): string[] {
 
 function printStaged(dir: string, options: Common, staged: Staged): void {
   printResult(options, { ok: passes(staged), ...staged }, stagedWords(dir, staged).join("\n"));
-  if (!passes(staged)) markFailed();
+  if (!passes(staged)) setFailed();
 }
 
 export function defineDrafts(rules: Command): void {
@@ -72,9 +72,9 @@ export function defineDrafts(rules: Command): void {
     .argument("<file>", FILE)
     .action((dir: string, subgraph: string, file: string, options: Common) =>
       withProject(dir, async (project) => {
-        const result = await project.stages.check(subgraph, () => draftIn(project, file));
+        const result = await project.rollouts.check(subgraph, () => draftIn(project, file));
         printResult(options, result, result.ok ? `${result.diff}OK.` : result.problems.map(formatProblem).join("\n"));
-        if (!result.ok) markFailed();
+        if (!result.ok) setFailed();
       }),
     );
 
@@ -88,7 +88,7 @@ export function defineDrafts(rules: Command): void {
       withProject(dir, async (project) => {
         const draft = draftIn(project, file);
         const subgraph = subgraphFor(agentNamed(project, options.agent), file, draft, options.subgraph);
-        const backtest = await project.stages.backtestDraft(subgraph, draft, options);
+        const backtest = await project.rollouts.backtestDraft(subgraph, draft, options);
         printReport(options, backtest, backtestWords(backtest).join("\n"));
       }),
     );
@@ -101,13 +101,13 @@ export function defineDrafts(rules: Command): void {
     .action(
       (dir: string, subgraph: string, file: string, options: Common & { by: string; note?: string; base?: number }) =>
         withProject(dir, async (project) =>
-          printStaged(dir, options, await project.stages.stage(subgraph, draftIn(project, file), options)),
+          printStaged(dir, options, await project.rollouts.stage(subgraph, draftIn(project, file), options)),
         ),
     );
 
   onSubgraph(rules, "retest", "Backtest a staged version on the runs up to now, and keep the result.")
     .addArgument(versionArgument())
     .action((dir: string, subgraph: string, version: number, options: Common) =>
-      withProject(dir, async ({ stages }) => printStaged(dir, options, await stages.backtest(subgraph, version))),
+      withProject(dir, async ({ rollouts }) => printStaged(dir, options, await rollouts.backtest(subgraph, version))),
     );
 }

@@ -1,9 +1,9 @@
 import { type Command, Option } from "commander";
 import { GatesFailed } from "../../../governance/rollout/gates.js";
-import type { Stages } from "../../../governance/rollout/rollouts.js";
+import type { Rollouts } from "../../../governance/rollout/rollouts.js";
 import { withProject } from "../../open-project.js";
 import { byOption } from "../../operator.js";
-import { markFailed, printResult } from "../../output.js";
+import { printResult, setFailed } from "../../output.js";
 import { type Common, onSubgraph, versionArgument } from "./shared.js";
 import { gatesWords, statusWords } from "./words.js";
 
@@ -12,10 +12,10 @@ type Options = Common & { by: string; override?: string; shadow?: boolean; reaso
 const overrideOption = () => new Option("--override <reason>", "go on although a gate fails");
 const reasonOption = () => new Option("--reason <text>", "why, for the journal");
 
-const move = (dir: string, options: Common, work: (stages: Stages) => ReturnType<Stages["promote"]>) =>
-  withProject(dir, async ({ stages }) => {
+const move = (dir: string, options: Common, work: (rollouts: Rollouts) => ReturnType<Rollouts["promote"]>) =>
+  withProject(dir, async ({ rollouts }) => {
     try {
-      const status = await work(stages);
+      const status = await work(rollouts);
       printResult(options, { ok: true, ...status }, statusWords(status));
     } catch (error) {
       if (!(error instanceof GatesFailed)) throw error;
@@ -24,7 +24,7 @@ const move = (dir: string, options: Common, work: (stages: Stages) => ReturnType
         "To go on all the same, give --override and a reason.",
       ];
       printResult(options, { ok: false, gates: error.gates }, words.join("\n"));
-      markFailed();
+      setFailed();
     }
   });
 
@@ -35,7 +35,7 @@ export function defineMoves(rules: Command): void {
     .addOption(overrideOption())
     .addOption(byOption())
     .action((dir: string, subgraph: string, version: number, options: Options) =>
-      move(dir, options, (stages) => stages.startTrial(subgraph, version, options)),
+      move(dir, options, (rollouts) => rollouts.startTrial(subgraph, version, options)),
     );
 
   onSubgraph(rules, "promote", "Make a version live.")
@@ -43,7 +43,7 @@ export function defineMoves(rules: Command): void {
     .addOption(overrideOption())
     .addOption(byOption())
     .action((dir: string, subgraph: string, version: number, options: Options) =>
-      move(dir, options, (stages) => stages.promote(subgraph, version, options)),
+      move(dir, options, (rollouts) => rollouts.promote(subgraph, version, options)),
     );
 
   onSubgraph(rules, "rollback", "Take a version out of production, its trial or staging.")
@@ -51,7 +51,7 @@ export function defineMoves(rules: Command): void {
     .addOption(reasonOption())
     .addOption(byOption())
     .action((dir: string, subgraph: string, version: number | undefined, options: Options) =>
-      move(dir, options, (stages) => stages.rollBack(subgraph, { ...options, version })),
+      move(dir, options, (rollouts) => rollouts.rollBack(subgraph, { ...options, version })),
     );
 
   for (const enabled of [false, true]) {
@@ -64,7 +64,7 @@ export function defineMoves(rules: Command): void {
       .addOption(reasonOption())
       .addOption(byOption())
       .action((dir: string, subgraph: string, rule: string, options: Options) =>
-        move(dir, options, (stages) => stages.switchRule(subgraph, rule, { ...options, enabled })),
+        move(dir, options, (rollouts) => rollouts.switchRule(subgraph, rule, { ...options, enabled })),
       );
   }
 }

@@ -12,12 +12,12 @@ export function defineViews(rules: Command): void {
   projectCommand(rules, "status", "Tell which versions are live, and how each trial stands.")
     .addOption(jsonOption())
     .action((dir: string, options: Common) =>
-      withProject(dir, async ({ stages }) => {
+      withProject(dir, async ({ rollouts }) => {
         const subgraphs = [];
         const words = [];
-        for (const rollout of await stages.library.rollouts()) {
-          const [status, measured] = [await stages.library.status(rollout), await stages.measureTrial(rollout)];
-          const versions = await stages.library.versions(rollout, { limit: VERSIONS_LOOKED_AT });
+        for (const rollout of await rollouts.catalog.rollouts()) {
+          const [status, measured] = [await rollouts.catalog.status(rollout), await rollouts.measureTrial(rollout)];
+          const versions = await rollouts.catalog.versions(rollout, { limit: VERSIONS_LOOKED_AT });
           const staged = versions.filter((each) => each.status === "staged");
           subgraphs.push({
             ...status,
@@ -39,10 +39,10 @@ export function defineViews(rules: Command): void {
   onSubgraph(rules, "history", "List a subgraph's versions, and who changed what.")
     .option("--limit <number>", "the most of each to list", wholeNumber(1, 100_000), 20)
     .action((dir: string, subgraph: string, options: Common & { limit: number }) =>
-      withProject(dir, async ({ stages: { library } }) => {
-        const rollout = await library.rollout(subgraph);
+      withProject(dir, async ({ rollouts: { catalog } }) => {
+        const rollout = await catalog.rollout(subgraph);
         const page = { limit: options.limit };
-        const [versions, changes] = [await library.versions(rollout, page), await library.changes(rollout, page)];
+        const [versions, changes] = [await catalog.versions(rollout, page), await catalog.changes(rollout, page)];
         const words = [
           ...versions.map(({ version, status, author, note }) =>
             `version ${version}, by ${author}: ${status}. ${note ?? ""}`.trim(),
@@ -66,8 +66,8 @@ export function defineViews(rules: Command): void {
       versionNumber,
     )
     .action((dir: string, subgraph: string, number: number, options: Common & { against?: number }) =>
-      withProject(dir, async ({ stages: { library } }) => {
-        const version = await library.version(await library.rollout(subgraph), number, options.against);
+      withProject(dir, async ({ rollouts: { catalog } }) => {
+        const version = await catalog.version(await catalog.rollout(subgraph), number, options.against);
         const { status, author, diff, yaml, backtest } = version;
         const words = [
           `Version ${number}, by ${author}: ${status}.`,
@@ -82,10 +82,10 @@ export function defineViews(rules: Command): void {
     .addArgument(versionArgument("[version]", "another version than the live one"))
     .option("--out <file>", "write it there; it may be the subgraph's own file")
     .action((dir: string, subgraph: string, number: number | undefined, options: Common & { out?: string }) =>
-      withProject(dir, async ({ stages: { library } }) => {
-        const rollout = await library.rollout(subgraph);
+      withProject(dir, async ({ rollouts: { catalog } }) => {
+        const rollout = await catalog.rollout(subgraph);
         const version = number ?? rollout.live.number;
-        const yaml = await library.yaml(rollout, version, true);
+        const yaml = await catalog.yaml(rollout, version, true);
         if (options.out !== undefined) await writeFile(options.out, yaml);
         const words = options.out === undefined ? yaml.replace(/\n$/, "") : `Version ${version} is in ${options.out}.`;
         printResult(options, { subgraph, version, yaml }, words);
@@ -93,8 +93,8 @@ export function defineViews(rules: Command): void {
     );
 
   onSubgraph(rules, "fields", "List what a rule can read.").action((dir: string, subgraph: string, options: Common) =>
-    withProject(dir, async ({ stages: { library } }) => {
-      const fields = library.fields(await library.rollout(subgraph));
+    withProject(dir, async ({ rollouts: { catalog } }) => {
+      const fields = catalog.fields(await catalog.rollout(subgraph));
       const words = fields.map(({ name, kind, type, description, guard }) =>
         [name.padEnd(32), kind.padEnd(10), type.padEnd(9), guard === undefined ? description : `in a guard on ${guard}`]
           .join(" ")

@@ -1,11 +1,11 @@
 import { counted, percent } from "../../../core/printable.js";
 import type { Backtest } from "../../../governance/backtest/backtest.js";
-import type { Library } from "../../../governance/rollout/catalog.js";
+import type { VersionCatalog } from "../../../governance/rollout/catalog.js";
 import { type Gate, gateWords } from "../../../governance/rollout/gates.js";
-import type { Stages } from "../../../governance/rollout/rollouts.js";
+import type { Rollouts } from "../../../governance/rollout/rollouts.js";
 
-type Status = Awaited<ReturnType<Library["status"]>>;
-type Trial = NonNullable<Awaited<ReturnType<Stages["measureTrial"]>>>;
+type Status = Awaited<ReturnType<VersionCatalog["status"]>>;
+type Trial = NonNullable<Awaited<ReturnType<Rollouts["measureTrial"]>>>;
 type Interval = { value: number; low: number; high: number } | null;
 
 export const section = (title: string, lines: string[]) =>

@@ -1,7 +1,7 @@
 import { Metadata, type ServerDuplexStream } from "@grpc/grpc-js";
 import type { Type } from "protobufjs";
 import { TroikaError } from "../../../core/errors.js";
-import type { Harness, Visit } from "../../api.js";
+import type { Harness, RequestContext } from "../../api.js";
 import type { Limits } from "../../config.js";
 import { bearerKey } from "../../identity/identity.js";
 import { badRequest, tooLarge, tooSlow } from "../../problem.js";
@@ -18,7 +18,7 @@ const MAX_RETURN_MS = 100;
 
 /** Admits one call, reads its message and writes its replies. A refusal rejects. */
 export async function answerCall(
-  { harness, limits, visit }: { harness: Harness; limits: Limits; visit: Visit },
+  { harness, limits, context }: { harness: Harness; limits: Limits; context: RequestContext },
   { method, purpose, replies }: Endpoint,
   stream: Stream,
 ): Promise<void> {
@@ -29,7 +29,7 @@ export async function answerCall(
   const header = (name: string) => stream.metadata.get(name)[0]?.toString();
   const ip = stream.getPeer().replace(/:\d+$/, "");
   const credentials = { key: bearerKey(header("authorization")), userToken: header("x-user-token"), ip };
-  const pass = await harness.admit(visit, credentials, purpose);
+  const principal = await harness.admit(context, credentials, purpose);
   const request = decode(method.resolvedRequestType as Type, await readMessage(stream, limits, signal));
   const call = {
     idempotencyKey: header("idempotency-key"),
@@ -37,13 +37,13 @@ export async function answerCall(
     deadlineMs: timeLeft(stream),
   };
   let head: Metadata | undefined;
-  for await (const reply of replies({ pass, request, call, header, signal })) {
+  for await (const reply of replies({ principal, request, call, header, signal })) {
     if (signal.aborted) return;
     const bytes = encode(method.resolvedResponseType as Type, reply);
     // Clients retry only a call that has had no headers, so these wait for the first reply.
     if (!head) {
       head = new Metadata();
-      head.set("x-request-id", visit.requestId);
+      head.set("x-request-id", context.requestId);
       stream.sendMetadata(head);
     }
     const isTaken = stream.write(bytes) || (await drains(stream, signal));

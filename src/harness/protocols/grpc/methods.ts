@@ -1,14 +1,14 @@
 import type { Method, Root } from "protobufjs";
 import type { JsonObject } from "../../../core/json.js";
 import type { Runs } from "../../../loop/api.js";
-import type { Call, Pass } from "../../api.js";
+import type { Call, Principal } from "../../api.js";
 import { keyIn } from "../../input.js";
 import { invokeStreaming } from "../../stream.js";
 import type { Purpose } from "../../traffic/rate-limit.js";
 import { type BoundMethod, replyOf } from "../protobuf/bind.js";
 
 interface Admitted {
-  pass: Pass;
+  principal: Principal;
   request: JsonObject;
   /** What the metadata and the deadline say. */
   call: Omit<Call, "agent" | "input">;
@@ -41,14 +41,14 @@ export function agentService(root: Root, runs: Runs): Endpoint[] {
   });
   const runIdOf = ({ request }: Admitted) => String(request.run_id ?? "").replaceAll("\0", "?");
   return [
-    unary(method("Invoke"), "invoke", (admitted) => admitted.pass.invoke(callOf(admitted))),
-    unary(method("GetRun"), "other", (admitted) => runs.get(runIdOf(admitted), admitted.pass.caller)),
-    unary(method("CancelRun"), "other", (admitted) => runs.cancel(runIdOf(admitted), admitted.pass.caller)),
+    unary(method("Invoke"), "invoke", (admitted) => admitted.principal.invoke(callOf(admitted))),
+    unary(method("GetRun"), "other", (admitted) => runs.get(runIdOf(admitted), admitted.principal.caller)),
+    unary(method("CancelRun"), "other", (admitted) => runs.cancel(runIdOf(admitted), admitted.principal.caller)),
     {
       method: method("InvokeStream"),
       purpose: "invoke",
       async *replies(admitted) {
-        const events = await invokeStreaming(runs, admitted.pass, callOf(admitted), admitted.signal);
+        const events = await invokeStreaming(runs, admitted.principal, callOf(admitted), admitted.signal);
         for await (const { id, type, data } of events) yield { id, [type]: data };
       },
     },
@@ -56,8 +56,8 @@ export function agentService(root: Root, runs: Runs): Endpoint[] {
 }
 
 export const mappedMethod = (bound: BoundMethod): Endpoint =>
-  unary(bound.method, "invoke", async ({ pass, request, call, header }) => {
-    const answer = await pass.invoke({
+  unary(bound.method, "invoke", async ({ principal, request, call, header }) => {
+    const answer = await principal.invoke({
       ...call,
       agent: bound.agent,
       input: request,

@@ -37,13 +37,13 @@ export function invokeRoute(runs: Runs): HttpPlugin {
     summary: "Run an agent on one input.",
     openapi: describe,
     async handle(exchange) {
-      const { pass, reply, header, stream } = exchange;
+      const { principal, reply, header, stream } = exchange;
       const isProtobuf = /^application\/(x-)?protobuf\s*(;|$)/i.test(header("content-type") ?? "");
       const call = await readCall(exchange, isProtobuf);
       const type = preferredType(header("accept"), ANSWER_TYPES) ?? (isProtobuf ? PROTOBUF_TYPE : JSON_TYPE);
       if (type === EVENTS_TYPE)
-        return stream({ isInFlight: true, open: (signal) => invokeStreaming(runs, pass, call, signal) });
-      const answer = await pass.invoke(call);
+        return stream({ isInFlight: true, open: (signal) => invokeStreaming(runs, principal, call, signal) });
+      const answer = await principal.invoke(call);
       if (answer.status === "waiting") reply.code(202).header("location", `/v1/runs/${answer.run_id}`);
       if (type === JSON_TYPE) return answer;
       const { encode, ownType } = await protobuf();

@@ -1,7 +1,7 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import type { z } from "zod";
 import type { JsonObject } from "../../../core/json.js";
-import type { Operator, Pass, Visit } from "../../api.js";
+import type { Operator, Principal, RequestContext } from "../../api.js";
 import type { Current, Role } from "../../config.js";
 import type { Problem } from "../../problem.js";
 import type { Purpose } from "../../traffic/rate-limit.js";
@@ -12,13 +12,13 @@ type Access = "public" | Purpose | readonly Role[];
 
 type ParamsOf<Path> = Path extends `${string}{${infer Name}}${infer Rest}` ? Name | ParamsOf<Rest> : never;
 
-type Admitted<A> = A extends Purpose ? { pass: Pass } : A extends "public" ? unknown : { operator: Operator };
+type Admitted<A> = A extends Purpose ? { principal: Principal } : A extends "public" ? unknown : { operator: Operator };
 
 /** What every handler gets. It returns the JSON to send, or nothing if it has used `reply` or `stream` itself. */
 export interface Exchange {
   request: FastifyRequest;
   reply: FastifyReply;
-  visit: Visit;
+  context: RequestContext;
   header(name: string): string | undefined;
   /** The body, within the limits on size and time. For a route with no `body` shape. */
   bytes(): Promise<Buffer>;

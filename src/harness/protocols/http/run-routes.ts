@@ -1,13 +1,13 @@
 import { TroikaError } from "../../../core/errors.js";
 import type { Runs } from "../../../loop/api.js";
-import type { Pass } from "../../api.js";
+import type { Principal } from "../../api.js";
 import { type HttpPlugin, route } from "./route.js";
 import { ERASED, EVENTS, headerParameter, MEMORY, ref } from "./shapes.js";
 
 /** What a source may do with its own runs and sessions, and with its user's memory. */
 export function runRoutes(runs: Runs): HttpPlugin {
-  const erase = async (pass: Pass, key?: string) => ({
-    erased: await runs.eraseMemory({ userId: userOf(pass), key, by: `source:${pass.caller.source}` }),
+  const erase = async (principal: Principal, key?: string) => ({
+    erased: await runs.eraseMemory({ userId: userOf(principal), key, by: `source:${principal.caller.source}` }),
   });
   const routes = [
     route({
@@ -17,7 +17,7 @@ export function runRoutes(runs: Runs): HttpPlugin {
       id: "getRun",
       summary: "A run's latest answer, or that it is running.",
       returns: ref("Run"),
-      handle: ({ params, pass }) => runs.get(params.run_id, pass.caller),
+      handle: ({ params, principal }) => runs.get(params.run_id, principal.caller),
     }),
     route({
       method: "POST",
@@ -26,7 +26,7 @@ export function runRoutes(runs: Runs): HttpPlugin {
       id: "cancelRun",
       summary: "Cancel a run. One that has ended keeps its answer.",
       returns: ref("Answer"),
-      handle: ({ params, pass }) => runs.cancel(params.run_id, pass.caller),
+      handle: ({ params, principal }) => runs.cancel(params.run_id, principal.caller),
     }),
     route({
       method: "GET",
@@ -38,10 +38,10 @@ export function runRoutes(runs: Runs): HttpPlugin {
         parameters: [headerParameter("Last-Event-ID", "Resume after this event.")],
         responses: { 200: { description: "The events.", content: EVENTS } },
       }),
-      handle: ({ params, pass, header, stream }) =>
+      handle: ({ params, principal, header, stream }) =>
         stream({
           open: (signal) =>
-            runs.events(params.run_id, pass.caller, { lastEventId: header("last-event-id") || undefined, signal }),
+            runs.events(params.run_id, principal.caller, { lastEventId: header("last-event-id") || undefined, signal }),
         }),
     }),
     route({
@@ -51,7 +51,7 @@ export function runRoutes(runs: Runs): HttpPlugin {
       id: "getTranscript",
       summary: "What was said in a session.",
       returns: ref("Transcript"),
-      handle: ({ params, pass }) => runs.transcript(params.session_id, pass.caller),
+      handle: ({ params, principal }) => runs.transcript(params.session_id, principal.caller),
     }),
     route({
       method: "GET",
@@ -60,7 +60,10 @@ export function runRoutes(runs: Runs): HttpPlugin {
       id: "listMemory",
       summary: "What is remembered of the user whom X-User-Token names.",
       returns: MEMORY,
-      handle: async ({ pass }) => ({ user_id: userOf(pass), memory: await runs.listMemory(userOf(pass)) }),
+      handle: async ({ principal }) => ({
+        user_id: userOf(principal),
+        memory: await runs.listMemory(userOf(principal)),
+      }),
     }),
     route({
       method: "DELETE",
@@ -69,7 +72,7 @@ export function runRoutes(runs: Runs): HttpPlugin {
       id: "eraseMemory",
       summary: "Erase all that is remembered of the user whom X-User-Token names.",
       returns: ERASED,
-      handle: ({ pass }) => erase(pass),
+      handle: ({ principal }) => erase(principal),
     }),
     route({
       method: "DELETE",
@@ -78,13 +81,13 @@ export function runRoutes(runs: Runs): HttpPlugin {
       id: "eraseMemoryEntry",
       summary: "Erase one entry of that user's memory.",
       returns: ERASED,
-      handle: ({ pass, params }) => erase(pass, params.key),
+      handle: ({ principal, params }) => erase(principal, params.key),
     }),
   ];
   return { routes };
 }
 
-function userOf({ caller }: Pass): string {
+function userOf({ caller }: Principal): string {
   if (caller.userId !== undefined) return caller.userId;
   throw new TroikaError("UNAUTHENTICATED", {
     message: "Memory belongs to a user, and the request names none.",

@@ -21,8 +21,11 @@ export const writeRoutes = (runs: Runs): HttpPlugin => ({
       summary: "Settle a pending or unknown write, or reverse an applied one. Repeats and early arrivals are safe.",
       body: settlement,
       returns: objectOf({ result: oneOfTexts("settled", "unchanged", "kept") }, { id: TEXT, status: TEXT }),
-      handle: ({ body, pass }) =>
-        runs.settle(body, { by: `source:${pass.caller.source}`, agents: pass.agents().map(({ name }) => name) }),
+      handle: ({ body, principal }) =>
+        runs.settle(body, {
+          by: `source:${principal.caller.source}`,
+          agents: principal.agents().map(({ name }) => name),
+        }),
     }),
   ],
 });

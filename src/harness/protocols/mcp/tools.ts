@@ -2,7 +2,7 @@ import { type CallToolResult, createMcpHandler, Server, type Tool } from "@model
 import { isObject, type JsonObject } from "../../../core/json.js";
 import { valueAt } from "../../../core/pointer.js";
 import type { Agent } from "../../../loop/plan/agent.js";
-import type { Harness, Pass } from "../../api.js";
+import type { Harness, Principal } from "../../api.js";
 import { takesMessage } from "../../input.js";
 import type { Exchange } from "../http/route.js";
 
@@ -26,8 +26,8 @@ const resultOf = (value: object, isError: boolean): CallToolResult => ({
   isError,
 });
 
-export function answerMessage(harness: Harness, exchange: Exchange & { pass: Pass }, message: JsonObject) {
-  const { pass, visit, header, request } = exchange;
+export function answerMessage(harness: Harness, exchange: Exchange & { principal: Principal }, message: JsonObject) {
+  const { principal, context, header, request } = exchange;
 
   async function callTool(name: string): Promise<CallToolResult> {
     // From the message as it came, since the library's copy drops keys such as __proto__.
@@ -35,8 +35,8 @@ export function answerMessage(harness: Harness, exchange: Exchange & { pass: Pas
     const meta = (key: string) => valueAt(message, ["params", "_meta", key]) as string | undefined;
     try {
       const { session_id, ...rest } = args;
-      const hasSession = takesSession(pass.agent(name));
-      const answer = await pass.invoke({
+      const hasSession = takesSession(principal.agent(name));
+      const answer = await principal.invoke({
         agent: name,
         input: hasSession ? rest : args,
         sessionId: meta("troika/session_id") ?? ((hasSession && (session_id as string)) || undefined),
@@ -45,13 +45,13 @@ export function answerMessage(harness: Harness, exchange: Exchange & { pass: Pas
       });
       return resultOf(answer, false);
     } catch (error) {
-      return resultOf(harness.refuse(visit, error), true);
+      return resultOf(harness.refuse(context, error), true);
     }
   }
 
   function createServer(): Server {
     const server = new Server({ name: "troika", version: "1" }, { capabilities: { tools: {} } });
-    server.setRequestHandler("tools/list", () => ({ tools: pass.agents().map(toolOf) }));
+    server.setRequestHandler("tools/list", () => ({ tools: principal.agents().map(toolOf) }));
     server.setRequestHandler("tools/call", ({ params }) => callTool(params.name));
     return server;
   }

@@ -3,7 +3,7 @@ import type { IPublishPacket } from "mqtt";
 import { TroikaError } from "../../../core/errors.js";
 import { hashOf, sha256 } from "../../../core/hash.js";
 import type { Answer } from "../../../loop/api.js";
-import type { Visit } from "../../api.js";
+import type { RequestContext } from "../../api.js";
 import { keyIn } from "../../input.js";
 import { type Problem, problemOf } from "../../problem.js";
 import { MAX_NAME_LENGTH } from "../../request.js";
@@ -22,9 +22,18 @@ const INTERNAL_RETRY_MS = 1000;
 const MAX_JITTER_MS = 100;
 
 export function createHandler({ harness, current, log }: ServerParts, topics: Topic[], maxWaitMs: number): Handler {
-  async function invoke(visit: Visit, topic: Topic, request: Request, packet: IPublishPacket): Promise<Answer> {
-    const pass = await harness.admit(visit, { vouchedSource: topic.source, userToken: request.user_token }, "invoke");
-    return pass.invoke({
+  async function invoke(
+    context: RequestContext,
+    topic: Topic,
+    request: Request,
+    packet: IPublishPacket,
+  ): Promise<Answer> {
+    const principal = await harness.admit(
+      context,
+      { vouchedSource: topic.source, userToken: request.user_token },
+      "invoke",
+    );
+    return principal.invoke({
       agent: topic.agent,
       input: request.input,
       sessionId: request.session_id,
@@ -36,13 +45,18 @@ export function createHandler({ harness, current, log }: ServerParts, topics: To
   }
 
   /** A refusal that will pass is waited out. The message stays unacknowledged, so the broker holds back the rest. */
-  async function patiently(visit: Visit, attempt: () => Promise<Answer>, canTell: boolean, signal: AbortSignal) {
+  async function withRetries(
+    context: RequestContext,
+    attempt: () => Promise<Answer>,
+    canTell: boolean,
+    signal: AbortSignal,
+  ) {
     const giveUpAt = Date.now() + maxWaitMs;
     for (;;) {
       try {
         return await attempt();
       } catch (error) {
-        const { code, retry_after_ms } = problemOf(error, visit.requestId);
+        const { code, retry_after_ms } = problemOf(error, context.requestId);
         const waitMs = code === "INTERNAL" ? INTERNAL_RETRY_MS : retry_after_ms;
         if (waitMs === undefined) throw error;
         const mayGiveUp = canTell || code === "INTERNAL";
@@ -61,7 +75,7 @@ export function createHandler({ harness, current, log }: ServerParts, topics: To
       log.warn({ topic: packet.topic }, "mqtt message dropped: the broker still has an old subscription");
       return undefined;
     }
-    const visit = Object.assign(harness.arrive("mqtt"), { source: topic.source });
+    const context = Object.assign(harness.arrive("mqtt"), { source: topic.source });
     const filled = fillWildcards(topic.reply_topic ?? "", topic.topic, packet.topic);
     const home = isTopic(filled) ? filled : undefined;
     const { correlationData } = packet.properties ?? {};
@@ -74,12 +88,12 @@ export function createHandler({ harness, current, log }: ServerParts, topics: To
         keyIn(request.input, topic.key_field) ??
         hashOf([packet.topic, sha256(payload), request.session_id, correlationData?.toString("base64")]);
       if (request.reply_to !== undefined && !isAtOrBelow(request.reply_to, home)) throw strayReply(home);
-      const attempt = () => invoke(visit, topic, request, packet);
-      result = { answer: await patiently(visit, attempt, home !== undefined || packet.qos === 0, signal) };
+      const attempt = () => invoke(context, topic, request, packet);
+      result = { answer: await withRetries(context, attempt, home !== undefined || packet.qos === 0, signal) };
     } catch (error) {
       if (signal.aborted) throw error;
       Object.assign(request, returnAddress(payload, topic, limits));
-      result = { problem: harness.refuse(visit, error) };
+      result = { problem: harness.refuse(context, error) };
     }
     const replyTopic = isAtOrBelow(request.reply_to ?? "", home) ? request.reply_to : home;
     if (replyTopic === undefined) return undefined;
@@ -89,7 +103,7 @@ export function createHandler({ harness, current, log }: ServerParts, topics: To
     try {
       reply = write(result);
     } catch (error) {
-      reply = write({ problem: harness.refuse(visit, error) });
+      reply = write({ problem: harness.refuse(context, error) });
     }
     const properties = { contentType: topic.codec.contentType, ...(correlationData && { correlationData }) };
     return { topic: replyTopic, payload: reply, properties };

@@ -3,7 +3,7 @@ import { TroikaError } from "../../../core/errors.js";
 import { hashOf } from "../../../core/hash.js";
 import type { Answer } from "../../../loop/api.js";
 import type { Bookmark } from "../../../loop/store.js";
-import type { Call, Pass } from "../../api.js";
+import type { Call, Principal } from "../../api.js";
 import { badRequest } from "../../problem.js";
 
 const part = z.looseObject({ type: z.string(), text: z.string().optional() });
@@ -55,13 +55,16 @@ export function readConversation(request: ChatRequest) {
  * Invokes in the session of the earlier answer, if any. Its key lets an answer be followed only once: the same
  * message again joins that run, and a different one starts a session, so that it cannot see what the first said.
  */
-export async function invokeAfter(pass: Pass, earlier: Bookmark | undefined, call: Call): Promise<Answer> {
-  if (!earlier) return pass.invoke(call);
+export async function invokeAfter(principal: Principal, earlier: Bookmark | undefined, call: Call): Promise<Answer> {
+  if (!earlier) return principal.invoke(call);
   const idempotencyKey = `after:${earlier.run_id}`;
   try {
-    return await pass.invoke({ ...call, sessionId: earlier.session_id, idempotencyKey });
+    return await principal.invoke({ ...call, sessionId: earlier.session_id, idempotencyKey });
   } catch (error) {
     if (!(error instanceof TroikaError && error.code === "IDEMPOTENCY_CONFLICT")) throw error;
-    return pass.invoke({ ...call, idempotencyKey: call.idempotencyKey ?? `${idempotencyKey}:${hashOf(call.input)}` });
+    return principal.invoke({
+      ...call,
+      idempotencyKey: call.idempotencyKey ?? `${idempotencyKey}:${hashOf(call.input)}`,
+    });
   }
 }

@@ -5,7 +5,7 @@ import { hashOf } from "../../../core/hash.js";
 import type { Answer, Runs } from "../../../loop/api.js";
 import type { Agent } from "../../../loop/plan/agent.js";
 import type { Bookmark } from "../../../loop/store.js";
-import type { Call, Pass } from "../../api.js";
+import type { Call, Principal } from "../../api.js";
 import type { Exchange } from "../http/route.js";
 import { type ChatRequest, invokeAfter } from "./conversation.js";
 
@@ -46,7 +46,7 @@ type Seen = Attempt & { isBeingServed: boolean };
 type ChatCall = [Seen, ...Seen[]];
 
 interface Incoming extends Pick<Exchange, "header" | "reply"> {
-  pass: Pass;
+  principal: Principal;
   agent: Agent;
   body: ChatRequest;
   call: Call;
@@ -79,14 +79,20 @@ export class ChatAttempt {
   #saved: Target | undefined;
 
   constructor(runs: Runs, incoming: Incoming) {
-    const { pass, agent, body, call, before, header, reply } = incoming;
+    const { principal, agent, body, call, before, header, reply } = incoming;
     const { idempotencyKey, sessionId, input } = call;
     this.#runs = runs;
     this.#incoming = incoming;
     this.#name = hashOf(idempotencyKey ? [idempotencyKey, before, input] : [body, sessionId, header("user-agent")]);
     this.#count = retryCountOf(header);
     this.#canWrite = agent.plan.tools.some(({ kind, builtin }) => kind === "write" && !builtin);
-    this.#isAnonymous = !(pass.caller.userId || body.user || body.safety_identifier || sessionId || idempotencyKey);
+    this.#isAnonymous = !(
+      principal.caller.userId ||
+      body.user ||
+      body.safety_identifier ||
+      sessionId ||
+      idempotencyKey
+    );
     this.#isClosed = reply.request.socket.destroyed;
     reply.raw.once("close", () => {
       this.#isClosed = true;
@@ -96,10 +102,10 @@ export class ChatAttempt {
 
   /** Starts the call's run, or joins the one that an earlier attempt started. */
   async invoke(call: Call): Promise<Answer> {
-    const { pass, before } = this.#incoming;
+    const { principal, before } = this.#incoming;
     const hasKey = call.idempotencyKey !== undefined;
-    if (hasKey && before === undefined) return pass.invoke(call);
-    const after = before === undefined ? undefined : await this.#runs.findBookmark(before, pass.caller);
+    if (hasKey && before === undefined) return principal.invoke(call);
+    const after = before === undefined ? undefined : await this.#runs.findBookmark(before, principal.caller);
     const fresh = { key: after ? `after:${after.run_id}` : `chat:${this.#id}`, after };
     let hasRun = false;
     const onRun = (runId: string) => {
@@ -113,7 +119,7 @@ export class ChatAttempt {
       // Its retry may have come already, found nothing to join, and run.
       if (this.#isClosed && !hasKey) throw callerLeft();
       const idempotencyKey = call.idempotencyKey ?? (target.after ? undefined : target.key);
-      const answer = await invokeAfter(pass, target.after, { ...call, idempotencyKey, onRun });
+      const answer = await invokeAfter(principal, target.after, { ...call, idempotencyKey, onRun });
       const mayWrite = this.#canWrite && (!this.#isAnonymous || mayHaveWritten(answer));
       if (!this.#isClosed) await this.#save(target, "sent", mayWrite, answer.session_id);
       // Asked again, since the connection can close during that save.
@@ -187,8 +193,8 @@ export class ChatAttempt {
 
   /** The latest first. */
   async #others(): Promise<Seen[]> {
-    const { pass, agent } = this.#incoming;
-    const notes = await this.#runs.notes.list<Attempt>(this.#name, pass.caller);
+    const { principal, agent } = this.#incoming;
+    const notes = await this.#runs.notes.list<Attempt>(this.#name, principal.caller);
     return notes
       .filter(({ value }) => value.id !== this.#id)
       .map(({ value, isWriterAtWork }) => {
@@ -200,7 +206,7 @@ export class ChatAttempt {
   }
 
   async #save(target: Target, state: Attempt["state"], mayWrite: boolean, sessionId?: string): Promise<void> {
-    const { pass, call } = this.#incoming;
+    const { principal, call } = this.#incoming;
     const { key, after } = target;
     const id = this.#id;
     const value: Attempt = { key, after, id, count: this.#count ?? 0, at: Date.now(), state, mayWrite };
@@ -208,7 +214,7 @@ export class ChatAttempt {
     const keptMs = state === "sent" && !mayWrite ? DEFAULT_TIMEOUT_MS + MAX_BACKOFF_MS : KEPT_MS;
     const lifeMs = call.idempotencyKey === undefined ? keptMs : undefined;
     this.#saved = target;
-    await this.#runs.notes.save({ name: this.#name, id, value, sessionId, lifeMs }, pass.caller);
+    await this.#runs.notes.save({ name: this.#name, id, value, sessionId, lifeMs }, principal.caller);
   }
 
   #inDoubt(): TroikaError {

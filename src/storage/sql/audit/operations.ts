@@ -7,7 +7,7 @@ import { eraseRest, eraseSessions, eraseUnheldEvents } from "./erase.js";
 import { listHolds, placeHold, releaseHold } from "./holds.js";
 import { scanJournal, sessionOfRun } from "./scan.js";
 import { findSubject, scanEventsNaming, scanIdleSessions, scanRecordsBetween, scanRecordsNaming } from "./search.js";
-import { findStrays } from "./served.js";
+import { findOrphans } from "./served.js";
 
 const journalAction = (sql: Sql, { action, by, detail }: Parameters<AuditStore["journalAction"]>[0]) =>
   appendAction(sql, action, by, detail);
@@ -27,7 +27,7 @@ export const auditWrites = {
 export const auditReads = {
   scanJournal,
   sessionOfRun,
-  findStrays,
+  findOrphans,
   readCheckpoints,
   scanCheckpoints,
   readSeal,

@@ -1,4 +1,4 @@
-import type { PageTables, StoredRun, Stray } from "../../../audit/store.js";
+import type { Orphan, PageTables, StoredRun } from "../../../audit/store.js";
 import type { JournalRecord } from "../../../loop/journal/record.js";
 import { overIds } from "../clauses.js";
 import type { Sql } from "../sql.js";
@@ -32,7 +32,7 @@ export async function tablesOf(sql: Sql, records: JournalRecord[], ending: strin
   };
 }
 
-const STRAYS: Record<Stray["table"], string> = {
+const ORPHANS: Record<Orphan["table"], string> = {
   sessions: "SELECT id AS session_id FROM sessions WHERE NOT EXISTS (SELECT 1 FROM records WHERE session_id = id)",
   runs: `SELECT session_id, id AS run_id FROM runs WHERE NOT EXISTS (SELECT 1 FROM records r
     WHERE r.session_id = runs.session_id AND r.seq = first_seq AND r.run_id = runs.id AND r.type = 'run_started')`,
@@ -46,10 +46,10 @@ const STRAYS: Record<Stray["table"], string> = {
   records: "SELECT session_id FROM records WHERE position < 1",
 };
 
-export async function findStrays(sql: Sql, limit: number): Promise<Stray[]> {
-  const strays: Stray[] = [];
-  for (const [table, select] of Object.entries(STRAYS) as [Stray["table"], string][]) {
-    for (const row of await sql.all<Omit<Stray, "table">>(`${select} LIMIT ?`, limit)) strays.push({ ...row, table });
+export async function findOrphans(sql: Sql, limit: number): Promise<Orphan[]> {
+  const orphans: Orphan[] = [];
+  for (const [table, select] of Object.entries(ORPHANS) as [Orphan["table"], string][]) {
+    for (const row of await sql.all<Omit<Orphan, "table">>(`${select} LIMIT ?`, limit)) orphans.push({ ...row, table });
   }
-  return strays;
+  return orphans;
 }

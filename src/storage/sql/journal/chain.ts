@@ -1,12 +1,12 @@
 import { randomFillSync } from "node:crypto";
 import type { JsonObject } from "../../../core/json.js";
 import {
-  type Draft,
   digestOf,
-  draftOf,
   hashRecord,
   type JournalRecord,
+  type NewRecord,
   NO_RECORD,
+  newRecordOf,
   OPERATORS_CHAIN,
   RECORD_VERSION,
 } from "../../../loop/journal/record.js";
@@ -37,8 +37,8 @@ function newSalt(): string {
 }
 
 /** Chains a record after the head, and gives the new head, which the caller stores. */
-export async function appendRecord(sql: Sql, sessionId: string, head: Head, draft: Draft): Promise<Head> {
-  const { run_id, type, at, payload } = draft;
+export async function appendRecord(sql: Sql, sessionId: string, head: Head, newRecord: NewRecord): Promise<Head> {
+  const { run_id, type, at, payload } = newRecord;
   const salt = newSalt();
   const seq = head.head_seq + 1;
   const digest = digestOf(salt, payload);
@@ -52,8 +52,8 @@ export async function journalAction(sql: Sql, action: string, by: string, detail
   await sql.lock([OPERATORS_CHAIN]);
   const at = Date.now();
   const stored = await sql.get<Head>("SELECT head_seq, head_hash FROM sessions WHERE id = ?", OPERATORS_CHAIN);
-  const draft = draftOf({ run_id: null, at, event: { type: "operator_acted", action, by, detail } });
-  const head = await appendRecord(sql, OPERATORS_CHAIN, stored ?? { head_seq: 0, head_hash: NO_RECORD }, draft);
+  const newRecord = newRecordOf({ run_id: null, at, event: { type: "operator_acted", action, by, detail } });
+  const head = await appendRecord(sql, OPERATORS_CHAIN, stored ?? { head_seq: 0, head_hash: NO_RECORD }, newRecord);
   await sql.post(
     `INSERT INTO sessions (id, agent, source, head_seq, head_hash, updated_at, fence) VALUES (?, '', '', ?, ?, ?, 0)
      ON CONFLICT (id) DO UPDATE SET head_seq = excluded.head_seq, head_hash = excluded.head_hash,

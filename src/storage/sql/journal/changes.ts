@@ -5,7 +5,7 @@ import { openCase } from "../governance/feedback.js";
 import type { Sql } from "../sql.js";
 import { dropReservations } from "../writes/move.js";
 import { moveWrite } from "../writes/settle.js";
-import { addNotice, closeTask, openTask } from "./tasks.js";
+import { addToOutbox, closeTask, openTask } from "./tasks.js";
 
 interface Place {
   sessionId: string;
@@ -48,8 +48,8 @@ export async function applyChange(sql: Sql, change: Change, { sessionId, runId, 
       );
     case "user_identified":
       return sql.post("UPDATE sessions SET identified_user_id = ? WHERE id = ?", change.userId, sessionId);
-    case "notice":
-      return addNotice(sql, { id: change.id, sessionId, body: change.body, dueAt: at });
+    case "webhook":
+      return addToOutbox(sql, { id: change.id, sessionId, body: change.body, dueAt: at });
     default:
       return assert.fail(`unknown change ${JSON.stringify(change satisfies never)}`);
   }

@@ -1,6 +1,6 @@
 // What goes on with no caller: finding the work that is due, and dropping what has expired.
 import { DAY_MS } from "../../../core/time.js";
-import type { Notice } from "../../../loop/store.js";
+import type { OutboxMessage } from "../../../loop/store.js";
 import type { Sql } from "../sql.js";
 import { REPEAT_WINDOW_MS } from "../writes/repeats.js";
 import { readWrite } from "../writes/rows.js";
@@ -42,8 +42,8 @@ export async function takeDue(sql: Sql, { holdUntil, limit }: { holdUntil: numbe
   const tasks = (await take<TaskRow>("tasks", TASK_COLUMNS)).map(taskOf);
   const writes = [];
   for (const { id } of await take<{ id: string }>("writes", "id")) writes.push(await readWrite(sql, id));
-  const notices = await take<Notice>("notices", "id, body, attempts");
-  return { tasks, writes: writes.filter((write) => write !== undefined), notices };
+  const outbox = await take<OutboxMessage>("notices", "id, body, attempts");
+  return { tasks, writes: writes.filter((write) => write !== undefined), outbox };
 }
 
 export async function expire(sql: Sql): Promise<void> {

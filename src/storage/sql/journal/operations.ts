@@ -5,9 +5,9 @@ import { advanceClock, readClock } from "./clock.js";
 import { expire, hasDue, takeDue } from "./due.js";
 import { eraseMemory, readMemory } from "./memories.js";
 import { readNotes, saveNote } from "./request-notes.js";
-import { begin, commit, readClaim, readPlan, readRun, savePlan } from "./runs.js";
+import { begin, commit, readIdempotency, readPlan, readRun, savePlan } from "./runs.js";
 import { acquire, heartbeat, loadSession, readSession, readSignals, sessionsNeedingWork, signal } from "./sessions.js";
-import { closeTask, openTasks, readTask, settleNotice, updateTask } from "./tasks.js";
+import { closeTask, openTasks, readTask, settleOutbox, updateTask } from "./tasks.js";
 
 export const journalWrites = {
   savePlan,
@@ -21,7 +21,7 @@ export const journalWrites = {
   closeTask,
   takeDue,
   updateTask,
-  settleNotice,
+  settleOutbox,
   expire,
   eraseMemory,
   advanceClock,
@@ -30,7 +30,7 @@ export const journalWrites = {
 
 export const journalReads = {
   readPlan,
-  readClaim,
+  readIdempotency,
   readBookmark,
   readNotes,
   readSession,

@@ -1,6 +1,6 @@
 import type { GraphAnswer } from "../../../graph/store.js";
 import { NO_RECORD } from "../../../loop/journal/record.js";
-import type { Begin, Claimed, Commit, Lease, RunRow } from "../../../loop/store.js";
+import type { Begin, Commit, IdempotencyRecord, Lease, RunRow } from "../../../loop/store.js";
 import { recordEvents } from "../graph/record.js";
 import type { Sql } from "../sql.js";
 import { appendRecord } from "./chain.js";
@@ -8,24 +8,24 @@ import { applyChange } from "./changes.js";
 import { CLOCK_LAG, UNEXPIRED } from "./clock.js";
 import { heldSession } from "./sessions.js";
 
-export const readClaim = (sql: Sql, key: string) =>
-  sql.get<Claimed>(
+export const readIdempotency = (sql: Sql, key: string) =>
+  sql.get<IdempotencyRecord>(
     `SELECT run_id AS "runId", body_hash AS "bodyHash" FROM claims WHERE key = ? AND (expires_at IS NULL OR ${UNEXPIRED})`,
     ...[key, Date.now()],
   );
 
 export async function begin(
   sql: Sql,
-  { session, run, started, claim, query, label }: Begin,
-): Promise<{ taken: Claimed } | { lease: Lease; answer?: GraphAnswer }> {
-  if (claim) {
-    await sql.lock([claim.key]);
-    const taken = await readClaim(sql, claim.key);
+  { session, run, started, idempotency, query, label }: Begin,
+): Promise<{ taken: IdempotencyRecord } | { lease: Lease; answer?: GraphAnswer }> {
+  if (idempotency) {
+    await sql.lock([idempotency.key]);
+    const taken = await readIdempotency(sql, idempotency.key);
     if (taken) return { taken };
     await sql.post(
       `INSERT INTO claims VALUES (?, ?, ?, ? + ${CLOCK_LAG}) ON CONFLICT (key) DO UPDATE
        SET run_id = excluded.run_id, body_hash = excluded.body_hash, expires_at = excluded.expires_at`,
-      ...[claim.key, run.id, claim.bodyHash, claim.expiresAt, Date.now()],
+      ...[idempotency.key, run.id, idempotency.bodyHash, idempotency.expiresAt, Date.now()],
     );
   }
 
@@ -53,7 +53,7 @@ export async function begin(
        event_time, status)
      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'running')`,
     ...[run.id, lease.sessionId, run.requestId, before.agent, run.plan, run.eventKey, started.at, head_seq],
-    claim?.key ?? null,
+    idempotency?.key ?? null,
     // A run that reads nothing has a place too, since a backtest may read for it.
     answer?.asOf ?? (await sql.nextArrival()),
     query?.events[0]?.event.time ?? started.at,

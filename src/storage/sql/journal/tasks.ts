@@ -53,21 +53,22 @@ export async function openTasks(sql: Sql, page: { kind?: TaskKind; after?: strin
 
 export async function updateTask(
   sql: Sql,
-  { id, dueAt, detail, notice }: { id: string; dueAt: number | null; detail?: JsonObject; notice?: string },
+  { id, dueAt, detail, webhookBody }: { id: string; dueAt: number | null; detail?: JsonObject; webhookBody?: string },
 ): Promise<void> {
   const task = await sql.get<{ session_id: string }>(
     "UPDATE tasks SET due_at = ?, detail = COALESCE(?, detail) WHERE id = ? AND outcome IS NULL RETURNING session_id",
     ...[dueAt, detail ? JSON.stringify(detail) : null, id],
   );
-  if (task && notice) await addNotice(sql, { id, sessionId: task.session_id, body: notice, dueAt: Date.now() });
+  if (task && webhookBody)
+    await addToOutbox(sql, { id, sessionId: task.session_id, body: webhookBody, dueAt: Date.now() });
 }
 
-export async function addNotice(sql: Sql, notice: { id: string; sessionId: string; body: string; dueAt: number }) {
-  const { id, sessionId, body, dueAt } = notice;
+export async function addToOutbox(sql: Sql, message: { id: string; sessionId: string; body: string; dueAt: number }) {
+  const { id, sessionId, body, dueAt } = message;
   await sql.post("INSERT INTO notices VALUES (?, ?, ?, 0, ?) ON CONFLICT DO NOTHING", id, sessionId, body, dueAt);
 }
 
-export async function settleNotice(sql: Sql, { id, retryAt }: { id: string; retryAt?: number }): Promise<void> {
+export async function settleOutbox(sql: Sql, { id, retryAt }: { id: string; retryAt?: number }): Promise<void> {
   if (retryAt === undefined) await sql.post("DELETE FROM notices WHERE id = ?", id);
   else await sql.post("UPDATE notices SET attempts = attempts + 1, due_at = ? WHERE id = ?", retryAt, id);
 }

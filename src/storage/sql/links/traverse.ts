@@ -1,7 +1,7 @@
 import { distinct } from "../../../core/collections.js";
 import { clip } from "../../../core/printable.js";
 import { NOTHING_FOUND, roundScore } from "../../../graph/links/reads.js";
-import { HUB_NEIGHBOURS, searchFrom, type Terrain } from "../../../graph/links/search.js";
+import { HUB_NEIGHBOURS, type LinkView, searchFrom } from "../../../graph/links/search.js";
 import {
   type AskedTraversal,
   nameOfEnd,
@@ -49,7 +49,7 @@ export async function typesFollowed(sql: Sql, { linkTypes, followsImported }: Se
   return distinct([...linkTypes, ...imported.map(({ type }) => type)]).sort();
 }
 
-async function terrainOf(sql: Sql, query: TraversalQuery, asOf: number): Promise<Terrain> {
+async function terrainOf(sql: Sql, query: TraversalQuery, asOf: number): Promise<LinkView> {
   const { time } = query;
   const [types, adjacency, [latest]] = await together([
     typesFollowed(sql, query),
@@ -97,9 +97,9 @@ async function terrainOf(sql: Sql, query: TraversalQuery, asOf: number): Promise
 }
 
 export async function traverse(sql: Sql, { query, asOf }: { query: TraversalQuery; asOf: number }): Promise<Traversal> {
-  const [start, terrain] = await together([findNode(sql, query.start), terrainOf(sql, query, asOf)]);
+  const [start, view] = await together([findNode(sql, query.start), terrainOf(sql, query, asOf)]);
   if (start === undefined) return NOTHING_FOUND;
-  const { path, pattern, isCut } = await searchFrom(start, query, terrain);
+  const { path, pattern, isCut } = await searchFrom(start, query, view);
   const ends = await endsOf(sql, (path ?? pattern)?.nodes ?? []);
   return {
     found: path ? true : isCut ? null : false,

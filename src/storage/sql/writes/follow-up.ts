@@ -1,6 +1,6 @@
 import type { JsonObject } from "../../../core/json.js";
 import type { Ledger } from "../../../loop/writes/ledger.js";
-import { addNotice, openTask } from "../journal/tasks.js";
+import { addToOutbox, openTask } from "../journal/tasks.js";
 import type { Sql } from "../sql.js";
 import { entryOf, isInDoubt, refHash } from "./rows.js";
 import { lockedRow, takeEarlyReports } from "./settle.js";
@@ -40,5 +40,6 @@ export async function deferWrite(sql: Sql, { id, dueAt, detail, overdue }: Param
   // It may have been in the inbox before, as unknown.
   await sql.post("DELETE FROM tasks WHERE id = ?", id);
   await openTask(sql, { ...task, detail: { tool, args, key, ref, began_at } as JsonObject });
-  if (overdue.notice) await addNotice(sql, { id, sessionId: session_id, body: overdue.notice, dueAt: Date.now() });
+  if (overdue.webhookBody)
+    await addToOutbox(sql, { id, sessionId: session_id, body: overdue.webhookBody, dueAt: Date.now() });
 }

@@ -3,7 +3,7 @@ import { ensureProvenance, readProvenance } from "./provenance.js";
 import { readPrecedents, reserve } from "./reserve.js";
 import { openWrites, readWrite } from "./rows.js";
 import { reportWrite, settleWrite } from "./settle.js";
-import { markIfBehind, markRestored, readWriteSwitch, restoreOf, switchWrites } from "./switch.js";
+import { readWriteSwitch, recordIfBehind, recordRestore, restoreOf, switchWrites } from "./switch.js";
 
 export const ledgerWrites = {
   reserve,
@@ -13,8 +13,8 @@ export const ledgerWrites = {
   noteUnderWay,
   deferWrite,
   switchWrites,
-  markRestored,
-  markIfBehind,
+  recordRestore,
+  recordIfBehind,
   ensureProvenance,
 };
 

@@ -28,7 +28,7 @@ export const restoreReason = (cause: string): string =>
   "taken: caps do not count it, and a customer could get it again. Answer what `troika inbox` lists, and then run " +
   "`troika writes start`.";
 
-export async function markRestored(sql: Sql, { by, reason }: { by: string; reason: string }): Promise<void> {
+export async function recordRestore(sql: Sql, { by, reason }: { by: string; reason: string }): Promise<void> {
   await noteRestore(sql);
   const restore = await sql.nextArrival();
   await sql.post("DELETE FROM restored_runs");
@@ -46,9 +46,9 @@ export async function markRestored(sql: Sql, { by, reason }: { by: string; reaso
 }
 
 /** Gives whether the store was behind what had been seen of it. Of processes that find that together, one marks it. */
-export async function markIfBehind(sql: Sql, seen: Provenance): Promise<boolean> {
+export async function recordIfBehind(sql: Sql, seen: Provenance): Promise<boolean> {
   if (!isBehind(await ensureProvenance(sql), seen)) return false;
   await noteRestore(sql, seen.restored_at);
-  await markRestored(sql, { by: "Troika", reason: restoreReason("was restored from an older copy") });
+  await recordRestore(sql, { by: "Troika", reason: restoreReason("was restored from an older copy") });
   return true;
 }
