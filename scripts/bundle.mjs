@@ -1,6 +1,6 @@
 // Replaces each entry point in dist/ with a few large files, since Node spends more on finding and linking a module than
 // on running it. Libraries stay outside, and what tsc wrote works without this step.
-import { readFileSync, rmSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, isAbsolute, join, relative, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "rolldown";
@@ -18,19 +18,21 @@ const ownPlaces = {
   renderChunk: (code, { fileName }) => code.replaceAll(TO_DIST, urlPath(dirname(join(DIST, fileName)), DIST)),
 };
 
-const bundle = (paths, chunks) =>
-  build({
-    input: Object.fromEntries(paths.map((path) => [path.slice("dist/".length, -".js".length), join(ROOT, path)])),
-    platform: "node",
-    external: (id) => !id.startsWith(".") && !isAbsolute(id),
-    plugins: [ownPlaces],
-    output: { dir: DIST, chunkFileNames: `bundled/${chunks}/[name].js`, minifyInternalExports: false },
-  });
-
 const { bin, exports, imports } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
 const scriptsIn = (map) => Object.values(map).flatMap((path) => /dist\/.*\.js$/.exec(path) ?? []);
 
+const entries = [bin, exports, imports].flatMap(scriptsIn).map((path) => path.slice("dist/".length));
+
 rmSync(join(DIST, "bundled"), { recursive: true, force: true });
-// Together, so that a user's tool which imports the library shares the command's modules.
-await bundle([...scriptsIn(bin), ...scriptsIn(exports)], "main");
-for (const [index, thread] of scriptsIn(imports).entries()) await bundle([thread], `thread-${index}`);
+// Together, so that each module is there once, and a user's tool which imports the library shares the command's modules.
+await build({
+  input: Object.fromEntries(entries.map((path) => [path.slice(0, -".js".length), join(DIST, path)])),
+  platform: "node",
+  external: (id) => !id.startsWith(".") && !isAbsolute(id),
+  plugins: [ownPlaces],
+  output: { dir: DIST, chunkFileNames: "bundled/[name].js", minifyInternalExports: false },
+});
+
+// The package holds only the bundle. The rest of what tsc wrote stays in dist/, for scripts/ and bench/.
+const packed = ["bundled/**", "console/**", ...entries];
+writeFileSync(join(DIST, ".npmignore"), `*.js\n${packed.map((path) => `!/${path}\n`).join("")}`);

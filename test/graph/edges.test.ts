@@ -1,5 +1,6 @@
 import { expect, it } from "vitest";
-import { type EdgeFilter, listGraph, type Measured } from "../../src/graph/edges/edges.js";
+import { listGraph, type Measured } from "../../src/graph/edges/edges.js";
+import type { EdgeFilter } from "../../src/graph/edges/listing.js";
 import { coverageOf, inferenceWeight, temporalWeight } from "../../src/graph/edges/weights.js";
 import { mergeClaims, NO_FACTS } from "../../src/graph/facts/facts.js";
 import { runRuleTests } from "../../src/graph/rules/rule-tests.js";
