@@ -8,11 +8,6 @@ export type LogLevel = "debug" | "info" | "warn" | "error" | "silent";
 /** No `child`: its bindings would repeat the fields that every line has. */
 export type Log = Pick<Logger, "debug" | "info" | "warn" | "error">;
 
-export interface RunLog extends Log {
-  /** For a run's many lines, which hold only plain values. One call of JSON.stringify allocates far less than pino. */
-  state(level: "info" | "warn", line: { request_id: string; source_system: string }): void;
-}
-
 const MAX_HELD_LENGTH = 65_536;
 const MAX_HELD_MS = 20;
 let stream: DestinationStream | undefined;
@@ -39,30 +34,17 @@ const standardError: DestinationStream = {
 };
 
 /** JSON lines, to standard error by default. Each has `request_id` and `source_system`, null unless given. */
-export function createLog(level: LogLevel, destination: DestinationStream = standardError): RunLog {
-  const logger = pino(
+export function createLog(level: LogLevel, destination: DestinationStream = standardError): Log {
+  return pino(
     {
       level,
       base: undefined,
-      timestamp: timeField,
+      timestamp: pino.stdTimeFunctions.isoTime,
       formatters: { level: (label) => ({ level: label }), log: withIds },
       serializers: { err: describeError },
     },
     destination,
   );
-  const state: RunLog["state"] = (level, line) => {
-    if (!logger.isLevelEnabled(level)) return;
-    destination.write(`{"level":"${level}"${timeField()},${JSON.stringify(line).slice(1, -1)},"msg":"state"}\n`);
-  };
-  return Object.assign(logger, { state });
-}
-
-let latest = { at: 0, field: "" };
-
-function timeField(): string {
-  const at = Date.now();
-  if (at !== latest.at) latest = { at, field: `,"time":"${new Date(at).toISOString()}"` };
-  return latest.field;
 }
 
 const withIds = (line: Record<string, unknown>) =>
@@ -78,7 +60,7 @@ function describeError(error: unknown): object {
 }
 
 /** A line for each entry of a run, with the state that it left the run in. None holds what anyone wrote. */
-export function logObserver(log: RunLog): Observer {
+export function logObserver(log: Log): Observer {
   return ({ event, run_id }, { session_id, agent, run }) => {
     if (!run) return log.info({ session_id, run_id, agent, event: event.type }, "session");
     // It follows `run_started` at once, in the same state, and would be one line in three of a rules-only run.
@@ -105,6 +87,6 @@ export function logObserver(log: RunLog): Observer {
       decided_by: outcome?.decided_by,
       reason: event.type === "run_failed" ? event.reason : outcome?.reason,
     };
-    log.state(event.type === "run_failed" || event.type === "write_unknown" ? "warn" : "info", line);
+    log[event.type === "run_failed" || event.type === "write_unknown" ? "warn" : "info"](line, "state");
   };
 }

@@ -1,6 +1,6 @@
 import { own } from "../core/json.js";
 import type { AdmissionObserver } from "../harness/api.js";
-import { logObserver, type RunLog } from "../harness/log.js";
+import { type Log, logObserver } from "../harness/log.js";
 import type { HttpPlugin } from "../harness/protocols/http/route.js";
 import type { Services, WatchCall } from "../loop/driver/services.js";
 import { ToolHealth } from "../loop/tools/health.js";
@@ -22,7 +22,7 @@ interface Telemetry {
 export async function startTelemetry(
   current: () => Live,
   readings: Omit<Readings, "tools">,
-  log: RunLog,
+  log: Log,
 ): Promise<Telemetry> {
   const { config } = current();
   const tools = new ToolHealth(() => current().config.tool_health);

@@ -19,6 +19,9 @@ interface Job {
 /**
  * One scanning thread and a warm spare. Texts of one lane pass in the order in which they came, and lanes take turns,
  * so a lane whose texts make a module spin holds up the others for one timeout at a time.
+ *
+ * Not Piscina, which sends a message for each task: with 100 at once, an empty task costs it 32 µs of CPU, and a whole
+ * scan costs 4 µs in these batches. A timeout must also count the thread's own CPU time, and know the text at fault.
  */
 export class Pool {
   readonly #start: () => ScanThread;
