@@ -87,7 +87,7 @@ export interface ToolCall {
   args: JsonObject;
 }
 
-/** What was read for one call's check so far. The facts of a fetch that succeeded are already in the scene. */
+/** What was read for one call's check so far. The facts of a fetch that succeeded are already in the context. */
 export interface CheckReads {
   fetched: (ToolCall & { ok: boolean })[];
   hits: (Lookup & { hit: boolean })[];
@@ -158,7 +158,7 @@ export interface Graph {
   contextBlock(context: EvalContext, evaluation: Evaluation, budgetTokens: number): string;
 }
 
-/** Patterns and weights read the scene itself, so it travels among a rule's variables. No expression can spell this name. */
+/** Patterns and weights read the context itself, so it travels among a rule's variables. No expression can spell this name. */
 export const EVAL_CONTEXT = "#context";
 
 export const evalContextIn = (variables: Record<string, unknown>): EvalContext =>

@@ -65,14 +65,14 @@ export interface LocalCall extends Call {
 /** Gives what it found and let pass, or rejects with INPUT_REJECTED. */
 export type Scan = (agent: Agent, input: JsonObject, who: { source: string; requestId: string }) => Promise<string[]>;
 
-/** Is told what happens at the gate, which the journal never sees. */
+/** Is told what happens in admission, which the journal never sees. */
 export interface AdmissionObserver {
   onRefusal(context: RequestContext, problem: Problem): void;
   /** The state in which a request found an agent's breaker, or left it. */
   onBreaker?(agent: string, state: BreakerEntry["state"]): void;
 }
 
-/** The one way in. A protocol calls `arrive`, `admit` and the pass's `invoke`, and hands any error to `refuse`. */
+/** The one way in. A protocol calls `arrive`, `admit` and the principal's `invoke`, and hands any error to `refuse`. */
 export interface Harness {
   arrive(protocol: string): RequestContext;
   /** Identity, then the rate limit. Neither needs the body, so it can stay unread until they pass. */

@@ -27,7 +27,7 @@ export interface Loop {
   drain(graceMs: number): Promise<void>;
 }
 
-/** Without `background`, it does only what it is asked: a command beside a server leaves the chores to that server. */
+/** Without `background`, it does only what it is asked: a command beside a server leaves what falls due to that server. */
 export function createLoop(services: Services, { background }: { background: boolean }): Loop {
   const { store, graphStore } = services;
   const worker = new Worker(services);

@@ -2,7 +2,7 @@ import type { AdmissionObserver, RequestContext } from "../../harness/api.js";
 import type { Problem } from "../../harness/problem.js";
 import type { BreakerEntry } from "../../harness/traffic/port.js";
 
-/** What this process has seen at its gate. A refusal starts no run, so the journal has none. */
+/** What this process has seen of admission. A refusal starts no run, so the journal has none. */
 export class AdmissionStats implements AdmissionObserver {
   readonly since = Date.now();
   /** By code. Operators' own requests do not count. */

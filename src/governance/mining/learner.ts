@@ -102,7 +102,7 @@ async function bestRule(training: TrainingSet, others: Learned[], rival?: Learne
   for (let depth = 0; depth < MAX_TESTS; depth++) {
     const partials = new Map<string, PartialRule>();
     for (const tests of beam) {
-      // Drafts with equal totals almost surely take the same rows.
+      // Rules with equal totals almost surely take the same rows.
       for (const partial of await extensions(training, tests, open)) {
         const key = `${partial.won.toFixed(6)} ${partial.lost.toFixed(6)}`;
         if (!partials.has(key)) partials.set(key, partial);

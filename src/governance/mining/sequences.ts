@@ -12,7 +12,7 @@ import { ascending, quantile, Sample, shareOf, surpriseOf } from "./sample.js";
 import { eachRequest, type Source, storesEvents, TooLittleHistory } from "./source.js";
 import { type Step, stepsOf } from "./steps.js";
 
-/** A request, in the trail of a session or an entity. */
+/** A request, in the timeline of a session or an entity. */
 interface TimedRequest {
   owner: string;
   time: number;
@@ -36,7 +36,7 @@ const TRAIT_SHARE = 0.9;
 const LATER_SHARE = 0.25;
 const SPANS = ["1m", "10m", "1h", "6h", "1d", "7d", "30d"];
 
-/** Whole trails, of as many owners as fit. An owner's hash says whether it stays. */
+/** Whole timelines, of as many owners as fit. An owner's hash says whether it stays. */
 class Timelines {
   readonly byOwner = new Map<string, TimedRequest[]>();
   #share = 1;
@@ -80,7 +80,7 @@ function longer(steps: number[], requests: TimedRequest[]): Run[] {
 
 const badShareOf = (requests: TimedRequest[]) => requests.filter(({ isBad }) => isBad).length / requests.length;
 
-/** Takes the steps that hardly change within a trail out of its visits. */
+/** Takes the steps that hardly change within a timeline out of its requests. */
 function dropTraits(requests: TimedRequest[], until: number): void {
   const followed = requests.filter(({ next }) => next && next.time <= until);
   const traits = new Set(

@@ -18,7 +18,7 @@ export type PatternState = {
   fired_at: Record<string, number>;
 };
 
-/** The trail after one more request, and the patterns that end at it. A session has none until a step is met. */
+/** The state after one more request, and the patterns that end at it. A session has none until a step is met. */
 export function extendPatternState(
   trail: PatternState | undefined,
   stepMatches: readonly StepMatch[] = [],

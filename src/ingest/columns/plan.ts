@@ -108,7 +108,7 @@ function directBinding(input: PlanInput, at: number, path: string[]): Binding {
   const binding = columnBinding(table, at, path, cellReader(field, rules));
   if (table.format !== "jsonl") return binding;
 
-  // A JSON value that suits its field reaches the gate untouched, as it would over HTTP.
+  // A JSON value that suits its field reaches admission untouched, as it would over HTTP.
   const suits = suitsField(field);
   const cell: Binding["cell"] = (row) => {
     const given = row.cells[at];
@@ -149,7 +149,7 @@ function directColumns({ file, table, schema, label }: PlanInput, derived: Bindi
   return direct;
 }
 
-/** JSON Lines has no header, so a field that no line has is left for the gate to refuse, with a notice. */
+/** JSON Lines has no header, so a field that no line has is left for admission to refuse, with a warning. */
 function checkRequired(
   { file, table, schema, label, flags }: PlanInput,
   fields: Binding[],

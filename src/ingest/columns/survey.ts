@@ -15,7 +15,7 @@ const LEFTOVERS: [pattern: RegExp, advice: string][] = [
 
 /**
  * Reads the whole file once before any row is given, since the cell that settles how a column is spelt, or the
- * byte that shows a wrong encoding, may be the last. Returns notices.
+ * byte that shows a wrong encoding, may be the last. Returns warnings.
  */
 export async function survey(file: string, table: Table, plan: Plan, zoneName: string): Promise<string[]> {
   const spelt = [...plan.operands, ...plan.fields].filter(({ reader }) => reader.survey);

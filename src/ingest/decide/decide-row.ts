@@ -31,7 +31,7 @@ export interface Accepted {
 
 export type RowResult = Accepted | { line: number; problem: Problem };
 
-/** Takes a row through the gate. Rejects only for a fault that is not the row's, after which no row should follow. */
+/** Takes a row through admission. Rejects only for a fault that is not the row's, after which no row should follow. */
 export async function decideRow(row: Row, job: RowJob): Promise<RowResult> {
   const { line } = row;
   const requestId = randomUUID();

@@ -47,7 +47,7 @@ export class Spelling {
     }
   }
 
-  /** Throws if a cell can still be read in two ways. Gives a notice if another settled it, which may be a slip. */
+  /** Throws if a cell can still be read in two ways. Gives a warning if another settled it, which may be a slip. */
   settle(path: string, { place, isSensitive }: { place: string; isSensitive?: boolean }): string | undefined {
     let warning: string | undefined;
     const candidates = this.#candidates();

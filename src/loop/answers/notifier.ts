@@ -6,7 +6,7 @@ export class SessionNotifier {
     for (const wake of this.#waiting.get(sessionId) ?? []) wake();
   }
 
-  /** Listen before reading, so that a ring during the read is not missed. Then wait, and always close. */
+  /** Listen before reading, so that a change during the read is not missed. Then wait, and always close. */
   listen(sessionId: string, signal?: AbortSignal): { wait(ms: number): Promise<void>; close(): void } {
     let isNotified = false;
     let resume: (() => void) | undefined;

@@ -89,7 +89,7 @@ export interface ContextPlace {
   seq: number;
 }
 
-/** A witness apart from the store. It may forget, and neither method fails. */
+/** Hashes held apart from the store. It may forget, and neither method fails. */
 export interface ContextHashes {
   put(place: ContextPlace, hash: string): void;
   get(place: ContextPlace): Promise<string | undefined>;

@@ -11,7 +11,7 @@ import type { Worker } from "./worker.js";
 const SWEEP_MS = 250;
 const SESSIONS_A_SWEEP = 500;
 const MAX_JOBS = 32;
-/** A chore that is taken and not finished by then, because its process died, is due again. */
+/** Work that is taken and not finished by then, because its process died, is due again. */
 const HOLD_MS = 60_000;
 const EXPIRE_EVERY_MS = 5000;
 const RETRY_DROPPED_MS = 1000;
@@ -30,7 +30,7 @@ export function startSweeper(worker: Worker): { stop(): Promise<void> } {
   const { store } = services;
   const stopping = new AbortController();
   const { signal } = stopping;
-  // Every chore listens.
+  // Every job listens.
   setMaxListeners(0, signal);
   const jobs = new Set<Promise<unknown>>();
   const followUp = createFollowUp(worker, signal);
