@@ -62,7 +62,7 @@ describe("a write keeps its key", () => {
   it("after a person's no to a pending one, which the service can overrule", async () => {
     const desk = await openDesk({ service: () => reply(202, { id: "r1" }) });
     const { actions } = await desk.say("10", ANN);
-    await desk.runtime.admin.resolveWrite(actions[0].id, { applied: false, ...LEAD });
+    await desk.runtime.operator.resolveWrite(actions[0].id, { applied: false, ...LEAD });
     expect(await desk.runtime.settle({ tool: "refund", ref: "r1", status: "applied" })).toMatchObject({
       result: "settled",
     });
