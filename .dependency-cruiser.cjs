@@ -31,6 +31,16 @@ module.exports = {
       from: {},
       to: { path: "^src/", pathNot: layers.map((layer) => `^src/${layer}`) },
     },
+    {
+      name: "storage-moves-rows-and-computes-nothing",
+      severity: "error",
+      from: { path: "^src/storage/" },
+      to: {
+        path: "^src/graph/",
+        // Ports, and the keys, hashes and sums by which rows are stored.
+        pathNot: "/(store|rows|event|position|aggregate|weights|node-index|listing)\\.ts$|^src/graph/search/",
+      },
+    },
     { name: "no-import-cycles", severity: "error", from: { path: "^src/" }, to: { circular: true } },
     { name: "imports-resolve", severity: "error", from: {}, to: { couldNotResolve: true, path: "^\\." } },
   ],

@@ -2,7 +2,7 @@
 import { mkdtempSync, rmSync, statSync } from "node:fs";
 import { cpus, tmpdir } from "node:os";
 import { join } from "node:path";
-import { graphStoreOn } from "../dist/storage/sql/graph/graph-store.js";
+import { graphStoreOn } from "../dist/runtime/ports.js";
 import { openSqlite } from "../dist/storage/sqlite/sqlite.js";
 
 const ORDERS = Number(process.argv[2] ?? 100_000);

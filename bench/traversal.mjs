@@ -3,7 +3,7 @@ import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { cpus, loadavg, tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { parseArgs } from "node:util";
-import { linkStoreOn } from "../dist/storage/sql/links/link-store.js";
+import { linkStoreOn } from "../dist/runtime/ports.js";
 import { openSqlite } from "../dist/storage/sqlite/sqlite.js";
 
 const { values, positionals } = parseArgs({ allowPositionals: true, options: { edges: { type: "string" } } });

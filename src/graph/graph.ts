@@ -1,5 +1,6 @@
 import type { Json, JsonObject } from "../core/json.js";
 import type { ValueType } from "./cel/types.js";
+import type { ArrivalRange } from "./events/position.js";
 import type { Claim, Facts } from "./facts/facts.js";
 import type { Traversal } from "./links/store.js";
 import type { Match } from "./patterns/sequence.js";
@@ -12,6 +13,8 @@ export type RemoteAnswers = Record<string, { version: string } | { failure: stri
 /** All that an evaluation read from outside, as the journal keeps it. Only the Graph looks inside. */
 export type GraphReads = {
   as_of: number;
+  /** Lower arrivals that other replicas had not yet committed. */
+  unseen?: ArrivalRange[];
   /** By subgraph. */
   clocks?: Record<string, { hour_of_day: number; day_of_week: number }>;
   /** By subgraph and name. Null is over no rows; a feature whose entity had no id is left out. */

@@ -60,6 +60,7 @@ export const listValueOf = (value: unknown): string | undefined => (value === ""
 
 export function readsFrom(all: Needs[], query: Query, answer: GraphAnswer): GraphReads {
   const reads: GraphReads = { as_of: answer.asOf };
+  if (answer.unseen) reads.unseen = answer.unseen;
   if (query.clocks) reads.clocks = query.clocks;
   if (query.remote) reads.remote = query.remote;
   if (query.traversals) reads.traversals = traversalReads(query.traversals, answer.traversals);

@@ -1,5 +1,6 @@
 import type { JsonObject } from "../core/json.js";
 import type { Occurrence } from "./edges/listing.js";
+import type { Position } from "./events/position.js";
 import type { AskedTraversal, LinkNeeds, Traversal } from "./links/store.js";
 import type { ModelAnswer, ModelQuery } from "./models/config.js";
 import type { Match, SequenceQuery } from "./patterns/sequence.js";
@@ -52,9 +53,7 @@ export interface GraphQuery {
 }
 
 /** In the order of the query. A feature over no rows is null, except that count, distinct and sum are 0. */
-export interface GraphAnswer {
-  /** The position in the arrival sequence that was read. */
-  asOf: number;
+export interface GraphAnswer extends Position {
   features: (number | null)[][];
   hits: boolean[];
   sequences?: (Match | null)[];

@@ -93,7 +93,14 @@ export interface Begin {
   idempotency?: { key: string; bodyHash: string; expiresAt: number | null };
   query?: GraphQuery;
   label?: NewLabel;
+  /**
+   * For a new session: the records that end the run at once, if there are such. They share the commit, and no lease is
+   * taken. It must be pure, since it may be called again.
+   */
+  decide?(answer: GraphAnswer | undefined): Commit["records"] | undefined;
 }
+
+export type Begun = { taken: IdempotencyRecord } | { lease: Lease; answer?: GraphAnswer; isDecided?: true };
 
 export interface IdempotencyRecord {
   runId: string;
@@ -146,7 +153,7 @@ export interface LoopStore extends Ledger {
   /** Undefined while a live worker holds the session or, with `onlyIfFree`, any other does. Rejects with NOT_FOUND when it is gone. */
   acquire(request: { sessionId: string; worker: string; onlyIfFree?: boolean }): Promise<Acquired | undefined>;
   /** Atomically claims the idempotency key, opens the run, and records and reads for the graph. */
-  begin(begin: Begin): Promise<{ taken: IdempotencyRecord } | { lease: Lease; answer?: GraphAnswer }>;
+  begin(begin: Begin): Promise<Begun>;
   commit(commit: Commit): Promise<void>;
   /** Asking again for the same call reserves nothing more. With `isMade`, the write is a fact, and nothing refuses it. */
   reserve(request: ReserveRequest & { lease: Lease; isMade?: boolean }): Promise<Reserved>;

@@ -37,11 +37,10 @@ export async function openSharedState(store: Store, config: () => Config, log: L
     };
   const { connectRedis } = await import("../storage/redis/connection.js");
   const redis = await connectRedis(address, () => config().redis_timeout_ms, log);
-  store.shareAdjacency?.(redisAdjacency(redis));
   let replicas: Replicas | undefined;
   return {
     redis,
-    links: publishingPatterns(store.links, redis),
+    links: publishingPatterns(store.linksThrough(redisAdjacency(redis)), redis),
     takeTurn: (job, periodMs) => takeTurn(redis, job, periodMs),
     traffic: withLocalFallback(redisTraffic(redis), {
       replicas: () => replicas?.count() ?? 1,

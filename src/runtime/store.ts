@@ -7,21 +7,26 @@ import type { FeedbackStore } from "../governance/cases/feedback.js";
 import type { HistoryStore } from "../governance/history/store.js";
 import type { ReportStore } from "../governance/reports/store.js";
 import type { RolloutStore } from "../governance/rollout/store.js";
+import type { SharedAdjacency } from "../graph/links/rows.js";
 import type { LinkStore } from "../graph/links/store.js";
 import type { GraphStore } from "../graph/store.js";
 import type { Log } from "../harness/log.js";
 import type { LoopStore } from "../loop/store.js";
-import { activityStoreOn } from "../storage/sql/activity/activity-store.js";
-import { auditStoreOn } from "../storage/sql/audit/audit-store.js";
 import type { Database } from "../storage/sql/database.js";
-import { historyStoreOn } from "../storage/sql/governance/history-store.js";
-import { feedbackStoreOn, reportStoreOn, rolloutStoreOn } from "../storage/sql/governance/stores.js";
-import { graphStoreOn } from "../storage/sql/graph/graph-store.js";
-import { loopStoreOn } from "../storage/sql/journal/loop-store.js";
-import { linkStoreOn } from "../storage/sql/links/link-store.js";
 import { type SearchSource, searchSourceOn } from "../storage/sql/search/search-source.js";
 import { openSqlite } from "../storage/sqlite/sqlite.js";
 import { isPostgres } from "./config.js";
+import { historyStoreOn } from "./history-store.js";
+import {
+  activityStoreOn,
+  auditStoreOn,
+  feedbackStoreOn,
+  graphStoreOn,
+  linkStoreOn,
+  loopStoreOn,
+  reportStoreOn,
+  rolloutStoreOn,
+} from "./ports.js";
 import { readSetting } from "./project/one-setting.js";
 import { withWitness } from "./witness.js";
 
@@ -37,7 +42,8 @@ export interface Store {
   feedback: FeedbackStore;
   reports: ReportStore;
   activity: ActivityStore;
-  shareAdjacency: Database["share"];
+  /** The same links, whose searches outside a decision read through this cache. */
+  linksThrough(cache: SharedAdjacency): LinkStore;
   close(): Promise<void>;
 }
 
@@ -80,7 +86,7 @@ export async function openStore(
     feedback: feedbackStoreOn(database),
     reports: reportStoreOn(database),
     activity: activityStoreOn(database),
-    shareAdjacency: database.share,
+    linksThrough: (cache) => linkStoreOn(database, cache),
     close: () => database.close(),
   };
 }

@@ -20,7 +20,7 @@ function importsOf(entry: string): string[] {
 
 it("starts a thread of the store without the libraries that check projects", () => {
   const libraries = importsOf("dist/storage/sqlite/thread.js").filter((name) => !name.startsWith("node:"));
-  expect(libraries).toEqual(["better-sqlite3", "fastest-levenshtein", "lru-cache"]);
+  expect(libraries).toEqual(["better-sqlite3", "lru-cache"]);
 });
 
 it("needs none of Node's modules in the subgraph handler's export", () => {

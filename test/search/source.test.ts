@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
+import { auditStoreOn } from "../../src/runtime/ports.js";
 import { lookUps } from "../../src/storage/search/look-ups.js";
-import { auditStoreOn } from "../../src/storage/sql/audit/audit-store.js";
 import { searchSourceOn } from "../../src/storage/sql/search/search-source.js";
 import { databases } from "../storage/adapters.js";
 import { crowd, link, portsOf } from "../storage/links/support.js";
@@ -19,13 +19,22 @@ describe.each(databases)("what $name keeps for an index", ({ create, steps }) =>
     await erase("a");
     const { generation } = await source.ensureGeneration();
 
-    const first = await source.readNodeChanges({ generation, after: { node: 0, removal: 0 } });
+    const first = await source.readNodeChanges({
+      generation,
+      settled: await source.settledNode(),
+      after: { node: 0, removal: 0 },
+    });
     expect(first).toMatchObject({ added: [{ id: "b" }, { id: "c" }, { id: "d" }], removed: [], reached: { node: 4 } });
     await erase("d");
     const after = { node: 4, removal: 0 };
-    expect(await source.readNodeChanges({ generation, after })).toMatchObject({ added: [], removed: [4] });
+    expect(await source.readNodeChanges({ generation, settled: await source.settledNode(), after })).toMatchObject({
+      added: [],
+      removed: [4],
+    });
     expect(await source.countNodeChanges(after)).toBe(1);
-    expect(await source.readNodeChanges({ generation, after: { node: 5, removal: 0 } })).toBe("ahead");
+    expect(
+      await source.readNodeChanges({ generation, settled: await source.settledNode(), after: { node: 5, removal: 0 } }),
+    ).toBe("ahead");
   });
 
   it("outdates an index when it is scrubbed, if a node has gone since it was made", async () => {
@@ -37,7 +46,7 @@ describe.each(databases)("what $name keeps for an index", ({ create, steps }) =>
     expect(await source.readGeneration()).toEqual(first);
     await erase("a");
     await audit.scrub();
-    expect(await source.readNodeChanges({ ...first, after: { node: 0, removal: 0 } })).toBe("outdated");
+    expect(await source.readNodeChanges({ ...first, settled: 0, after: { node: 0, removal: 0 } })).toBe("outdated");
   });
 
   it("searches past the first stretch of nodes", async () => {

@@ -7,13 +7,13 @@ import { writeEdges } from "../../src/graph/citations/edges-file.js";
 import { valueHashOf } from "../../src/graph/links/node-index.js";
 import { type CitedPassage, passagesOf } from "../../src/graph/search/port.js";
 import type { Answer } from "../../src/index.js";
+import { auditStoreOn } from "../../src/runtime/ports.js";
 import { openProjectStore } from "../../src/runtime/store.js";
 import { searchClient } from "../../src/storage/search/client.js";
 import { searchConfig } from "../../src/storage/search/config.js";
 import { lookUps } from "../../src/storage/search/look-ups.js";
 import { Mirror } from "../../src/storage/search/mirror.js";
 import { SearchIndex } from "../../src/storage/search/search-index.js";
-import { auditStoreOn } from "../../src/storage/sql/audit/audit-store.js";
 import { searchSourceOn } from "../../src/storage/sql/search/search-source.js";
 import { EDGES, projectWith, serving, wayTo } from "../search/support.js";
 import { databases, SQLITE } from "../storage/adapters.js";
@@ -150,7 +150,7 @@ for (const engine of ["opensearch", "elasticsearch"] as const) {
     it("lets no slow replica bring back a removed node, or a deleted index", async () => {
       const { add, remove, mirror, source, config, count } = await mirrored();
       await add(link("gone", "a"), link("a", "b"));
-      const stale = await source.readNodeChanges({ ...(await source.ensureGeneration()), after: START });
+      const stale = await source.readNodeChanges({ ...(await source.ensureGeneration()), after: START, settled: 0 });
       if (typeof stale === "string") throw new Error(stale);
       await remove("gone");
       await mirror.feed([]);

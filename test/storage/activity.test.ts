@@ -1,6 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { activityStoreOn } from "../../src/storage/sql/activity/activity-store.js";
-import { loopStoreOn } from "../../src/storage/sql/journal/loop-store.js";
+import { activityStoreOn, loopStoreOn } from "../../src/runtime/ports.js";
 import { databases } from "./adapters.js";
 import { order } from "./graph/support.js";
 import { beginRun } from "./runs.js";

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { describe, expect, it } from "vitest";
 import { newRecordOf } from "../../src/loop/journal/record.js";
 import type { Change, Lease, LoopStore } from "../../src/loop/store.js";
-import { loopStoreOn } from "../../src/storage/sql/journal/loop-store.js";
+import { loopStoreOn } from "../../src/runtime/ports.js";
 import { databases } from "./adapters.js";
 import { times } from "./graph/support.js";
 import { beginRun, LATER, write } from "./runs.js";

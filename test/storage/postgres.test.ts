@@ -3,16 +3,15 @@ import { join } from "node:path";
 import pg from "pg";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import type { Change } from "../../src/loop/store.js";
+import { historyStoreOn } from "../../src/runtime/history-store.js";
+import { graphStoreOn, loopStoreOn } from "../../src/runtime/ports.js";
 import { openPostgres } from "../../src/storage/postgres/postgres.js";
-import { historyStoreOn } from "../../src/storage/sql/governance/history-store.js";
-import { graphStoreOn } from "../../src/storage/sql/graph/graph-store.js";
-import { loopStoreOn } from "../../src/storage/sql/journal/loop-store.js";
 import { PASSWORD, postgres, query, startPostgres } from "../support/postgres.js";
 import { findProgram, freePort, runProgram } from "../support/programs.js";
 import { eventually } from "../support/runtime.js";
 import { tempFolder } from "../support/temp.js";
 import { forTest, newDatabase } from "./adapters.js";
-import { COUNT, order, times } from "./graph/support.js";
+import { COUNT, erase, order, times } from "./graph/support.js";
 import * as links from "./links/support.js";
 import { beginRun, LATER, write } from "./runs.js";
 
@@ -152,21 +151,44 @@ describe.skipIf(!postgres)("a PostgreSQL store", () => {
     expect(events.map(({ key }) => key)).toEqual(times(60, (n) => `k${n}`));
   });
 
-  it("makes a traversal wait for a link with a lower arrival, so that a later read of it agrees", async () => {
+  it("searches links without waiting for a lower arrival, and a later read that is told so agrees", async () => {
     const { url, graph, database } = await open();
     await graph.prepare(links.USES);
     await links.portsOf(database).mark("X");
     await graph.record(links.order("first", 1, { user: "A", device: "D" }));
+    await graph.record(links.order("known", 1, { user: "X" }));
     const stall = await stallEvent(url);
-    const slow = graph.record({ ...links.order("slow", 1, { user: "X", device: "D" }), traversals: undefined });
+    const slow = graph.record(links.order("slow", 1, { user: "X", device: "D" }));
     await waiters(url, 1);
 
-    const asked = (await open(url)).graph.record(links.order("asked", 2, { user: "A" }));
+    const other = (await open(url)).graph;
+    const query = links.order("asked", 2, { user: "A" });
+    const answer = await other.record(query);
+    await stall.run("ROLLBACK");
+    const { asOf } = await slow;
+
+    expect(answer).toMatchObject({ traversals: [{ found: false }], unseen: [[asOf, asOf]] });
+    const position = { query, asOf: answer.asOf };
+    const [told, untold] = await historyStoreOn(database).readPast([{ ...position, unseen: answer.unseen }, position]);
+    expect([told, untold.traversals]).toMatchObject([answer, [{ found: true }]]);
+    const next = await other.record(links.order("next", 2, { user: "A" }));
+    expect([next.unseen, next.traversals]).toMatchObject([undefined, [{ found: true, hops: 2 }]]);
+  });
+
+  it("gives a search index no node while a lower one may yet commit", async () => {
+    const { url, graph, database } = await open();
+    await graph.prepare(links.USES);
+    const stall = await stallEvent(url);
+    const slow = graph.record(links.order("slow", 1, { user: "A", device: "D" }));
+    await waiters(url, 1);
+    await (await open(url)).graph.record(links.order("fast", 1, { user: "B", device: "E" }));
+
+    const settled = database.write("settledNode", undefined);
     await waiters(url, 2);
     await stall.run("ROLLBACK");
 
     await slow;
-    expect((await asked).traversals).toMatchObject([{ found: true, hops: 2 }]);
+    expect(await settled).toBe(4);
   });
 
   it("runs a write again after a deadlock, and after its connection was cut before the commit", async () => {
@@ -254,7 +276,7 @@ describe.skipIf(!postgres)("a PostgreSQL store", () => {
         `SELECT 'row' AS place FROM public.heap_page_items(public.get_raw_page('events', 0)) WHERE t_data LIKE '%secret%'
          UNION SELECT 'sample' FROM pg_stats WHERE schemaname = 'troika' AND histogram_bounds::text LIKE '%secret%'`,
       );
-    await database.write("eraseEvents", keys);
+    await erase(database, keys);
     expect(await traces()).toHaveLength(2);
     await database.scrub();
     expect(await traces()).toEqual([]);

@@ -1,10 +1,10 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import Sqlite from "better-sqlite3";
-import { describe, expect, it, onTestFinished } from "vitest";
-import { connect } from "../../src/storage/sqlite/connection.js";
+import { describe, expect, it } from "vitest";
+import { loopStoreOn } from "../../src/runtime/ports.js";
 import { openSqlite } from "../../src/storage/sqlite/sqlite.js";
-import { sqlOn } from "../../src/storage/sqlite/statements.js";
 import { tempFolder } from "../support/temp.js";
 import { forTest } from "./adapters.js";
 
@@ -14,8 +14,9 @@ const open = (file = newFile()) => forTest(openSqlite(file));
 describe("a SQLite store", () => {
   it("commits each other operation of a batch once when one of them fails part-way", async () => {
     const database = await open();
+    const loop = loopStoreOn(database);
     const begin = (sessionId: string, runId: string) =>
-      database.write("begin", {
+      loop.begin({
         session: { id: sessionId, agent: "a", source: "s", user_id: null, worker: "w" },
         run: { id: runId, requestId: "q", plan: "p", eventKey: runId },
         started: { run_id: runId, type: "run_started", at: 1, payload: "{}" },
@@ -28,6 +29,30 @@ describe("a SQLite store", () => {
     const stored = await Promise.all(["s1", "s2", "s3"].map((id) => database.read("loadSession", id)));
     expect(stored.map(({ records }) => records.length)).toEqual([1, 0, 1]);
   });
+
+  it.each(["commits", "fails"])(
+    "keeps the writes that come while a transaction is open apart from it, when it %s",
+    async (how) => {
+      const database = await open();
+      const others: Promise<unknown>[] = [];
+      const transaction = database.transact("shared", async (rows) => {
+        await rows.savePlan({ hash: "inside", text: "plan" });
+        others.push(database.write("savePlan", { hash: "outside", text: "plan" }));
+        others.push(database.write("savePlan", { hash: "faulty", text: null }));
+        for (const other of others) other.catch(() => {});
+        await setImmediate();
+        // Not awaited, and it fails the transaction all the same.
+        void rows.savePlan({ hash: "last", text: how === "fails" ? null : "plan" });
+      });
+
+      const outcomes = [...(await Promise.allSettled([transaction])), ...(await Promise.allSettled(others))];
+
+      const isKept = how === "commits";
+      expect(outcomes.map(({ status }) => status === "fulfilled")).toEqual([isKept, true, false]);
+      const plans = await Promise.all(["inside", "outside"].map((hash) => database.read("readPlan", hash)));
+      expect(plans).toEqual([isKept ? "plan" : undefined, "plan"]);
+    },
+  );
 
   it("answers a backlog in order, with a scrub in its midst, and all of it before it closes", async () => {
     const file = newFile();
@@ -44,7 +69,7 @@ describe("a SQLite store", () => {
     expect(await (await open(file)).read("readPlan", "h699")).toBe("plan");
   });
 
-  it("folds a long log into the file by itself, and still scrubs and closes", async () => {
+  it("copies a long log into the file by itself, and still scrubs and closes", async () => {
     const file = newFile();
     const database = await open(file);
     const MB = 2 ** 20;
@@ -106,26 +131,4 @@ describe("a SQLite store", () => {
     await expect(openSqlite(file)).rejects.toThrow(message);
     expect(readFileSync(file).equals(before)).toBe(true);
   });
-});
-
-it("keeps what a transaction read only until it writes that table, rolls back or ends", async () => {
-  const file = newFile();
-  const [db, other] = [connect(file, "writer"), connect(file, "writer")];
-  onTestFinished(() => void [db.close(), other.close()]);
-  const sql = sqlOn(db);
-  const read = async () => (await sql.kept("SELECT plan FROM plans WHERE hash = ?", "h"))[0]?.plan;
-
-  await sql.run("BEGIN");
-  expect(await read()).toBeUndefined();
-  await sql.post("INSERT INTO plans VALUES ('h', 'first')");
-  expect(await read()).toBe("first");
-  await sql.run("SAVEPOINT s");
-  await sql.get("UPDATE plans SET plan = 'second' RETURNING hash");
-  expect(await read()).toBe("second");
-  await sql.run("ROLLBACK TO s");
-  expect(await read()).toBe("first");
-  await sql.run("COMMIT");
-  expect(await read()).toBe("first");
-  other.exec("DELETE FROM plans");
-  expect(await read()).toBeUndefined();
 });

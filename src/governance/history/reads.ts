@@ -2,13 +2,14 @@ import { canonicalJson } from "../../core/canonical-json.js";
 import { sortedEntries } from "../../core/collections.js";
 import { TroikaError } from "../../core/errors.js";
 import { own } from "../../core/json.js";
+import type { PastQuery } from "../../graph/events/past.js";
 import type { Graph, GraphReads } from "../../graph/graph.js";
 import type { ModelAnswer } from "../../graph/models/config.js";
 import type { SubgraphSpec } from "../../graph/spec.js";
 import type { GraphAnswer, GraphQuery, Lookup } from "../../graph/store.js";
 import type { Agent } from "../../loop/plan/agent.js";
 import type { PastRequest } from "./requests.js";
-import type { PastQuery, PastReader } from "./store.js";
+import type { PastReader } from "./store.js";
 
 /** An agent that need never have been live, nor its graph prepared. */
 export interface Candidate {
@@ -112,7 +113,7 @@ export class PastReads {
       if (run?.reads && this.#plans.get(run.started.plan)?.isSame) return () => ({ time, reads: run.reads });
       const known = this.#known(query, request);
       const rest = remainder(query, known);
-      const at = rest ? asked.push({ query: rest, asOf }) - 1 : -1;
+      const at = rest ? asked.push({ query: rest, asOf, unseen: run?.reads?.unseen }) - 1 : -1;
       return (answers) => ({ time, reads: graph.readsFrom(query, joined(known, answers[at], asOf)) });
     });
     const answers = asked.length === 0 ? [] : await this.#ask(asked);
@@ -149,7 +150,10 @@ export class PastReads {
     const [answers, others] = await Promise.all([
       this.#scratch.readPast(asked),
       this.#store.readPast(
-        asked.map(({ query: { lookups, coverage }, asOf }) => ({ query: { events: [], lookups, coverage }, asOf })),
+        asked.map(({ query: { lookups, coverage }, ...position }) => ({
+          query: { events: [], lookups, coverage },
+          ...position,
+        })),
       ),
     ]);
     return answers.map((answer, at) => ({ ...answer, hits: others[at]?.hits ?? [], coverage: others[at]?.coverage }));

@@ -1,5 +1,6 @@
+import type { PastQuery } from "../../graph/events/past.js";
 import type { LinkNeeds } from "../../graph/links/store.js";
-import type { GraphAnswer, GraphQuery } from "../../graph/store.js";
+import type { GraphAnswer } from "../../graph/store.js";
 import type { JournalRecord } from "../../loop/journal/record.js";
 
 export interface PastLabel {
@@ -48,11 +49,6 @@ export interface Survey extends Stretch {
   indexed: Record<string, Record<string, string>>;
   /** The definitions by which all stored events were linked. */
   linked: { subgraph: string; type: string; definition: string }[];
-}
-
-export interface PastQuery {
-  query: GraphQuery;
-  asOf: number;
 }
 
 export interface PastReader {

@@ -1,4 +1,3 @@
-import { roundExact } from "../../core/decimal.js";
 import { type JsonObject, own } from "../../core/json.js";
 import { Unknown, valueAtDotted } from "../cel/expression.js";
 import { BOOL, listType, NUMBER, objectType, STRING } from "../cel/types.js";
@@ -10,6 +9,7 @@ import type { DeclaredTraversal } from "./compile.js";
 import type { GivenTraversal } from "./config.js";
 import { HOP_FACTOR } from "./search.js";
 import type { AskedTraversal, Traversal } from "./store.js";
+import { roundScore } from "./weights.js";
 
 export const NOTHING_FOUND: Traversal = {
   found: false,
@@ -18,8 +18,6 @@ export const NOTHING_FOUND: Traversal = {
   evidence_nodes: [],
   cut_short: false,
 };
-
-export const roundScore = (score: number): number => roundExact(score, 6);
 
 export const TRAVERSAL_TYPE = objectType({
   found: BOOL,

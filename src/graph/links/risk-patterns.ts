@@ -1,4 +1,5 @@
 import { append } from "../../core/collections.js";
+import type { LinkSnapshot } from "./rows.js";
 import { HUB_NEIGHBOURS } from "./search.js";
 import type { RiskPattern, Search } from "./store.js";
 
@@ -6,17 +7,8 @@ const TOP_PATTERNS = 1000;
 /** An entity with more neighbours of one type is crowded, as is a device with six accounts. */
 const CROWD = 5;
 
-/** The links that one search follows. Nodes are numbers below the length of `types`. */
-export interface Snapshot {
-  /** A number for each node's type. */
-  types: Int32Array;
-  /** Each part has a source, a target and a weight for each link, in a row. */
-  links: Float64Array[];
-  marked: number[];
-}
-
 /** Node n's neighbours and their weights lie from `starts[n]` to `starts[n + 1]`. */
-function adjacencyOf({ types, links }: Snapshot) {
+function adjacencyOf({ types, links }: LinkSnapshot) {
   const eachEnd = (visit: (node: number, other: number, weight: number) => void) => {
     for (const part of links) {
       for (let at = 0; at < part.length; at += 3) {
@@ -74,7 +66,7 @@ function largestGroup(neighbours: Set<number>, types: Int32Array): number[] {
 }
 
 /** Hubs come first, since a search needs their patterns now. The others may be hubs before the next refresh. */
-export function topRiskPatterns(snapshot: Snapshot, { mark, maxHops }: Search): RiskPattern<number>[] {
+export function topRiskPatterns(snapshot: LinkSnapshot, { mark, maxHops }: Search): RiskPattern<number>[] {
   const adjacency = adjacencyOf(snapshot);
   const pathFrom = pathsToMarks(adjacency, snapshot.marked, maxHops);
   const ranked: { pattern: RiskPattern<number>; tier: number; size: number }[] = [];

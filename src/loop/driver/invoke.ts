@@ -1,7 +1,7 @@
 import { TroikaError } from "../../core/errors.js";
 import { hashOf, sha256 } from "../../core/hash.js";
 import { timeOrderedId } from "../../core/ids.js";
-import type { GraphQuery, NewLabel } from "../../graph/store.js";
+import type { GraphAnswer, GraphQuery, NewLabel } from "../../graph/store.js";
 import { awaitAnswer, ownSession } from "../answers/answers.js";
 import type { TokenLog } from "../answers/tokens.js";
 import type { AgentRequest, Answer } from "../api.js";
@@ -9,6 +9,8 @@ import { ENGINE_VERSION, type Rollback, type RunStarted } from "../journal/event
 import { newRecordOf } from "../journal/record.js";
 import type { Agent } from "../plan/agent.js";
 import type { Begin, IdempotencyRecord } from "../store.js";
+import { type Decision, decideAtOnce, mayDecideAtOnce } from "./decide.js";
+import type { Driver } from "./driver.js";
 import { unavailable } from "./errors.js";
 import type { SessionWriter } from "./session-writer.js";
 import { byTime, LATE_GRACE_MS, stopAt } from "./timing.js";
@@ -121,6 +123,13 @@ export class Invocation {
       if (agent.plan.memory && user) this.#memory = await store.readMemory(user.id);
       const started = { run_id: runId, at: Date.now(), event: this.#started(rollback) };
       const label = labelOf(this.#request, this.#eventKey, query);
+      const readOf = (answer?: GraphAnswer) =>
+        query && answer && ({ type: "graph_read", reads: agent.graph.readsFrom(query, answer) } as const);
+      let decision: Decision | undefined;
+      const decide = (answer?: GraphAnswer) => {
+        decision = decideAtOnce(worker.services, { agent, sessionId, started, read: readOf(answer) });
+        return decision?.records;
+      };
       const begun = await store.begin({
         session: held?.lease ?? {
           id: sessionId,
@@ -134,6 +143,7 @@ export class Invocation {
         idempotency: this.#idempotency,
         query,
         label,
+        decide: !held && mayDecideAtOnce(agent) ? decide : undefined,
       });
       const isRepeat = "taken" in begun && begun.taken.bodyHash === this.#idempotency?.bodyHash;
       if (label && ("taken" in begun ? isRepeat : !query)) await graphStore.label([label]);
@@ -143,13 +153,16 @@ export class Invocation {
       }
 
       const writer = held ?? worker.writerFor(begun.lease, agent.name);
-      const tokens = this.#request.stream ? this.#hooks.tokensFor?.(runId, sessionId) : undefined;
-      const reads = query && begun.answer && agent.graph.readsFrom(query, begun.answer);
-      const driven = worker.drive({ writer, agent, runId, tokens }, (driver) =>
-        driver.start(started, reads && { type: "graph_read", reads }),
-      );
-      this.#hooks.onRun?.(runId);
-      await driven;
+      if (begun.isDecided && decision) {
+        writer.adoptDecision(decision);
+        this.#hooks.onRun?.(runId);
+      } else {
+        const tokens = this.#request.stream ? this.#hooks.tokensFor?.(runId, sessionId) : undefined;
+        const start = (driver: Driver) => driver.start(started, readOf(begun.answer));
+        const driven = worker.drive({ writer, agent, runId, tokens }, start);
+        this.#hooks.onRun?.(runId);
+        await driven;
+      }
       // From the journal's own text, so that a repeat gets the same bytes, and no caller holds a part of the plan.
       const { outcome } = JSON.parse(writer.lastPayload);
       await writer.release();

@@ -7,6 +7,7 @@ import type { Session } from "../machine/state.js";
 import { stateOf } from "../machine/states.js";
 import type { Commit, Lease } from "../store.js";
 import { noteContext } from "./context-check.js";
+import type { Decision } from "./decide.js";
 import type { Services } from "./services.js";
 
 /** So many records fold about as fast as a snapshot is written, so resuming a long session costs no more. */
@@ -60,6 +61,14 @@ export class SessionWriter {
   note(event: Entry["event"], signal?: { id: number; run_id: string | null }): void {
     const entry = { run_id: signal?.run_id ?? null, at: Date.now(), event };
     this.append(entry, evolve(this.session, entry), signal?.id);
+  }
+
+  /** For a run that the store has appended whole, and whose session it has left free. */
+  adoptDecision({ steps, records }: Decision): void {
+    for (const step of steps) this.adopt(...step);
+    this.lastPayload = records.at(-1)?.payload ?? "";
+    this.#isReleased = true;
+    noteContext(this.#services, this.session, this.seq);
   }
 
   /** For an entry that the store has appended itself. */

@@ -86,8 +86,10 @@ export function withScores(store: Store, scorer: ModelScorer): Store {
     loop: {
       ...loop,
       async begin(request) {
-        const begun = await loop.begin(request);
-        if ("taken" in begun || !begun.answer || !request.query?.models) return begun;
+        if (!request.query?.models) return loop.begin(request);
+        // No lock is held while a model scores, so the decision takes a commit of its own.
+        const begun = await loop.begin({ ...request, decide: undefined });
+        if ("taken" in begun || !begun.answer) return begun;
         return { ...begun, answer: await scorer.scored(request.query, begun.answer) };
       },
     },

@@ -1,6 +1,9 @@
 import { Socket } from "node:net";
 import pg from "pg";
+import type { KeyedSelect } from "../sql/bulk.js";
 import type { Sql, SqlValue } from "../sql/sql.js";
+import { awaitArrivals, numbersIn, STORE_TIME, takeArrivals } from "./arrivals.js";
+import { arraysOf, insertText, selectText } from "./bulk.js";
 import { storedText, textFrom } from "./text.js";
 
 export const SCHEMA = "troika";
@@ -23,7 +26,12 @@ const types = { getTypeParser: (type: number) => (NUMBERS.has(type) ? Number : t
 
 const LOCK = "SELECT pg_advisory_xact_lock(hashtextextended(name, 0)) FROM unnest(CAST(? AS TEXT[])) AS name";
 
-type Value = SqlValue | Value[];
+const TAKE_IDS = `SELECT string_agg(CAST(nextval(sequence) AS TEXT), ',') AS numbers
+  FROM CAST(pg_get_serial_sequence(?, 'id') AS regclass) AS sequence, generate_series(1, CAST(? AS INT))`;
+/** So that one statement's arrays stay small. */
+const ROWS_A_STATEMENT = 2000;
+
+type Value = SqlValue | Buffer | Value[];
 const stored = (value: Value): Value =>
   typeof value === "string" ? storedText(value) : Array.isArray(value) ? value.map(stored) : value;
 
@@ -38,9 +46,6 @@ export class Connection {
   fault: Error | undefined;
   /** Since when the server has owed an answer. */
   silentSince: number | undefined;
-  /** Is told when the current transaction has taken its place in the arrival sequence. */
-  onArrival: (() => void) | undefined;
-  /** It lasts as long as the connection, and so do the caches that are kept by it. */
   readonly sql: Sql;
   readonly #socket = new Socket();
   readonly #client: pg.Client;
@@ -64,14 +69,20 @@ export class Connection {
     this.sql = {
       get: async (text, ...values) => (await this.query(text, values)).rows[0],
       all: async (text, ...values) => (await this.query(text, values)).rows,
-      kept: async (text, value) => (await this.query(text, value === undefined ? [] : [value])).rows,
+      selectEach: (select, keys) => this.#selectEach(select, keys),
       run: async (text, ...values) => (await this.query(text, values)).rowCount ?? 0,
       post: (text, ...values) => this.post(text, values),
-      insert: async (serial, text, ...values) =>
-        (await this.query(`${text} RETURNING ${serial}`, values)).rows[0][serial],
+      insertAll: async (insert, rows) => {
+        for (let from = 0; from < rows.length; from += ROWS_A_STATEMENT) {
+          await this.post(insertText(insert), arraysOf(insert.columns, rows.slice(from, from + ROWS_A_STATEMENT)));
+        }
+      },
+      takeIds: async (table, count) => (count > 0 ? numbersIn(await this.sql.get(TAKE_IDS, table, count)) : []),
       lock: (names) => this.#lock(names),
-      nextArrival: () => this.#number("nextval('arrival')").finally(this.onArrival),
-      now: () => this.#number("floor(date_part('epoch', clock_timestamp()) * 1000)"),
+      nextArrival: () => this.#number("nextval('arrival')"),
+      takeArrivals: (count, withUncommitted) => takeArrivals(this.sql, count, withUncommitted),
+      awaitArrivals: () => awaitArrivals(this.sql),
+      now: () => this.#number(STORE_TIME),
     };
   }
 
@@ -88,12 +99,12 @@ export class Connection {
   }
 
   /** Rejects if any statement before it has failed, as every later one does. */
-  query(text: string, values: Value[] = []): Promise<pg.QueryResult> {
+  query(text: string, values: Value[] = [], rowMode?: "array"): Promise<pg.QueryResult> {
     if (this.fault) return Promise.reject(this.fault);
     this.#cork();
     return this.#awaited(
       new Promise((resolve, reject) => {
-        const config = { ...this.#statement(text), values: values.map(stored) };
+        const config = { ...this.#statement(text), values: values.map(stored), rowMode };
         this.#client.query(config, (error, result) => (error ? reject(error) : resolve(result)));
       }),
     );
@@ -164,6 +175,14 @@ export class Connection {
     const statement = { name: `s${this.#statements.size}`, text: numbered(text) };
     this.#statements.set(text, statement);
     return statement;
+  }
+
+  async #selectEach<Row>(select: KeyedSelect, keys: SqlValue[][]): Promise<Row[][]> {
+    const found = keys.map((): Row[] => []);
+    if (keys.length === 0) return found;
+    const { rows } = await this.query(selectText(select), arraysOf(select.parts, keys), "array");
+    for (const row of rows) found[row.pop() - 1]?.push(row);
+    return found;
   }
 
   /** The statements that follow run once the locks are held, so there is nothing to wait for here. */

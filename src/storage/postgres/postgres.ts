@@ -1,18 +1,18 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { TroikaError } from "../../core/errors.js";
+import type { TransactionMode } from "../../graph/events/rows.js";
 import type { Database } from "../sql/database.js";
-import { type SharedAdjacency, shareAdjacency } from "../sql/links/shared-adjacency.js";
 import { reads, writes } from "../sql/operations.js";
 import type { Operation, Sql } from "../sql/sql.js";
+import { type Work, workOn } from "../sql/transaction.js";
 import { nameOf } from "./address.js";
 import { type Connection, SCHEMA } from "./connection.js";
 import { failureOf, internal, reasonOf, wasCutOff, wasRolledBack } from "./failures.js";
 import { isAtHome, moveHome } from "./home.js";
-import { needsThread, scanInThread } from "./job.js";
-import { EVERY_LINE, Queues, Turnstile } from "./lines.js";
+import { EVERY_QUEUE, type QueueNames, Queues } from "./queues.js";
 import { formatOf, isCurrent, LOCK_ALONE, LOCK_SHARED, migrate } from "./schema.js";
 import { type Pool, Server } from "./server.js";
-import { orderedArrivals, sharedLines } from "./sharing.js";
+import { queuesOf } from "./sharing.js";
 
 const WRITERS = 8;
 const READERS = 2;
@@ -25,19 +25,20 @@ const READER_SETTINGS = "SET idle_in_transaction_session_timeout = '10min'";
 export const WRITING = "ISOLATION LEVEL READ COMMITTED";
 export const READING = "ISOLATION LEVEL REPEATABLE READ READ ONLY";
 
-interface Manner {
+/** Statements over arrays would otherwise be planned anew for each small batch. */
+const KEEP_PLANS = "SET LOCAL plan_cache_mode = force_generic_plan";
+
+interface TransactionSetup {
   mode: string;
   lock?: string;
-  onArrival?(): void;
 }
 
 /** Runs the work again if the server surely kept none of it. A commit whose answer was lost is never repeated. */
-async function transact<T>(pool: Pool, { mode, lock, onArrival }: Manner, work: (sql: Sql) => Promise<T>) {
+async function transact<T>(pool: Pool, { mode, lock }: TransactionSetup, work: (sql: Sql) => Promise<T>) {
   async function attempt(connection: Connection, isLast: boolean): Promise<{ value: T } | undefined> {
     let mayBeKept = false;
     try {
       connection.begin(mode, lock === LOCK_ALONE);
-      connection.onArrival = onArrival;
       if (lock) void connection.post(lock);
       const value = await work(connection.sql);
       mayBeKept = mode === WRITING && !connection.fault;
@@ -87,7 +88,7 @@ const noStoreIn = (name: string) =>
   });
 
 /** Creates the tables or migrates them. The database itself must exist. */
-export async function openPostgres(address: string, { mustExist = false, isJob = false } = {}): Promise<Database> {
+export async function openPostgres(address: string, { mustExist = false } = {}): Promise<Database> {
   await administer(address, async (connection, name) => {
     const format = await formatOf(connection, name);
     if (format === 0 && mustExist) throw noStoreIn(name);
@@ -104,8 +105,6 @@ export async function openPostgres(address: string, { mustExist = false, isJob =
   const readers = server.pool({ size: READERS, settings: READER_SETTINGS, maxSilenceMs: MAX_SILENCE_MS });
   const jobs = server.pool({ size: 1, settings: READER_SETTINGS, maxSilenceMs: Number.POSITIVE_INFINITY });
   const [writing, reading, scanning] = [new Queues(), new Queues(), new Queues()];
-  const arrivals = new Turnstile();
-  let adjacency: SharedAdjacency | undefined;
   let closing: Promise<void> | undefined;
 
   const whileOpen =
@@ -115,21 +114,29 @@ export async function openPostgres(address: string, { mustExist = false, isJob =
       throw new TroikaError("SERVICE_UNAVAILABLE", { message: "The store is closed.", hint: "Restart Troika." });
     };
   const readOn = (pool: Pool, name: keyof typeof reads, args: never) =>
-    transact(pool, { mode: READING }, (sql) => {
-      if (adjacency) shareAdjacency(sql, adjacency);
-      return (reads[name] as Operation)(sql, args);
-    });
+    transact(pool, { mode: READING }, (sql) => (reads[name] as Operation)(sql, args));
 
   function write(name: keyof typeof writes, args: never): Promise<unknown> {
     const work = (sql: Sql) => (writes[name] as Operation)(sql, args);
     // A lease must be renewed however long other writes wait, and before any session is taken under it.
     if (name === "heartbeat") return writing.ahead(transact(heart, { mode: WRITING }, work));
-    const lines = sharedLines(name, args);
-    const lock = lines ? LOCK_SHARED : LOCK_ALONE;
-    const perform = (onArrival?: () => void) => transact(writers, { mode: WRITING, lock, onArrival }, work);
-    let left = orderedArrivals(name, args);
-    const start = left > 0 ? arrivals.reserve((pass) => perform(() => --left === 0 && pass())) : () => perform();
-    return writing.join(lines ?? EVERY_LINE, start);
+    return writeIn(queuesOf(name, args), work);
+  }
+
+  /** With no queues named, it has the store to itself. */
+  function writeIn<T>(queues: QueueNames | undefined, work: (sql: Sql) => Promise<T>): Promise<T> {
+    const lock = queues ? LOCK_SHARED : LOCK_ALONE;
+    return writing.join(queues ?? EVERY_QUEUE, () => transact(writers, { mode: WRITING, lock }, work));
+  }
+
+  function transactIn<T>(mode: TransactionMode, work: Work<T>): Promise<T> {
+    const perform = async (sql: Sql) => {
+      await nextTurn();
+      await sql.post(KEEP_PLANS);
+      return workOn(sql, work);
+    };
+    if (mode === "shared" || mode === "exclusive") return writeIn(mode === "shared" ? [] : undefined, perform);
+    return scanning.join([], () => transact(mode === "scan" ? jobs : readers, { mode: READING }, perform));
   }
 
   /** Reads run side by side, and resolve in the order of the calls. */
@@ -154,7 +161,7 @@ export async function openPostgres(address: string, { mustExist = false, isJob =
     });
 
   async function close(): Promise<void> {
-    await Promise.all([writing, reading, scanning].map((queues) => queues.join(EVERY_LINE, async () => {})));
+    await Promise.all([writing, reading, scanning].map((queues) => queues.join(EVERY_QUEUE, async () => {})));
     await server.close();
   }
 
@@ -162,14 +169,11 @@ export async function openPostgres(address: string, { mustExist = false, isJob =
     write: whileOpen(write) as Database["write"],
     read: whileOpen(read) as Database["read"],
     scan: whileOpen((name: keyof typeof reads, args: never) =>
-      scanning.join([], () =>
-        needsThread(name) && !isJob ? scanInThread(address, name, args) : readOn(jobs, name, args),
-      ),
+      scanning.join([], () => readOn(jobs, name, args)),
     ) as Database["scan"],
+    transact: whileOpen(transactIn) as Database["transact"],
     scrub: whileOpen(() => scanning.join([], scrub)),
-    share(cache) {
-      adjacency = cache;
-    },
+    isRemote: true,
     close: () => (closing ??= close()),
   };
 }

@@ -1,7 +1,7 @@
 import { sha256 } from "../../core/hash.js";
 import { valueHashOf } from "../../graph/links/node-index.js";
+import type { SharedAdjacency } from "../../graph/links/rows.js";
 import type { LinkStore } from "../../graph/links/store.js";
-import type { SharedAdjacency } from "../sql/links/shared-adjacency.js";
 import type { RedisLink } from "./connection.js";
 import { script } from "./script.js";
 

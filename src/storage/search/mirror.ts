@@ -125,7 +125,8 @@ export class Mirror {
     for (let entities = 0; !signal?.aborted; after = undefined) {
       after ??= await index.bookmark();
       if (!after) return false;
-      const changes = await this.#source.readNodeChanges({ generation: generation.generation, after });
+      const settled = await this.#source.settledNode();
+      const changes = await this.#source.readNodeChanges({ generation: generation.generation, after, settled });
       if (changes === "ahead") await this.#source.newGeneration();
       if (typeof changes === "string") return false;
       if (changes.added.length + changes.removed.length > 0) await index.apply(after, changes);

@@ -1,6 +1,7 @@
-import type { SharedAdjacency } from "./links/shared-adjacency.js";
+import type { Transact } from "../../graph/events/rows.js";
 import type { reads, writes } from "./operations.js";
 import type { Operation } from "./sql.js";
+import type { Rows } from "./transaction.js";
 
 type Caller<Operations extends Record<string, Operation>> = <Name extends keyof Operations & string>(
   name: Name,
@@ -14,9 +15,11 @@ export interface Database {
   read: Caller<typeof reads>;
   /** The same, on a connection of its own, so that a long job delays no request. */
   scan: Caller<typeof reads>;
+  /** For work that computes between its calls. It begins once the event loop has taken in the requests at hand. */
+  transact: Transact<Rows>;
   /** Clears deleted content out of the store's files. */
   scrub(): Promise<void>;
-  /** Only where a read crosses a network, and another cache can spare it. */
-  share?(cache: SharedAdjacency): void;
+  /** Whether a read crosses a network, so that a cache on another server can spare it. */
+  isRemote?: true;
   close(): Promise<void>;
 }

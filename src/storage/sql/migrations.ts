@@ -3,6 +3,7 @@ import { auditTables } from "./audit/tables.js";
 import { governanceTables } from "./governance/tables.js";
 import { edgeTables } from "./graph/edges.js";
 import { patternTables } from "./graph/patterns.js";
+import { settingsTables } from "./graph/settings.js";
 import { graphTables } from "./graph/tables.js";
 import { clockTables } from "./journal/clock.js";
 import { requestNoteTables } from "./journal/request-notes.js";
@@ -27,7 +28,7 @@ export const migrations = (dialect: Dialect): string[] => [
     searchTables(dialect),
   ].join("\n"),
   // Format 2
-  [ledgerTables(dialect), provenanceTable, clockTables, requestNoteTables(dialect)].join("\n"),
+  [ledgerTables(dialect), provenanceTable, clockTables, requestNoteTables(dialect), settingsTables].join("\n"),
 ];
 
 /** Gives the format of the store with this name, unless a later version of Troika wrote it. */

@@ -1,14 +1,15 @@
 import { activityReads } from "./activity/operations.js";
 import { auditReads, auditWrites } from "./audit/operations.js";
 import { governanceReads, governanceWrites } from "./governance/operations.js";
-import { graphReads, graphWrites } from "./graph/operations.js";
-import { journalReads, journalWrites } from "./journal/operations.js";
+import { graphDraws, graphReads, graphWrites } from "./graph/operations.js";
+import { journalReads, journalWrites, runReads, runWrites } from "./journal/operations.js";
 import { linkReads, linkWrites } from "./links/operations.js";
 import { searchReads, searchWrites } from "./search/operations.js";
 import type { Operation } from "./sql.js";
 
 export const writes = {
   ...journalWrites,
+  ...runWrites,
   ...graphWrites,
   ...linkWrites,
   ...searchWrites,
@@ -25,3 +26,6 @@ export const reads = {
   ...activityReads,
   ...governanceReads,
 } satisfies Record<string, Operation>;
+
+/** The last two serve only within a transaction that writes. No later call needs to wait for them. */
+export const operations = { ...writes, ...reads, ...graphDraws, ...runReads } satisfies Record<string, Operation>;

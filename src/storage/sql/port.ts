@@ -1,6 +1,6 @@
 import type { Operation } from "./sql.js";
 
-type Methods<Operations extends Record<string, Operation>> = {
+export type Methods<Operations extends Record<string, Operation>> = {
   [Name in keyof Operations]: Parameters<Operations[Name]> extends [unknown, infer Args]
     ? (args: Args) => ReturnType<Operations[Name]>
     : () => ReturnType<Operations[Name]>;

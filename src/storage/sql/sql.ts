@@ -1,4 +1,6 @@
 import type { ErrorCode } from "../../core/errors.js";
+import type { Arrivals } from "../../graph/events/rows.js";
+import type { BulkInsert, KeyedSelect } from "./bulk.js";
 
 export type SqlValue = string | number | null;
 
@@ -6,21 +8,27 @@ export type SqlValue = string | number | null;
 export interface Sql {
   get<Row>(text: string, ...values: SqlValue[]): Promise<Row | undefined>;
   all<Row>(text: string, ...values: SqlValue[]): Promise<Row[]>;
-  /** `all`, for a SELECT from one table that a transaction repeats. SQLite reads again only once it has written that table. */
-  kept<Row>(text: string, value?: SqlValue): Promise<readonly Readonly<Row>[]>;
+  /** For each key, its rows, as lists of values. */
+  selectEach<Row extends SqlValue[]>(select: KeyedSelect, keys: SqlValue[][]): Promise<Row[][]>;
   /** Gives the number of rows changed. */
   run(text: string, ...values: SqlValue[]): Promise<number>;
   /** `run`, for a caller that needs no result. On PostgreSQL it saves a round trip, and a later statement rejects for it. */
   post(text: string, ...values: SqlValue[]): Promise<void>;
-  /** Inserts one row, and gives the value of its serial column. On SQLite that costs far less than RETURNING. */
-  insert(serial: string, text: string, ...values: SqlValue[]): Promise<number>;
+  /** Like `post`, it costs no round trip. */
+  insertAll(insert: BulkInsert, rows: SqlValue[][]): Promise<void>;
+  /** Values for the `id` of a table that counts up by itself. Insert their rows before asking again. */
+  takeIds(table: string, count: number): Promise<number[]>;
   /**
    * Holds these names from the next statement until the transaction ends. SQLite has one writer, and does nothing.
-   * The order is: a claim, a session, events' keys, entities, links, and the operators' chain last.
+   * The order is: claims and sessions, events' keys, and entities.
    */
   lock(names: string[]): Promise<void>;
   /** The next position in the arrival sequence that events, labels, lists and links share. */
   nextArrival(): Promise<number>;
+  /** The same, for rows that others read under no lock. They are told of these arrivals until the transaction ends. */
+  takeArrivals(count: number, withUncommitted: boolean): Promise<Arrivals>;
+  /** Waits until the transactions that are in `takeArrivals`, or past it, have ended. It holds up none. */
+  awaitArrivals(): Promise<void>;
   /** The store's own time, for what replicas whose clocks differ must agree on. */
   now(): Promise<number>;
 }

@@ -1,3 +1,5 @@
+import type { Outcome } from "../sql/sql.js";
+
 export interface ThreadSetup {
   file: string;
   role: "writer" | "reader";
@@ -8,3 +10,12 @@ export interface Request {
   name: string;
   args: unknown;
 }
+
+/** The next calls of a transaction that stays open between messages. The first step begins it. */
+export interface Step {
+  calls: Request[];
+  end?: "commit" | "rollback";
+}
+
+/** For a step that ends the transaction, one more outcome follows those of its calls. */
+export type Reply = Outcome[] | { step: Outcome[] };

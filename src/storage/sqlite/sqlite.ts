@@ -1,9 +1,13 @@
 import { createRequire } from "node:module";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { Worker } from "node:worker_threads";
+import pLimit from "p-limit";
 import { messageOf, TroikaError } from "../../core/errors.js";
+import { together } from "../../core/together.js";
 import type { Database } from "../sql/database.js";
 import type { Outcome } from "../sql/sql.js";
-import type { Request, ThreadSetup } from "./messages.js";
+import { performWork, type Work } from "../sql/transaction.js";
+import type { Reply, Request, Step, ThreadSetup } from "./messages.js";
 
 /** Fewer calls wait for those that the last batch's outcomes lead to, and share their commit. */
 const WORTH_A_COMMIT = 16;
@@ -15,6 +19,15 @@ interface Call extends Request {
   reject(error: Error): void;
 }
 
+function settle(calls: Call[], outcomes: Outcome[]): void {
+  for (const [index, outcome] of outcomes.entries()) {
+    if ("error" in outcome) calls[index]?.reject(new TroikaError(outcome.error.code, outcome.error));
+    else calls[index]?.resolve(outcome.value);
+  }
+}
+
+const requestsOf = (calls: Call[]) => calls.map(({ name, args }): Request => ({ name, args }));
+
 /** A connection in a thread. What is asked while one batch runs forms the next: that is the group commit. */
 class Thread {
   readonly ready: Promise<unknown>;
@@ -22,7 +35,11 @@ class Thread {
   readonly #exited: Promise<unknown>;
   readonly #queue: Call[] = [];
   readonly #sent: Call[] = [];
+  /** The calls of the open transaction that have not been answered. */
+  readonly #stepping: Call[] = [];
+  readonly #inTurn = pLimit(1);
   #isScheduled = false;
+  #transactions = 0;
   #isClosing = false;
   #fault: Error | undefined;
 
@@ -36,7 +53,9 @@ class Thread {
     });
     this.ready = new Promise((resolve, reject) => this.#sent.push({ name: "open", args: null, resolve, reject }));
     this.ready.catch((error) => this.#fail(error));
-    this.#worker.on("message", (outcomes: Outcome[]) => this.#settle(outcomes));
+    this.#worker.on("message", (reply: Reply) =>
+      "step" in reply ? settle(this.#stepping.splice(0, reply.step.length), reply.step) : this.#settle(reply),
+    );
     this.#worker.on("error", (error) => this.#fail(unavailable(`The store's thread failed: ${messageOf(error)}.`)));
     this.#exited = new Promise((resolve) => this.#worker.once("exit", resolve));
     // Else a thread that ended with no error would leave its callers waiting for ever.
@@ -54,14 +73,64 @@ class Thread {
     });
   }
 
+  /** One at a time. Calls that come meanwhile wait in the thread, and share its commit. */
+  transact<T>(work: Work<T>): Promise<T> {
+    if (this.#isClosing) return Promise.reject(unavailable("The store is closed."));
+    this.#transactions++;
+    this.#worker.ref();
+    return this.#inTurn(() => this.#perform(work)).finally(() => {
+      this.#transactions--;
+      this.#unrefIfIdle();
+    });
+  }
+
   async close(): Promise<void> {
     if (!this.#isClosing) {
       this.#isClosing = true;
-      this.#send();
+      await this.#inTurn(() => this.#send());
       this.#queue.push({ name: "close", args: null, resolve() {}, reject() {} });
       this.#send();
     }
     await this.#exited;
+  }
+
+  async #perform<T>(work: Work<T>): Promise<T> {
+    await nextTurn();
+    // What was asked before the transaction takes effect before it.
+    this.#send();
+    const unsent: Call[] = [];
+    const queue = (name: string, args: unknown) =>
+      new Promise((resolve, reject) => {
+        // After the promises at hand have run, so that calls which are made together go together.
+        if (unsent.push({ name, args, resolve, reject }) === 1) process.nextTick(() => this.#step(unsent.splice(0)));
+      });
+    const end = (how: Step["end"]) =>
+      new Promise((resolve, reject) => this.#step(unsent.splice(0), { name: "end", args: how, resolve, reject }));
+    try {
+      const { value, calls } = await performWork(work, queue);
+      await together([...calls, end("commit")]);
+      return value;
+    } catch (error) {
+      await end("rollback").catch(() => {});
+      throw error;
+    }
+  }
+
+  #step(calls: Call[], end?: Call): void {
+    const all = end ? [...calls, end] : calls;
+    if (all.length === 0) return;
+    try {
+      if (this.#fault) throw this.#fault;
+      this.#worker.postMessage({ calls: requestsOf(calls), end: end?.args as Step["end"] } satisfies Step);
+      this.#stepping.push(...all);
+    } catch (error) {
+      for (const call of all) call.reject(error as Error);
+    }
+  }
+
+  /** An idle store must not keep a program from ending. */
+  #unrefIfIdle(): void {
+    if (!this.#isClosing && this.#transactions + this.#sent.length + this.#queue.length === 0) this.#worker.unref();
   }
 
   #schedule(): void {
@@ -75,10 +144,9 @@ class Thread {
 
   #send(): void {
     const calls = this.#queue.splice(0);
-    // An idle store must not keep a program from ending.
-    if (calls.length === 0) return void (this.#isClosing || this.#worker.unref());
+    if (calls.length === 0) return void this.#unrefIfIdle();
     try {
-      this.#worker.postMessage(calls.map(({ name, args }): Request => ({ name, args })));
+      this.#worker.postMessage(requestsOf(calls));
       this.#worker.ref();
       this.#sent.push(...calls);
     } catch (error) {
@@ -92,15 +160,13 @@ class Thread {
     const calls = this.#sent.splice(0, outcomes.length);
     if (this.#queue.length >= WORTH_A_COMMIT) this.#send();
     else this.#schedule();
-    for (const [index, outcome] of outcomes.entries()) {
-      if ("error" in outcome) calls[index]?.reject(new TroikaError(outcome.error.code, outcome.error));
-      else calls[index]?.resolve(outcome.value);
-    }
+    settle(calls, outcomes);
   }
 
   #fail(error: Error): void {
     this.#fault = error;
-    for (const call of [...this.#sent.splice(0), ...this.#queue.splice(0)]) call.reject(error);
+    for (const call of [this.#sent, this.#stepping, this.#queue].flatMap((calls) => calls.splice(0)))
+      call.reject(error);
   }
 }
 
@@ -112,16 +178,20 @@ export async function openSqlite(file: string): Promise<Database> {
   await writer.ready;
   const readers = new Map<string, Thread>();
   let isClosed = false;
-  const readOn = (purpose: string) => (name: string, args: unknown) => {
-    if (isClosed) return Promise.reject(unavailable("The store is closed."));
+  async function onReader<T>(purpose: "read" | "scan", use: (thread: Thread) => Promise<T>): Promise<T> {
+    if (isClosed) throw unavailable("The store is closed.");
     const thread = readers.get(purpose) ?? new Thread({ file, role: "reader" });
     readers.set(purpose, thread);
-    return thread.call(name, args);
-  };
+    return use(thread);
+  }
+  const readOn = (purpose: "read" | "scan") => (name: string, args: unknown) =>
+    onReader(purpose, (thread) => thread.call(name, args));
   return {
     write: ((name: string, args: unknown) => writer.call(name, args)) as Database["write"],
-    read: readOn("requests") as Database["read"],
-    scan: readOn("jobs") as Database["scan"],
+    read: readOn("read") as Database["read"],
+    scan: readOn("scan") as Database["scan"],
+    transact: (mode, work) =>
+      mode === "read" || mode === "scan" ? onReader(mode, (thread) => thread.transact(work)) : writer.transact(work),
     async scrub() {
       await writer.call("scrub", null);
     },

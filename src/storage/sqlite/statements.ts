@@ -1,68 +1,75 @@
 import type Sqlite from "better-sqlite3";
+import type { BulkInsert, KeyedSelect } from "../sql/bulk.js";
+import { slotsFor } from "../sql/clauses.js";
 import type { Sql, SqlValue } from "../sql/sql.js";
 
 const MAX_STATEMENTS = 1000;
-const WRITTEN_TABLE = /^(?:INSERT INTO|UPDATE|DELETE FROM) (\w+)/;
 
-interface Prepared {
-  statement: Sqlite.Statement<SqlValue[]>;
-  /** The table that it writes, or else the first that it reads. */
-  table: string | undefined;
-  isRead: boolean;
+type Statement = Sqlite.Statement<SqlValue[]>;
+
+const numbersAfter = (last: number, count: number) => Array.from({ length: count }, (_, at) => last + 1 + at);
+
+/** `order` gives, for each slot of the statement, the part of the key that fills it. */
+function prepareSelect(db: Sqlite.Database, { parts, text }: KeyedSelect) {
+  const order: number[] = [];
+  const key: Record<string, string> = {};
+  for (const [at, part] of Object.keys(parts).entries()) {
+    Object.defineProperty(key, part, { get: () => order.push(at) && "?" });
+  }
+  return { statement: db.prepare<SqlValue[]>(text(key)).raw(), order };
 }
 
-export interface SqliteSql extends Sql {
-  /** Drops what was `kept`. Call it when a transaction has begun other than by `run`. */
-  forget(): void;
-}
+export function sqlOn(db: Sqlite.Database): Sql {
+  const statements = new Map<string, Statement>();
+  const selects = new Map<KeyedSelect, ReturnType<typeof prepareSelect>>();
+  const inserts = new Map<BulkInsert, Statement>();
 
-export function sqlOn(db: Sqlite.Database): SqliteSql {
-  const statements = new Map<string, Prepared>();
-  /** By table, statement and value. */
-  const kept = new Map<string | undefined, Map<Prepared, Map<SqlValue | undefined, unknown[]>>>();
-
-  function prepared(text: string): Prepared {
-    let known = statements.get(text);
+  function prepared(text: string): Statement {
+    const known = statements.get(text);
     if (known) return known;
     if (statements.size >= MAX_STATEMENTS) statements.clear();
-    const isRead = text.startsWith("SELECT");
-    known = { statement: db.prepare(text), table: (isRead ? /FROM (\w+)/ : WRITTEN_TABLE).exec(text)?.[1], isRead };
-    statements.set(text, known);
-    return known;
-  }
-
-  /** Whatever is not a plain read or a plain write, such as ROLLBACK, may change any table. */
-  function toRun(text: string): Prepared["statement"] {
-    const { statement, table, isRead } = prepared(text);
-    if (!isRead && table === undefined) kept.clear();
-    else if (!isRead) kept.delete(table);
+    const statement = db.prepare<SqlValue[]>(text);
+    statements.set(text, statement);
     return statement;
   }
 
-  function keptRows(text: string, value?: SqlValue): unknown[] {
-    const query = prepared(text);
-    const ofTable = kept.get(query.table) ?? new Map<Prepared, Map<SqlValue | undefined, unknown[]>>();
-    const byValue = ofTable.get(query) ?? new Map<SqlValue | undefined, unknown[]>();
-    const known = byValue.get(value);
-    if (known) return known;
-    const rows = value === undefined ? query.statement.all() : query.statement.all(value);
-    if (db.inTransaction) kept.set(query.table, ofTable.set(query, byValue.set(value, rows)));
-    return rows;
+  function arrivals(count: number): number[] {
+    if (count === 0) return [];
+    const { last } = prepared("SELECT last FROM arrival").get() as { last: number };
+    prepared("UPDATE arrival SET last = ?").run(last + count);
+    return numbersAfter(last, count);
   }
 
   return {
-    get: async <Row>(text: string, ...values: SqlValue[]) => toRun(text).get(...values) as Row,
-    all: async <Row>(text: string, ...values: SqlValue[]) => toRun(text).all(...values) as Row[],
-    kept: async <Row>(text: string, value?: SqlValue) => keptRows(text, value) as Row[],
-    run: async (text, ...values) => toRun(text).run(...values).changes,
-    post: async (text, ...values) => void toRun(text).run(...values),
-    insert: async (_serial, text, ...values) => Number(toRun(text).run(...values).lastInsertRowid),
+    get: async <Row>(text: string, ...values: SqlValue[]) => prepared(text).get(...values) as Row,
+    all: async <Row>(text: string, ...values: SqlValue[]) => prepared(text).all(...values) as Row[],
+    async selectEach<Row>(select: KeyedSelect, keys: SqlValue[][]) {
+      const known = selects.get(select) ?? prepareSelect(db, select);
+      selects.set(select, known);
+      const { statement, order } = known;
+      return keys.map((key) => statement.all(...order.map((at) => key[at] as SqlValue)) as Row[]);
+    },
+    run: async (text, ...values) => prepared(text).run(...values).changes,
+    post: async (text, ...values) => void prepared(text).run(...values),
+    async insertAll(insert, rows) {
+      let statement = inserts.get(insert);
+      if (!statement) {
+        const columns = Object.keys(insert.columns);
+        const onConflict = insert.skipsKnown ? "ON CONFLICT DO NOTHING" : "";
+        statement = db.prepare(`INSERT INTO ${insert.table} (${columns}) VALUES (${slotsFor(columns)}) ${onConflict}`);
+        inserts.set(insert, statement);
+      }
+      for (const row of rows) statement.run(...row);
+    },
+    async takeIds(table, count) {
+      if (count === 0) return [];
+      const row = prepared("SELECT seq FROM sqlite_sequence WHERE name = ?").get(table) as { seq: number } | undefined;
+      return numbersAfter(row?.seq ?? 0, count);
+    },
     lock: async () => {},
     now: async () => Date.now(),
-    async nextArrival() {
-      toRun("UPDATE arrival SET last = last + 1").run();
-      return (toRun("SELECT last AS position FROM arrival").get() as { position: number }).position;
-    },
-    forget: () => kept.clear(),
+    nextArrival: async () => arrivals(1)[0] as number,
+    takeArrivals: async (count) => ({ arrivals: arrivals(count), uncommitted: [], now: Date.now() }),
+    awaitArrivals: async () => {},
   };
 }

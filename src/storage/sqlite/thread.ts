@@ -3,12 +3,12 @@ import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promi
 import { parentPort, workerData } from "node:worker_threads";
 import Sqlite from "better-sqlite3";
 import { messageOf, TroikaError } from "../../core/errors.js";
-import { reads, writes } from "../sql/operations.js";
+import { operations as all } from "../sql/operations.js";
 import type { Operation, Outcome } from "../sql/sql.js";
 import { keepTrying, withLock } from "./busy.js";
+import { Checkpointer } from "./checkpointer.js";
 import { connect } from "./connection.js";
-import { LogFolder } from "./fold.js";
-import type { Request, ThreadSetup } from "./messages.js";
+import type { Reply, Request, Step, ThreadSetup } from "./messages.js";
 import { sqlOn } from "./statements.js";
 
 /** Keeps one transaction short enough for its first callers to go on. */
@@ -19,7 +19,7 @@ const PAUSE_MS = 3;
 assert(parentPort, "This file runs in a worker thread.");
 const port = parentPort;
 const { file, role } = workerData as ThreadSetup;
-const operations: Record<string, Operation> = role === "writer" ? writes : reads;
+const operations: Record<string, Operation> = all;
 
 function failure(error: unknown): Outcome {
   if (error instanceof TroikaError) return { error: { code: error.code, message: error.message, hint: error.hint } };
@@ -31,7 +31,7 @@ function failure(error: unknown): Outcome {
 
 function serve(db: Sqlite.Database): void {
   const sql = sqlOn(db);
-  const folder = role === "writer" ? new LogFolder(db) : undefined;
+  const checkpointer = role === "writer" ? new Checkpointer(db) : undefined;
   const perform = async (name: string, args: unknown): Promise<Outcome> => {
     const operation = operations[name];
     assert(operation, `no operation is named ${name}`);
@@ -54,7 +54,6 @@ function serve(db: Sqlite.Database): void {
   function begin(): void {
     if (role === "writer") withLock(db, () => db.exec("BEGIN IMMEDIATE"));
     else db.exec("BEGIN");
-    sql.forget();
   }
 
   /** One transaction, and so one sync of the disk, for the whole batch. */
@@ -101,40 +100,93 @@ function serve(db: Sqlite.Database): void {
 
   async function answer(requests: Request[]): Promise<void> {
     if (requests[0]?.name === "close") {
-      await folder?.close();
+      await checkpointer?.close();
       db.close();
       port.close();
     } else if (requests[0]?.name === "scrub") {
-      await folder?.idle();
+      await checkpointer?.idle();
       port.postMessage([scrub()]);
     } else {
       port.postMessage(await commit(requests));
-      folder?.foldIfLong();
     }
   }
 
-  const waiting: Request[] = [];
+  const waiting: (Request | Step)[] = [];
+  /** The transaction that steps have begun. After a fault it is rolled back, and its other steps get that fault. */
+  let open: { fault?: Outcome } | undefined;
+
+  /** The writes that came while it was open share its commit, unless one of them fails. */
+  async function commitOpen(): Promise<void> {
+    const riders = role === "writer" ? (waiting.slice(0, countOperations(waiting)) as Request[]) : [];
+    const outcomes: Outcome[] = [];
+    try {
+      if (riders.length > 0) await sql.run("SAVEPOINT riders");
+      for (const { name, args } of riders) outcomes.push(await perform(name, args));
+    } catch (error) {
+      if (!db.inTransaction) throw error;
+      await sql.run("ROLLBACK TO riders");
+      outcomes.length = 0;
+    }
+    await sql.run("COMMIT");
+    if (waiting.splice(0, outcomes.length).length > 0) port.postMessage(outcomes);
+  }
+
+  async function takeStep({ calls, end }: Step): Promise<void> {
+    const isFirst = open === undefined;
+    const transaction = open ?? {};
+    const outcomes: Outcome[] = [];
+    try {
+      if (isFirst && calls.length > 0) begin();
+      for (const { name, args } of transaction.fault ? [] : calls) outcomes.push(await perform(name, args));
+      if (end && db.inTransaction) await (end === "commit" ? commitOpen() : sql.run("ROLLBACK"));
+    } catch (error) {
+      if (db.inTransaction) await sql.run("ROLLBACK");
+      transaction.fault = failure(error);
+    }
+    while (outcomes.length < calls.length + (end ? 1 : 0)) outcomes.push(transaction.fault ?? { value: undefined });
+    open = end ? undefined : transaction;
+    port.postMessage({ step: outcomes } satisfies Reply);
+  }
+
+  let [freeSince, pausedAt] = [0, 0];
+
+  /** Lets in the messages that came meanwhile. Under load, it also leaves the lock free for another process at times. */
+  async function beforeTransaction(): Promise<void> {
+    const now = performance.now();
+    const isPauseDue = role === "writer" && now - freeSince < PAUSE_MS && now - pausedAt > MAX_UNBROKEN_MS;
+    await (isPauseDue ? sleep(PAUSE_MS) : nextTurn());
+    if (isPauseDue || now - freeSince >= PAUSE_MS) pausedAt = performance.now();
+  }
+
+  async function work(): Promise<void> {
+    while (waiting.length > 0) {
+      if (!open) await beforeTransaction();
+      const step = waiting.findIndex(isStep);
+      if (open && step < 0) return;
+      if (open || step === 0) await takeStep(waiting.splice(step, 1)[0] as Step);
+      else await answer(waiting.splice(0, countOperations(waiting) || 1) as Request[]);
+      if (open) continue;
+      freeSince = performance.now();
+      if (db.open) checkpointer?.startIfDue();
+    }
+  }
+
   let isWorking = false;
-  port.on("message", async (requests: Request[]) => {
-    waiting.push(...requests);
+  port.on("message", async (message: Request[] | Step) => {
+    waiting.push(...(Array.isArray(message) ? message : [message]));
     if (isWorking) return;
     isWorking = true;
-    let pausedAt = performance.now();
-    while (waiting.length > 0) {
-      // Lets in the messages that came meanwhile. With a backlog, it also leaves the lock free for another process.
-      const isPauseDue = role === "writer" && performance.now() - pausedAt > MAX_UNBROKEN_MS;
-      await (isPauseDue ? sleep(PAUSE_MS) : nextTurn());
-      if (isPauseDue) pausedAt = performance.now();
-      await answer(takeBatch(waiting));
-    }
+    await work();
     isWorking = false;
   });
 }
 
-/** Operations up to the next request of another kind, which goes alone. */
-function takeBatch(waiting: Request[]): Request[] {
-  const end = waiting.findIndex(({ name }, at) => at === MAX_BATCH || name === "scrub" || name === "close");
-  return waiting.splice(0, end < 0 ? MAX_BATCH : end || 1);
+const isStep = (message: Request | Step): message is Step => "calls" in message;
+
+/** Those up to the next message of another kind, which goes alone. */
+function countOperations(waiting: (Request | Step)[]): number {
+  const end = waiting.findIndex((each) => isStep(each) || each.name === "scrub" || each.name === "close");
+  return Math.min(end < 0 ? waiting.length : end, MAX_BATCH);
 }
 
 try {

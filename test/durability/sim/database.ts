@@ -2,8 +2,8 @@ import type Sqlite from "better-sqlite3";
 import { TroikaError } from "../../../src/core/errors.js";
 import type { Commit } from "../../../src/loop/store.js";
 import type { Database } from "../../../src/storage/sql/database.js";
-import { reads, writes } from "../../../src/storage/sql/operations.js";
-import type { Operation } from "../../../src/storage/sql/sql.js";
+import { operations } from "../../../src/storage/sql/operations.js";
+import { type Work, workOn } from "../../../src/storage/sql/transaction.js";
 import { sqlOn } from "../../../src/storage/sqlite/statements.js";
 import { count, mishap, type Process, type World } from "./process.js";
 
@@ -11,17 +11,19 @@ export const STORE_FAULT = "The simulated store failed.";
 
 type Call = (name: string, args: unknown) => Promise<unknown>;
 
-const databaseOf = (write: Call, read: Call) =>
-  ({ write, read, scan: read, scrub: async () => {}, close: async () => {} }) as Database;
+/** A transaction is one call, which its work is the argument of. The Loop has none but the one that begins runs. */
+function databaseOf(write: Call, read: Call) {
+  const transact = (_mode: string, work: unknown) => write("begin", work);
+  return { write, read, scan: read, transact, scrub: async () => {}, close: async () => {} } as Database;
+}
 
 /** The product's own operations, each in a transaction, with no thread in between. One call at a time. */
 export function directDatabase(db: Sqlite.Database): Database {
   const sql = sqlOn(db);
-  const operations: Record<string, Operation> = { ...writes, ...reads };
   const call: Call = async (name, args) => {
     await sql.run("BEGIN");
     try {
-      const result = await operations[name](sql, args as never);
+      const result = await (name === "begin" ? workOn(sql, args as Work<unknown>) : operations[name](sql, args));
       await sql.run("COMMIT");
       return result;
     } catch (error) {

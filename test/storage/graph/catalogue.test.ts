@@ -1,13 +1,13 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
+import { entityKey, shortHash } from "../../../src/graph/events/event.js";
 import { OPERATORS_CHAIN } from "../../../src/loop/journal/record.js";
-import { entityKey, shortHash } from "../../../src/storage/sql/graph/events.js";
-import { graphStoreOn } from "../../../src/storage/sql/graph/graph-store.js";
+import { graphStoreOn } from "../../../src/runtime/ports.js";
 import { openSqlite } from "../../../src/storage/sqlite/sqlite.js";
 import { tempFolder } from "../../support/temp.js";
 import { forTest } from "../adapters.js";
-import { adapters, COUNT, FRAUDS, feature, order, record, SUM, times, USERS } from "./support.js";
+import { adapters, COUNT, erase, FRAUDS, feature, order, record, SUM, times, USERS } from "./support.js";
 
 const types = (sources: Record<string, string>) => ({ entities: { fraud: sources }, lists: {} });
 const blocked = (...values: string[]) => values.map((value) => ({ list: "blocked", hash: "h1", value }));
@@ -115,7 +115,7 @@ describe.each(adapters)("$name graph store", ({ open }) => {
     await Promise.all(times(100, (n) => send(`k${n}`, n < 3 ? "gone" : "stays")));
     const keysOf = (after?: string) => database.read("eventKeysOf", { entity: "user", id: "gone", after, limit: 2 });
     expect([await keysOf(), await keysOf("k1")]).toEqual([["k0", "k1"], ["k2"]]);
-    expect(await database.write("eraseEvents", ["k0", "k1", "k2", "k2", "never"])).toBe(3);
+    expect(await erase(database, ["k0", "k1", "k2", "k2", "never"])).toBe(3);
     expect(await keysOf()).toEqual([]);
     expect((await send("k0", "stays")).features).toEqual([[98, 196, 1, 97]]);
   });
@@ -143,7 +143,7 @@ it("leaves no id, input or hash of erased events in SQLite's files", async () =>
     return traces.filter((trace) => bytes.includes(trace));
   };
   expect(found()).toEqual(traces);
-  await database.write("eraseEvents", keys);
+  await erase(database, keys);
   await database.scrub();
   expect(found()).toEqual([]);
 });

@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { HOT_ROWS } from "../../../src/storage/sql/graph/features.js";
+import { HOT_ROWS } from "../../../src/graph/features/read.js";
+import { UNUSED_AFTER_MS } from "../../../src/graph/features/series.js";
 import { adapters, COUNT, FRAUDS, feature, order, record, SUM, times, USERS } from "./support.js";
 
 describe.each(adapters)("$name graph store", ({ open, steps }) => {
@@ -63,7 +64,8 @@ describe.each(adapters)("$name graph store", ({ open, steps }) => {
   it("drops series after a week without use, and builds them again when asked", async () => {
     const { store, database } = await open();
     await Promise.all(times(100, (n) => record(store, `k${n}`, n, [COUNT])));
-    const dropIn = (days: number) => database.write("dropUnusedSeries", Date.now() + days * 86_400_000);
+    const dropIn = (days: number) =>
+      database.write("dropUnusedSeries", Date.now() + days * 86_400_000 - UNUSED_AFTER_MS);
     expect([await dropIn(6), await dropIn(8), await dropIn(8)]).toEqual([false, true, false]);
     expect(await record(store, "last", 100, [COUNT])).toEqual([101]);
   });

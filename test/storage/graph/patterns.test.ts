@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { graphOf } from "../../graph/support.js";
-import { adapters } from "./support.js";
+import { adapters, erase } from "./support.js";
 
 const graph = graphOf(`
 time: input.time
@@ -54,7 +54,7 @@ describe.each(adapters)("an entity's patterns on $name", ({ open }) => {
   it("keep nothing of erased events", async () => {
     const { database, store, pay } = await probed();
     await pay("c", 3000, 500);
-    await database.write("eraseEvents", ["c"]);
+    await erase(database, ["c"]);
     expect(await pay("d", 4000, 500)).toEqual({ times: [1000, 2000, 4000] });
     const timeline = await store.timeline({ subgraphs: ["main"], entity: "device", id: "D1", limit: 2 });
     expect(timeline.map(({ id }) => id)).toEqual(["b", "d"]);

@@ -1,7 +1,8 @@
 import type { JsonObject } from "../../../src/core/json.js";
+import { eraseEvents } from "../../../src/graph/events/erase.js";
 import type { FeatureQuery, GraphQuery, GraphStore } from "../../../src/graph/store.js";
+import { graphStoreOn } from "../../../src/runtime/ports.js";
 import type { Database } from "../../../src/storage/sql/database.js";
-import { graphStoreOn } from "../../../src/storage/sql/graph/graph-store.js";
 import { databases } from "../adapters.js";
 
 interface Opened {
@@ -20,6 +21,9 @@ export const adapters = databases.map(({ name, create, steps }) => ({
     return { database, store: graphStoreOn(database), connectAgain: async () => graphStoreOn(await connect()) };
   },
 }));
+
+export const erase = (database: Database, keys: string[]) =>
+  database.transact("exclusive", (rows) => eraseEvents(rows, keys));
 
 export const feature = (kind: FeatureQuery["kind"], rest: Partial<FeatureQuery> = {}): FeatureQuery => ({
   entity: "device",

@@ -2,14 +2,10 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import Sqlite from "better-sqlite3";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { importLinks, importMarks } from "../../../src/storage/sql/links/imported.js";
-import { NOW } from "../../../src/storage/sql/links/tables.js";
-import { traverse } from "../../../src/storage/sql/links/traverse.js";
-import { connect } from "../../../src/storage/sqlite/connection.js";
 import { openSqlite } from "../../../src/storage/sqlite/sqlite.js";
-import { sqlOn } from "../../../src/storage/sqlite/statements.js";
 import { tempFolder } from "../../support/temp.js";
 import { forTest } from "../adapters.js";
+import { erase } from "../graph/support.js";
 import { adapters, crowd, end, link, needs, order, portsOf, SEARCH, USES } from "./support.js";
 
 const fraud = (key: string, time = 0) => [{ key, label: "fraud", time }];
@@ -27,7 +23,7 @@ async function eraseUser({ graph, database, record, links, add, mark, from }: Re
   expect(await from("A")).toMatchObject({ found: true });
   expect(JSON.stringify(await links.patterns())).toContain("GONE-USER");
 
-  await database.write("eraseEvents", ["1", "2"]);
+  await erase(database, ["1", "2"]);
   await database.write("eraseRest", { entity: "user", id: "GONE-USER", by: "test", detail: {} });
   await database.scrub();
 }
@@ -102,7 +98,7 @@ describe.each(adapters)("links on $name", ({ openLinks }) => {
     await expect(links.links({ limit: 5, after: "nonsense" })).rejects.toMatchObject({ code: "BAD_REQUEST_SCHEMA" });
   });
 
-  it.each([1, 700])("sees what another process wrote in %i steps since it cached an entity", async (steps) => {
+  it("sees what another process has imported since its last search", async () => {
     const { graph, record, mark, connect } = await openLinks();
     await graph.prepare(USES);
     await mark("X");
@@ -110,7 +106,6 @@ describe.each(adapters)("links on $name", ({ openLinks }) => {
     const other = await connect();
 
     await other.add(link("X", "device:D"));
-    await Promise.all(Array.from({ length: steps - 1 }, (_, n) => other.add(link(`P${n}`, `Q${n}`))));
 
     expect(await record("2", 2, { user: "A" })).toMatchObject({ found: true, hops: 2 });
   });
@@ -128,25 +123,6 @@ describe.each(adapters)("links on $name", ({ openLinks }) => {
     expect([copy.ended_links, copy.entity_marks, copy.risk_patterns]).toEqual([[], [], []]);
     expect([copy.nodes?.length, copy.links?.length]).toEqual([9, 16]);
   });
-});
-
-it("forgets a link that it cached in a transaction that was rolled back", async () => {
-  const db = connect(join(tempFolder(), "store.db"), "writer");
-  onTestFinished(() => void db.close());
-  const sql = sqlOn(db);
-  const add = (source: string, target: string) =>
-    importLinks(sql, { links: [link(source, target)], remove: false, by: "t" });
-  const fromA = () => traverse(sql, { query: { ...SEARCH, start: end("A"), time: 0 }, asOf: NOW });
-  await add("A", "B");
-  await importMarks(sql, { marks: [{ entity: end("X"), mark: "fraud" }], remove: false, by: "t" });
-  await sql.run("BEGIN");
-  await add("B", "X");
-  expect(await fromA()).toMatchObject({ found: true });
-
-  await sql.run("ROLLBACK");
-  await add("P", "Q");
-
-  expect(await fromA()).toMatchObject({ found: false });
 });
 
 it("leaves nothing of an erased user in SQLite's file", async () => {

@@ -1,5 +1,5 @@
 import { describe } from "vitest";
-import { nodeIndexOn } from "../../../src/storage/sql/links/link-store.js";
+import { nodeIndexOn } from "../../../src/runtime/ports.js";
 import { databases } from "../adapters.js";
 import { nodeIndexContract } from "./node-index-contract.js";
 

@@ -1,9 +1,8 @@
 import type { JsonObject } from "../../../src/core/json.js";
 import type { Link, LinkEnd, Search } from "../../../src/graph/links/store.js";
 import type { GraphNeeds, GraphQuery } from "../../../src/graph/store.js";
+import { graphStoreOn, linkStoreOn } from "../../../src/runtime/ports.js";
 import type { Database } from "../../../src/storage/sql/database.js";
-import { graphStoreOn } from "../../../src/storage/sql/graph/graph-store.js";
-import { linkStoreOn } from "../../../src/storage/sql/links/link-store.js";
 import { databases } from "../adapters.js";
 
 export const SEARCH: Search = {

@@ -1,7 +1,6 @@
 import type { FoundRun, Place, RunSearch } from "../../../admin/activity/store.js";
+import { entityKey, NO_LABEL } from "../../../graph/events/event.js";
 import { allOf, type Condition, slotsFor } from "../clauses.js";
-import { entityKey } from "../graph/events.js";
-import { NO_LABEL } from "../graph/timeline.js";
 import type { Sql } from "../sql.js";
 
 /** One call looks at no more runs than this, so a filter that nothing meets is answered as quickly as any. */

@@ -1,7 +1,13 @@
 import type { AuditStore, CheckpointRow, Head, Leaf, Place } from "../../../audit/store.js";
+import type { BulkInsert } from "../bulk.js";
 import type { Sql } from "../sql.js";
 
 const PAGE = { checkpoints: 500, leaves: 8000 };
+
+const SEALS: BulkInsert = {
+  table: "seals",
+  columns: { checkpoint: "int", leaf: "int", session_id: "text", seq: "int", hash: "text" },
+};
 
 const latestOf = (sql: Sql) =>
   sql.get<CheckpointRow>("SELECT number, text FROM checkpoints ORDER BY number DESC LIMIT 1");
@@ -30,10 +36,11 @@ export async function addCheckpoints(sql: Sql, { checkpoints, heads }: Parameter
     if (added === 0) return false;
     last = number;
   }
-  for (const [leaf, { session_id, seq, hash }] of heads.entries()) {
-    await sql.post("INSERT INTO seals VALUES (?, ?, ?, ?, ?)", last, leaf, session_id, seq, hash);
-    await sql.post("UPDATE sessions SET sealed_seq = ? WHERE id = ?", seq, session_id);
-  }
+  await sql.insertAll(
+    SEALS,
+    heads.map(({ session_id, seq, hash }, leaf) => [last, leaf, session_id, seq, hash]),
+  );
+  await sql.post("UPDATE sessions SET sealed_seq = seq FROM seals WHERE checkpoint = ? AND id = session_id", last);
   return true;
 }
 

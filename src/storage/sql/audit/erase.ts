@@ -2,8 +2,7 @@ import type { AuditStore, Erased, EraseSessions } from "../../../audit/store.js"
 import { firstChainFault } from "../../../audit/verify/chain.js";
 import { type JournalRecord, OPERATORS_CHAIN, TOMBSTONE } from "../../../loop/journal/record.js";
 import { eraseFeedback } from "../governance/feedback.js";
-import { eraseEvents } from "../graph/erase.js";
-import { appendRecord, type Head, journalAction } from "../journal/chain.js";
+import { appendToChain, type Head, journalAction } from "../journal/chain.js";
 import { eraseEntity } from "../links/erase.js";
 import type { Sql } from "../sql.js";
 import { removeRow } from "../writes/move.js";
@@ -62,7 +61,8 @@ async function isProvenIdle(sql: Sql, sessionId: string, head: Head, idleBefore:
   return isWhole && envelopes.every(({ at }) => at < idleBefore);
 }
 
-export async function eraseSessions(sql: Sql, { tombstones, idleBefore, keepsEvents }: EraseSessions): Promise<Erased> {
+/** Gives the keys of the events that must go with them. */
+export async function eraseSessions(sql: Sql, { tombstones, idleBefore, keepsEvents }: EraseSessions) {
   const erased: Erased = { sessions: 0, runs: 0, events: 0, held: 0, unsettled_writes: [] };
   const isHeld = await holdTest(sql);
   await sql.lock(tombstones.map(({ session_id }) => session_id).sort());
@@ -102,7 +102,7 @@ export async function eraseSessions(sql: Sql, { tombstones, idleBefore, keepsEve
     for (const run of runs) await eraseRun(sql, run);
     for (const table of SESSION_TABLES) await sql.post(`DELETE FROM ${table} WHERE session_id = ?`, session_id);
     await sql.post("UPDATE records SET payload = NULL, salt = NULL WHERE session_id = ?", session_id);
-    const head = await appendRecord(sql, session_id, session, { run_id: null, type: TOMBSTONE, at, payload });
+    const head = await appendToChain(sql, session_id, session, { run_id: null, type: TOMBSTONE, at, payload });
     await sql.post(
       `UPDATE sessions SET head_seq = ?, head_hash = ?, erased_at = ?, user_id = NULL, identified_user_id = NULL,
          worker = NULL, fence = fence + 1 WHERE id = ?`,
@@ -112,8 +112,7 @@ export async function eraseSessions(sql: Sql, { tombstones, idleBefore, keepsEve
     erased.sessions++;
     erased.runs += runs.length;
   }
-  erased.events = await eraseEvents(sql, eventKeys);
-  return erased;
+  return { erased, eventKeys };
 }
 
 /** The row stays, so that the run is known to have been erased. */
@@ -128,11 +127,11 @@ async function eraseRun(sql: Sql, { id, event_key, claim_key }: RunRow): Promise
   );
 }
 
-export async function eraseUnheldEvents(sql: Sql, keys: string[]) {
+export async function withoutHeldEvents(sql: Sql, keys: string[]): Promise<string[]> {
   const isHeld = await holdTest(sql);
   const free: string[] = [];
   for (const key of keys) if (!isHeld || !(await hasHeldEvent(sql, key, isHeld))) free.push(key);
-  return { events: await eraseEvents(sql, free), held: keys.length - free.length };
+  return free;
 }
 
 export async function eraseRest(sql: Sql, { entity, id, by, detail }: Parameters<AuditStore["eraseRest"]>[0]) {

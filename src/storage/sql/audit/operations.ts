@@ -3,7 +3,7 @@ import { journalAction as appendAction } from "../journal/chain.js";
 import { readSafeTime } from "../journal/clock.js";
 import type { Sql } from "../sql.js";
 import { addCheckpoints, readCheckpoints, readSeal, readUnsealed, scanCheckpoints } from "./checkpoints.js";
-import { eraseRest, eraseSessions, eraseUnheldEvents } from "./erase.js";
+import { eraseRest, eraseSessions, withoutHeldEvents } from "./erase.js";
 import { listHolds, placeHold, releaseHold } from "./holds.js";
 import { scanJournal, sessionOfRun } from "./scan.js";
 import { findSubject, scanEventsNaming, scanIdleSessions, scanRecordsBetween, scanRecordsNaming } from "./search.js";
@@ -18,7 +18,7 @@ export const auditWrites = {
   addCheckpoints,
   journalAction,
   eraseSessions,
-  eraseUnheldEvents,
+  withoutHeldEvents,
   eraseRest,
   placeHold,
   releaseHold,

@@ -1,6 +1,6 @@
 import type { ArmQuery, ArmTotals, RolloutStore } from "../../../governance/rollout/store.js";
+import { LATEST } from "../../../graph/events/event.js";
 import { slotsFor } from "../clauses.js";
-import { LATEST } from "../graph/events.js";
 import type { Sql } from "../sql.js";
 
 type Args<Name extends keyof RolloutStore> = Parameters<RolloutStore[Name]>[0];

@@ -1,6 +1,5 @@
 import type { CaseRow, FeedbackStore, StoredFeedback } from "../../../governance/cases/feedback.js";
 import type { NewLabel } from "../../../graph/store.js";
-import { addLabels } from "../graph/labels.js";
 import { journalAction } from "../journal/chain.js";
 import type { Sql } from "../sql.js";
 
@@ -16,7 +15,8 @@ async function keyOf(sql: Sql, { runId, eventKey = "" }: Pick<StoredFeedback, "r
   return row?.key;
 }
 
-export async function addFeedback(sql: Sql, { items, by }: Args<"addFeedback">): Promise<boolean[]> {
+/** Gives the labels that must be added with it. */
+export async function addFeedback(sql: Sql, { items, by }: Args<"addFeedback">) {
   const found: boolean[] = [];
   const labels: NewLabel[] = [];
   let scores = 0;
@@ -32,11 +32,10 @@ export async function addFeedback(sql: Sql, { items, by }: Args<"addFeedback">):
       score,
     );
   }
-  await addLabels(sql, labels);
   // Only counts: the operators' journal is never erased.
   if (by !== undefined && found.includes(true))
     await journalAction(sql, "feedback_added", by, { labels: labels.length, scores });
-  return found;
+  return { found, labels };
 }
 
 export const openCase = (sql: Sql, runId: string | null, at: number) =>
@@ -53,10 +52,11 @@ export const listCases = (sql: Sql, { closed, agent, after = 0, limit }: Args<"l
     ...[after, agent ?? null, limit],
   );
 
+/** Gives the label that must be added with it, if the case was open. */
 export async function closeCase(
   sql: Sql,
   { runId, label, by, note }: Args<"closeCase">,
-): ReturnType<FeedbackStore["closeCase"]> {
+): Promise<NewLabel | "was_closed" | "none"> {
   const time = Date.now();
   const closed = await sql.run(
     "UPDATE cases SET closed_at = ?, closed_by = ?, label = ?, note = ? WHERE run_id = ? AND closed_at IS NULL",
@@ -64,9 +64,8 @@ export async function closeCase(
   );
   const key = closed ? await keyOf(sql, { runId }) : undefined;
   if (key === undefined) return (await sql.get("SELECT 1 FROM cases WHERE run_id = ?", runId)) ? "was_closed" : "none";
-  await addLabels(sql, [{ key, label, time }]);
   await journalAction(sql, "case_closed", by, {});
-  return "closed";
+  return { key, label, time };
 }
 
 export async function eraseFeedback(sql: Sql, run: { id: string; event_key: string }): Promise<void> {

@@ -1,8 +1,8 @@
-import type { EventRow, HistoryStore, PastQuery, RunRow, Scratch, Survey } from "../../../governance/history/store.js";
+import type { EventRow, HistoryStore, RunRow, Survey } from "../../../governance/history/store.js";
+import { LATEST } from "../../../graph/events/event.js";
 import type { JournalRecord } from "../../../loop/journal/record.js";
 import { slotsFor } from "../clauses.js";
-import { LATEST, labelsOf } from "../graph/events.js";
-import { readAsOf, recordEvents } from "../graph/record.js";
+import { labelsOf } from "../graph/events.js";
 import { RECORD_COLUMNS } from "../journal/chain.js";
 import type { Sql } from "../sql.js";
 
@@ -36,6 +36,13 @@ export async function lastArrival(sql: Sql): Promise<number> {
   const event = await sql.get<{ arrival: number | null }>("SELECT MAX(arrival) AS arrival FROM events");
   const run = await sql.get<{ arrival: number | null }>("SELECT MAX(arrival) AS arrival FROM runs");
   return Math.max(event?.arrival ?? 0, run?.arrival ?? 0);
+}
+
+/** The latest arrival, once every lower one has committed or never will. */
+export async function settledArrival(sql: Sql): Promise<number> {
+  const last = await lastArrival(sql);
+  await sql.awaitArrivals();
+  return last;
 }
 
 export async function surveyHistory(sql: Sql, { agent, lastRuns }: Args<"surveyHistory">): Promise<Omit<Survey, "to">> {
@@ -105,19 +112,3 @@ export const scanSession = (sql: Sql, { sessionId, afterSeq, toSeq }: Args<"scan
       ),
     ({ payload }) => payload?.length ?? 0,
   );
-
-export async function readManyAsOf(sql: Sql, queries: PastQuery[]) {
-  const results = [];
-  for (const query of queries) results.push(await readAsOf(sql, query));
-  return results;
-}
-
-/** For a scratch store alone: it takes the arrivals as given. */
-export async function copyEvents(sql: Sql, events: Parameters<Scratch["copyEvents"]>[0]): Promise<void> {
-  for (const { query, asOf, key, labels } of events) {
-    for (const { label, time, arrival } of labels) {
-      await sql.post("INSERT INTO labels VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING", key, label, time, arrival);
-    }
-    await recordEvents({ ...sql, nextArrival: async () => asOf }, { query });
-  }
-}

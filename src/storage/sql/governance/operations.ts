@@ -1,14 +1,6 @@
 import { saveCanaryPlans, scanCanaryAnswers, totalArms } from "./arms.js";
 import { addFeedback, closeCase, listCases } from "./feedback.js";
-import {
-  copyEvents,
-  lastArrival,
-  readManyAsOf,
-  scanLoneEvents,
-  scanRuns,
-  scanSession,
-  surveyHistory,
-} from "./history.js";
+import { lastArrival, scanLoneEvents, scanRuns, scanSession, settledArrival, surveyHistory } from "./history.js";
 import { addRefusals, countRefusals, stretchOf, totalGaps } from "./reports.js";
 import {
   commitRuleChanges,
@@ -45,9 +37,7 @@ export const reportWrites = { addRefusals };
 export const reportScans = { countRefusals, stretchOf, totalGaps };
 
 export const governanceWrites = {
-  // As a write it runs alone, so every lower arrival has committed by then, or never will.
-  settledArrival: lastArrival,
-  copyEvents,
+  settledArrival,
   ...reportWrites,
   ...rolloutWrites,
   ...feedbackWrites,
@@ -55,7 +45,6 @@ export const governanceWrites = {
 
 export const governanceReads = {
   ...historyScans,
-  readManyAsOf,
   ...rolloutReads,
   ...rolloutScans,
   ...feedbackReads,

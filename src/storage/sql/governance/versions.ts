@@ -1,6 +1,6 @@
 import type { Backtest } from "../../../governance/backtest/backtest.js";
 import type { ChangeRow, Rollout, RolloutStore, RuleChange, VersionRow } from "../../../governance/rollout/store.js";
-import { LATEST } from "../graph/events.js";
+import { LATEST } from "../../../graph/events/event.js";
 import { journalAction } from "../journal/chain.js";
 import type { Sql } from "../sql.js";
 

@@ -1,10 +1,12 @@
 // A series is a list of points in the order of (time, arrival), under levels of buckets that total them. Buckets are
 // cut by their number of points, not by the clock, so a burst within one millisecond is divided like any other.
 import assert from "node:assert";
+import { together } from "../../../core/together.js";
+import { LATEST } from "../../../graph/events/event.js";
+import { addTotals, noTotals, type Totals } from "../../../graph/features/aggregate.js";
+import type { Point, SeriesWindow } from "../../../graph/features/rows.js";
+import { type BulkInsert, keyedSelect } from "../bulk.js";
 import type { Sql } from "../sql.js";
-import { addTotals, noTotals, type Totals } from "./aggregate.js";
-import { LATEST } from "./events.js";
-import type { Measure } from "./samples.js";
 
 /** A bucket at level L is made with FAN_OUT^L points, and is split when it has twice as many. */
 const FAN_OUT = 32;
@@ -13,18 +15,6 @@ export interface Tree {
   id: number;
   /** The top level of buckets. Points are level 0. */
   height: number;
-}
-
-export interface Point extends Totals {
-  time: number;
-  arrival: number;
-}
-
-/** What is totalled: times in (from, to], and arrivals up to `asOf`. */
-interface Window {
-  from: number;
-  to: number;
-  asOf: number;
 }
 
 /** From (time, arrival) up to, but without, (end_time, end_arrival). The spans of one level leave no gaps. */
@@ -71,8 +61,16 @@ function absorb(bucket: Bucket, child: Point | Bucket): void {
   bucket.max_arrival = Math.max(bucket.max_arrival, isPoint ? child.arrival : child.max_arrival);
 }
 
-const putPoint = (sql: Sql, { id }: Tree, { time, arrival, n, whole, nanos, low }: Point) =>
-  sql.post("INSERT INTO points VALUES (?, ?, ?, ?, ?, ?, ?)", id, time, arrival, n, whole, nanos, low);
+const POINTS: BulkInsert = {
+  table: "points",
+  columns: { series: "int", time: "int", arrival: "int", n: "int", whole: "real", nanos: "int", value: "real" },
+};
+
+const putPoints = (sql: Sql, { id }: Tree, points: Point[]) =>
+  sql.insertAll(
+    POINTS,
+    points.map(({ time, arrival, n, whole, nanos, low }) => [id, time, arrival, n, whole, nanos, low]),
+  );
 
 const putBucket = (sql: Sql, { id }: Tree, level: number, b: Bucket) =>
   sql.post(
@@ -121,76 +119,114 @@ async function grow(sql: Sql, tree: Tree, top: (Point | Bucket)[]): Promise<void
 }
 
 /** Fills a tree of height 0. */
-export async function plant(sql: Sql, tree: Tree, points: Point[]): Promise<void> {
+export async function fillTree(sql: Sql, tree: Tree, points: Point[]): Promise<void> {
   points.sort((a, b) => a.time - b.time || a.arrival - b.arrival);
-  for (const point of points) await putPoint(sql, tree, point);
+  await putPoints(sql, tree, points);
   await grow(sql, tree, points);
 }
 
-const HOLDER = `FROM buckets WHERE series = ? AND level = ? AND (time, arrival) <= (?, ?)
-  ORDER BY time DESC, arrival DESC LIMIT 1`;
-const lower = (column: string) => `${column} = CASE WHEN ${column} <= ? THEN ${column} ELSE ? END`;
-const raise = (column: string) => `${column} = CASE WHEN ${column} >= ? THEN ${column} ELSE ? END`;
-const ADD_IF_ROOM = `UPDATE buckets SET size = size + 1, n = n + ?, whole = whole + ?, nanos = nanos + ?,
-    ${[lower("min_time"), raise("max_time"), lower("min_arrival"), raise("max_arrival"), lower("low"), raise("high")]}
-  WHERE series = ? AND level = ? AND (time, arrival) = (SELECT time, arrival ${HOLDER}) AND size + 1 < ?`;
+const BUCKET_FIELDS = Object.keys(emptyBucket(EVERYTHING));
+const HOLDER = keyedSelect(
+  { series: "int", level: "int", time: "int", arrival: "int" },
+  (k) => `SELECT ${BUCKET_FIELDS} FROM buckets
+    WHERE series = ${k.series} AND level = ${k.level} AND (time, arrival) <= (${k.time}, ${k.arrival})
+    ORDER BY time DESC, arrival DESC LIMIT 1`,
+);
 
-export async function addPoint(sql: Sql, tree: Tree, point: Point): Promise<void> {
-  await putPoint(sql, tree, point);
-  const { id, height } = tree;
-  const { time, arrival, n, whole, nanos, low } = point;
-  const changes = [n, whole, nanos, time, time, time, time, arrival, arrival, arrival, arrival, low, low, low, low];
-  for (let level = 1; level <= height; level++) {
-    if (await sql.run(ADD_IF_ROOM, ...changes, id, level, id, level, time, arrival, 2 * FAN_OUT ** level)) continue;
-    const full = await sql.get<Span>(`SELECT time, arrival, end_time, end_arrival ${HOLDER}`, id, level, time, arrival);
-    assert(full, "a level of buckets has a gap");
-    await cover(sql, tree, level, full, await readLevel(sql, tree, level - 1, full));
-    if (level === height) await grow(sql, tree, await readLevel(sql, tree, level, EVERYTHING));
+const isWithin = ({ time, arrival }: Point, span: Span) =>
+  (time - span.time || arrival - span.arrival) >= 0 && (time - span.end_time || arrival - span.end_arrival) < 0;
+
+/** The buckets of one level that hold these points, with the points added. Most often the first holds them all. */
+async function holdersOf(sql: Sql, { id }: Tree, level: number, points: Point[]): Promise<Bucket[]> {
+  const holders = new Map<string, Bucket>();
+  for (let rest = points, asked = 1; rest.length > 0; asked = rest.length) {
+    const keys = rest.slice(0, asked).map(({ time, arrival }) => [id, level, time, arrival]);
+    for (const [row] of await sql.selectEach<number[]>(HOLDER, keys)) {
+      assert(row, "a level of buckets has a gap");
+      holders.set(`${row[0]} ${row[1]}`, Object.fromEntries(BUCKET_FIELDS.map((name, at) => [name, row[at]])) as never);
+    }
+    const found = [...holders.values()];
+    rest = rest.filter((point) => {
+      const holder = found.find((bucket) => isWithin(point, bucket));
+      if (holder) absorb(holder, point);
+      return !holder;
+    });
+  }
+  return [...holders.values()];
+}
+
+export async function addPoints(sql: Sql, tree: Tree, points: Point[]): Promise<void> {
+  await putPoints(sql, tree, points);
+  const { height } = tree;
+  const levels = await together(Array.from({ length: height }, (_, below) => holdersOf(sql, tree, below + 1, points)));
+  for (const [below, holders] of levels.entries()) {
+    const level = below + 1;
+    const full = holders.filter(({ size }) => size >= 2 * FAN_OUT ** level);
+    for (const bucket of holders) {
+      if (full.includes(bucket)) await cover(sql, tree, level, bucket, await readLevel(sql, tree, below, bucket));
+      else await putBucket(sql, tree, level, bucket);
+    }
+    if (level === height && full.length > 0) await grow(sql, tree, await readLevel(sql, tree, level, EVERYTHING));
   }
 }
 
-/** The statements that give some of the totals. A feature seldom needs them all. */
-function statementsFor(...wanted: (keyof Totals)[]) {
-  const select = (each: (total: keyof Totals, fold: string) => string) =>
-    wanted.map((total) => `${each(total, total === "low" ? "MIN" : total === "high" ? "MAX" : "SUM")} AS ${total}`);
-  return {
-    points: `SELECT ${select((total, fold) => `${fold}(${fold === "SUM" ? total : "value"})`)} FROM points
-      WHERE series = ? AND ${IN_SPAN} AND time > ? AND time <= ? AND arrival <= ?`,
-    buckets: `SELECT ${select((total, fold) => `${fold}(${total}) FILTER (WHERE is_all_in)`)},
-        string_agg('[' || time || ',' || arrival || ',' || end_time || ',' || end_arrival || ']', ',')
-          FILTER (WHERE NOT is_all_in) AS cut
-      FROM (SELECT *, min_time > ? AND max_time <= ? AND max_arrival <= ? AS is_all_in FROM buckets
-        WHERE series = ? AND level = ? AND ${IN_SPAN} AND max_time > ? AND min_time <= ? AND min_arrival <= ?) AS touched`,
+const ASKED = {
+  series: "int",
+  level: "int",
+  from: "int",
+  to: "int",
+  asOf: "int",
+  time: "int",
+  arrival: "int",
+  endTime: "int",
+  endArrival: "int",
+} as const;
+
+const inSpan = (k: Record<keyof typeof ASKED, string>) =>
+  `(time, arrival) >= (${k.time}, ${k.arrival}) AND (time, arrival) < (${k.endTime}, ${k.endArrival})`;
+
+const TOTAL_OF_POINTS = keyedSelect(
+  ASKED,
+  (k) => `SELECT SUM(n), SUM(whole), SUM(nanos), MIN(value), MAX(value) FROM points
+    WHERE series = ${k.series} AND ${inSpan(k)} AND time > ${k.from} AND time <= ${k.to} AND arrival <= ${k.asOf}`,
+);
+
+const FOLDS = ["SUM(n)", "SUM(whole)", "SUM(nanos)", "MIN(low)", "MAX(high)"];
+const TOTAL_OF_BUCKETS = keyedSelect(
+  ASKED,
+  (k) => `SELECT ${FOLDS.map((fold) => `${fold} FILTER (WHERE is_all_in)`)},
+      string_agg('[' || time || ',' || arrival || ',' || end_time || ',' || end_arrival || ']', ',') FILTER (WHERE NOT is_all_in)
+    FROM (SELECT *, min_time > ${k.from} AND max_time <= ${k.to} AND max_arrival <= ${k.asOf} AS is_all_in FROM buckets
+      WHERE series = ${k.series} AND level = ${k.level} AND ${inSpan(k)}
+        AND max_time > ${k.from} AND min_time <= ${k.to} AND min_arrival <= ${k.asOf}) AS touched`,
+);
+
+type Found = [number | null, number | null, number | null, number | null, number | null, string | null];
+
+/** Takes whole buckets where it can, and opens those that a window cuts: one level of all the windows at a time. */
+export async function totalSeries(sql: Sql, windows: SeriesWindow[]): Promise<Totals[]> {
+  let parts = windows.map((window) => {
+    return { window, totals: noTotals(), level: window.series.height, span: spanValues(EVERYTHING) };
+  });
+  const all = parts.map(({ totals }) => totals);
+  const keyOf = ({ window: { series, from, to, asOf }, level, span }: (typeof parts)[number]) => {
+    return [series.id, level, from, to, asOf, ...span];
   };
-}
-
-const STATEMENTS = {
-  count: statementsFor("n"),
-  distinct: statementsFor("n"),
-  sum: statementsFor("whole", "nanos"),
-  avg: statementsFor("n", "whole", "nanos"),
-  min: statementsFor("low"),
-  max: statementsFor("high"),
-};
-
-type Found = { [Total in keyof Totals]?: number | null } & { cut?: string | null };
-
-/** Takes whole buckets where it can, and opens those that the window cuts. Gives the totals that the kind needs. */
-export async function totalIn(sql: Sql, tree: Tree, kind: Measure["kind"], window: Window): Promise<Totals> {
-  const { points, buckets } = STATEMENTS[kind];
-  const bounds = [window.from, window.to, window.asOf];
-  const totals = noTotals();
-  async function add(level: number, span: number[]): Promise<void> {
-    const found = await (level === 0
-      ? sql.get<Found>(points, tree.id, ...span, ...bounds)
-      : sql.get<Found>(buckets, ...bounds, tree.id, level, ...span, ...bounds));
-    const { n, whole, nanos, low = null, high = null, cut } = found ?? {};
-    const parts = JSON.parse(`[${cut ?? ""}]`) as number[][];
-    // Where events came in no order, a read of the past cuts most buckets, and one pass over the points is cheaper.
-    if (parts.length > FAN_OUT / 2) return add(0, span);
-    addTotals(totals, { n: n ?? 0, whole: whole ?? 0, nanos: nanos ?? 0, low, high });
-    for (const part of parts) await add(level - 1, part);
+  while (parts.length > 0) {
+    const [ofPoints, ofBuckets] = [parts.filter(({ level }) => level === 0), parts.filter(({ level }) => level > 0)];
+    const found = await Promise.all([
+      sql.selectEach<Found>(TOTAL_OF_POINTS, ofPoints.map(keyOf)),
+      sql.selectEach<Found>(TOTAL_OF_BUCKETS, ofBuckets.map(keyOf)),
+    ]);
+    const rows = found.flat(2) as Found[];
+    parts = [...ofPoints, ...ofBuckets].flatMap((part, at) => {
+      const [n, whole, nanos, low, high, cut] = rows[at] as Found;
+      const spans: number[][] = JSON.parse(`[${cut ?? ""}]`);
+      // Where events came in no order, a read of the past cuts most buckets, and one pass over the points is cheaper.
+      if (spans.length > FAN_OUT / 2) return { ...part, level: 0 };
+      addTotals(part.totals, { n: n ?? 0, whole: whole ?? 0, nanos: nanos ?? 0, low, high });
+      return spans.map((span) => ({ ...part, level: part.level - 1, span }));
+    });
   }
-  await add(tree.height, spanValues(EVERYTHING));
-  return totals;
+  return all;
 }

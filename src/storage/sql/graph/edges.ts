@@ -1,14 +1,13 @@
 import type { Occurrence } from "../../../graph/edges/listing.js";
 import { coverageOf, type Tally } from "../../../graph/edges/weights.js";
+import { entityKey, NO_LABEL } from "../../../graph/events/event.js";
+import type { GraphRows } from "../../../graph/events/rows.js";
 import type { TimelineQuery } from "../../../graph/store.js";
 import type { Dialect, Sql } from "../sql.js";
-import { entityKey } from "./events.js";
-import { NO_LABEL } from "./timeline.js";
 
 const RUNS_MEASURED = 1000;
 /** The search for a quiet agent's runs among those of busy ones ends here. */
 const RUNS_SEARCHED = 20_000;
-const ARRIVALS_A_MEASUREMENT = 200;
 
 /** Each measurement that decisions used is kept, so that a backtest reads the weights of its time. */
 export const edgeTables = ({ clustered }: Dialect): string => `
@@ -33,25 +32,16 @@ export async function measureCoverage(sql: Sql, agent: string): Promise<Record<s
   return coverageOf(tally);
 }
 
-type Measurement = { arrival: number; shares: string };
-const LATEST_MEASUREMENT = "SELECT arrival, shares FROM coverage WHERE agent = ? ORDER BY arrival DESC LIMIT 1";
-const MEASUREMENT_AS_OF = LATEST_MEASUREMENT.replace("ORDER", "AND arrival <= ? ORDER");
+export const readCoverage = (sql: Sql, { agent, within: [first, last] }: Parameters<GraphRows["readCoverage"]>[0]) =>
+  sql.all<{ arrival: number; shares: string }>(
+    `SELECT arrival, shares FROM coverage WHERE agent = ? AND arrival <= ?
+       AND arrival >= COALESCE((SELECT MAX(arrival) FROM coverage WHERE agent = ? AND arrival < ?), 0)
+     ORDER BY arrival DESC`,
+    ...[agent, last, agent, first],
+  );
 
-/** The measurement that stood at that position. With `renews`, one that has grown old is made again. */
-export async function readCoverage(sql: Sql, agent: string, asOf: number, renews: boolean) {
-  async function standing(): Promise<Record<string, number> | undefined> {
-    const [latest] = await sql.kept<Measurement>(LATEST_MEASUREMENT, agent);
-    const kept = latest && latest.arrival > asOf ? await sql.get<Measurement>(MEASUREMENT_AS_OF, agent, asOf) : latest;
-    const isFresh = kept && asOf - kept.arrival < ARRIVALS_A_MEASUREMENT;
-    return !renews || isFresh ? JSON.parse(kept?.shares ?? "{}") : undefined;
-  }
-  // Another replica may be measuring, and a read of the past must find the one that this decision used.
-  const kept = (await standing()) ?? (await sql.lock([`coverage:${agent}`]).then(standing));
-  if (kept) return kept;
-  const shares = await measureCoverage(sql, agent);
-  await sql.post("INSERT INTO coverage VALUES (?, ?, ?)", agent, asOf, JSON.stringify(shares));
-  return shares;
-}
+export const appendCoverage = (sql: Sql, { agent, arrival, shares }: Parameters<GraphRows["appendCoverage"]>[0]) =>
+  sql.post("INSERT INTO coverage VALUES (?, ?, ?)", agent, arrival, shares);
 
 /** Temporal edges are not stored: they are the neighbours in indexes that every request already extends. */
 export async function readTimeline(sql: Sql, query: TimelineQuery): Promise<Occurrence[]> {

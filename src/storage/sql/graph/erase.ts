@@ -1,8 +1,8 @@
-import { unlinkEvents } from "../links/erase.js";
+import { entityKey, NO_LABEL } from "../../../graph/events/event.js";
+import type { GraphRows } from "../../../graph/events/rows.js";
 import type { Sql } from "../sql.js";
-import { entityKey, entityKeysOf, eventsWithKey, labelsOf, lockEntities, lockKeys } from "./events.js";
-import { dropSeries, seriesOn } from "./series.js";
-import { marksOf, NO_LABEL, removeMarks } from "./timeline.js";
+import { dropSeries, readSeries } from "./series.js";
+import { removeEntries } from "./timeline.js";
 
 /** The keys of an entity's events in every subgraph, in order, so that the last of a page is the next one's `after`. */
 export async function eventKeysOf(
@@ -17,26 +17,18 @@ export async function eventKeysOf(
   return rows.map(({ key }) => key);
 }
 
-/**
- * Removes the keys' events and labels, and each series that they fed, which its next reader builds again.
- * Gives the number of events. Their bytes stay in the store's files until `scrub`.
- */
-export async function eraseEvents(sql: Sql, keys: string[]): Promise<number> {
-  await lockKeys(sql, keys);
-  const events = [];
-  for (const key of new Set(keys)) events.push(...(await eventsWithKey(sql, key)));
-  await lockEntities(sql, events.flatMap(entityKeysOf));
-  for (const event of events) {
-    const marks = marksOf(event, await labelsOf(sql, event.key));
-    await removeMarks(sql, marks);
-    await sql.post("DELETE FROM firings WHERE event = ?", event.id);
-    for (const mark of marks) await dropSeries(sql, await seriesOn(sql, mark));
-  }
+/** A series that they fed is built again by its next reader. */
+export async function deleteEvents(sql: Sql, { keys, ids, entries }: Parameters<GraphRows["deleteEvents"]>[0]) {
+  await removeEntries(sql, entries);
+  const tracks = new Set(entries.map((entry) => JSON.stringify(entry.slice(0, 3))));
+  const series = await readSeries(sql, [...new Set(entries.map(([entity]) => entity))]);
+  const fed = series.filter(({ entity, subgraph, label }) => tracks.has(JSON.stringify([entity, subgraph, label])));
+  await dropSeries(
+    sql,
+    fed.map(({ id }) => id),
+  );
+  for (const id of ids) await sql.post("DELETE FROM firings WHERE event = ?", id);
   for (const key of keys) {
-    await sql.post("DELETE FROM events WHERE key = ?", key);
-    await sql.post("DELETE FROM labels WHERE key = ?", key);
-    await sql.post("DELETE FROM scores WHERE key = ?", key);
+    for (const table of ["events", "labels", "scores"]) await sql.post(`DELETE FROM ${table} WHERE key = ?`, key);
   }
-  await unlinkEvents(sql, events);
-  return events.length;
 }

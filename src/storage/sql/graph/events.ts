@@ -1,71 +1,84 @@
-import { hash } from "node:crypto";
-import { LRUCache } from "lru-cache";
-import type { JsonObject } from "../../../core/json.js";
-import type { NewEvent } from "../../../graph/store.js";
+import type { StoredEvent, StoredLabel } from "../../../graph/events/event.js";
+import type { GraphRows, KeyedLabel, StoredEvents } from "../../../graph/events/rows.js";
+import { type BulkInsert, keyedSelect } from "../bulk.js";
 import type { Sql } from "../sql.js";
+import { ENTRIES } from "./timeline.js";
 
-export interface StoredEvent extends NewEvent {
-  id: number;
-  /** The events of one request share it. */
-  arrival: number;
-}
+export const EVENT_COLUMNS = "id, arrival, key, subgraph, time, entities, input";
+export type EventValues = [number, number, string, string, number, string, string];
 
 export interface EventRow extends Omit<StoredEvent, "entities" | "input"> {
   entities: string;
   input: string;
 }
 
-export interface StoredLabel {
-  label: string;
-  time: number;
-  arrival: number;
-}
-
-export const EVENT_COLUMNS = "id, arrival, key, subgraph, time, entities, input";
-
-/** Later than every position in the arrival sequence. */
-export const LATEST = Number.MAX_SAFE_INTEGER;
-
 export const parseEvent = (row: EventRow): StoredEvent => ({
   ...row,
-  entities: JSON.parse(row.entities) as Record<string, string>,
-  input: JSON.parse(row.input) as JsonObject,
+  entities: JSON.parse(row.entities),
+  input: JSON.parse(row.input),
 });
 
-/** 132 bits of a hash, so that an index's rows are small whatever a caller sends. */
-export const shortHash = (...parts: unknown[]): string =>
-  hash("sha256", JSON.stringify(parts), "base64url").slice(0, 22);
+export const eventFrom = ([id, arrival, key, subgraph, time, entities, input]: EventValues) =>
+  parseEvent({ id, arrival, key, subgraph, time, entities, input });
 
-/** By type. One request asks for the key of each of its entities several times. */
-const latestKeys = new LRUCache<string, { id: string; key: string }>({ max: 100 });
+export const lockEvents = (sql: Sql, keys: string[]) => sql.lock(keys.map((key) => `event:${key}`));
+export const lockEntities = (sql: Sql, entities: string[]) => sql.lock(entities.map((entity) => `entity:${entity}`));
 
-export function entityKey(type: string, id: string): string {
-  const latest = latestKeys.get(type);
-  if (latest?.id === id) return latest.key;
-  const key = shortHash(type, id);
-  latestKeys.set(type, { id, key });
-  return key;
+const EVENTS_WITH_KEY = keyedSelect({ key: "text" }, (k) => `SELECT ${EVENT_COLUMNS} FROM events WHERE key = ${k.key}`);
+const LABELS_OF_KEY = keyedSelect(
+  { key: "text" },
+  (k) => `SELECT key, label, time, arrival FROM labels WHERE key = ${k.key} ORDER BY label`,
+);
+
+async function labelsOfAll(sql: Sql, keys: string[][]): Promise<KeyedLabel[]> {
+  const found = await sql.selectEach<[string, string, number, number]>(LABELS_OF_KEY, keys);
+  return found.flat().map(([key, label, time, arrival]) => ({ key, label, time, arrival }));
 }
-
-export const entityKeysOf = (event: NewEvent): string[] =>
-  Object.entries(event.entities).map(([type, id]) => entityKey(type, id));
-
-// Every operation locks event keys, then entities, each in order, so that no two wait for each other.
-const lockAll = (sql: Sql, kind: string, names: string[]) =>
-  sql.lock([...new Set(names)].sort().map((name) => `${kind}:${name}`));
-export const lockKeys = (sql: Sql, keys: string[]) => lockAll(sql, "event", keys);
-export const lockEntities = (sql: Sql, entities: string[]) => lockAll(sql, "entity", entities);
-
-export async function findEvent(sql: Sql, { key, subgraph }: NewEvent): Promise<StoredEvent | undefined> {
-  const row = await sql.get<EventRow>(
-    `SELECT ${EVENT_COLUMNS} FROM events WHERE key = ? AND subgraph = ?`,
-    ...[key, subgraph],
-  );
-  return row && parseEvent(row);
-}
-
-export const eventsWithKey = async (sql: Sql, key: string): Promise<StoredEvent[]> =>
-  (await sql.all<EventRow>(`SELECT ${EVENT_COLUMNS} FROM events WHERE key = ?`, key)).map(parseEvent);
 
 export const labelsOf = (sql: Sql, key: string) =>
   sql.all<StoredLabel>("SELECT label, time, arrival FROM labels WHERE key = ? ORDER BY label", key);
+
+export async function findEvents(sql: Sql, all: string[]): Promise<StoredEvents> {
+  const keys = all.map((key) => [key]);
+  const [events, labels] = await Promise.all([
+    sql.selectEach<EventValues>(EVENTS_WITH_KEY, keys),
+    labelsOfAll(sql, keys),
+  ]);
+  return { events: events.flat().map(eventFrom), labels };
+}
+
+export async function readEventRange(sql: Sql, { subgraph, after, to }: Parameters<GraphRows["readEventRange"]>[0]) {
+  const rows = await sql.all<EventRow>(
+    `SELECT ${EVENT_COLUMNS} FROM events WHERE id > ? AND id <= ? ORDER BY id`,
+    after,
+    to,
+  );
+  const events = rows.filter((row) => row.subgraph === subgraph).map(parseEvent);
+  const keys = events.map(({ key }) => [key]);
+  return { events, labels: await labelsOfAll(sql, keys) };
+}
+
+const EVENTS: BulkInsert = {
+  table: "events",
+  columns: { id: "int", arrival: "int", key: "text", subgraph: "text", time: "int", entities: "text", input: "text" },
+};
+const LABELS: BulkInsert = {
+  table: "labels",
+  columns: { key: "text", label: "text", time: "int", arrival: "int" },
+  skipsKnown: true,
+};
+
+export async function appendEvents(sql: Sql, rows: Parameters<GraphRows["appendEvents"]>[0]): Promise<void> {
+  const { events = [], labels = [], entries = [] } = rows;
+  await sql.insertAll(EVENTS, events);
+  await sql.insertAll(
+    LABELS,
+    labels.map(({ key, label, time, arrival }) => [key, label, time, arrival]),
+  );
+  await sql.insertAll(ENTRIES, entries);
+}
+
+export const takeArrivals = (sql: Sql, { count, withUncommitted }: Parameters<GraphRows["takeArrivals"]>[0]) =>
+  sql.takeArrivals(count, withUncommitted);
+
+export const takeEventIds = (sql: Sql, count: number) => sql.takeIds("events", count);

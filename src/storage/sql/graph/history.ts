@@ -1,7 +1,7 @@
+import { entityKey, NO_LABEL } from "../../../graph/events/event.js";
 import type { GraphStore, PastEvent } from "../../../graph/store.js";
 import type { Sql } from "../sql.js";
-import { type EventRow, entityKey, labelsOf, parseEvent } from "./events.js";
-import { NO_LABEL } from "./timeline.js";
+import { type EventRow, labelsOf, parseEvent } from "./events.js";
 
 export async function readHistory(sql: Sql, query: Parameters<GraphStore["history"]>[0]): Promise<PastEvent[]> {
   const { subgraphs, entity, id, asOf, time, limit } = query;

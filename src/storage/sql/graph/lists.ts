@@ -1,23 +1,26 @@
+import { LATEST } from "../../../graph/events/event.js";
 import type { GraphStore, Lookup } from "../../../graph/store.js";
+import { keyedSelect } from "../bulk.js";
 import { journalAction } from "../journal/chain.js";
 import type { Sql } from "../sql.js";
-import { LATEST } from "./events.js";
 
-export async function lookUpAsOf(sql: Sql, lookups: Lookup[], asOf: number): Promise<boolean[]> {
-  const hits = [];
-  for (const { list, hash, value } of lookups) {
-    const row = await sql.get(
-      `SELECT 1 FROM lists JOIN list_values ON list = id WHERE hash = ? AND value = ?
-       UNION ALL
-       SELECT 1 FROM list_entries WHERE list = ? AND value = ? AND added <= ? AND (removed IS NULL OR removed > ?)`,
-      ...[hash, value, list, value, asOf, asOf],
-    );
-    hits.push(row !== undefined);
-  }
-  return hits;
+const LISTED = keyedSelect(
+  { hash: "text", list: "text", value: "text", asOf: "int" },
+  (k) => `SELECT 1 FROM list_values WHERE list = (SELECT id FROM lists WHERE hash = ${k.hash}) AND value = ${k.value}
+    UNION ALL SELECT 1 FROM list_entries WHERE list = ${k.list} AND value = ${k.value}
+      AND added <= ${k.asOf} AND (removed IS NULL OR removed > ${k.asOf})`,
+);
+
+export async function lookUpAsOf(sql: Sql, lookups: (Lookup & { asOf: number })[]): Promise<boolean[]> {
+  const keys = lookups.map(({ hash, list, value, asOf }) => [hash, list, value, asOf]);
+  return (await sql.selectEach(LISTED, keys)).map((rows) => rows.length > 0);
 }
 
-export const lookUp = (sql: Sql, lookups: Lookup[]) => lookUpAsOf(sql, lookups, LATEST);
+export const lookUp = (sql: Sql, lookups: Lookup[]) =>
+  lookUpAsOf(
+    sql,
+    lookups.map((lookup) => ({ ...lookup, asOf: LATEST })),
+  );
 
 /** Says whether all of the list's values are stored. */
 export async function declareList(sql: Sql, hash: string): Promise<boolean> {

@@ -1,24 +1,72 @@
-import { measureCoverage, readTimeline } from "./edges.js";
-import { declareEntityTypes, indexEvents } from "./entity-types.js";
-import { eraseEvents, eventKeysOf } from "./erase.js";
-import { buildWanted } from "./features.js";
+import { totalSeries } from "./buckets.js";
+import { appendCoverage, measureCoverage, readCoverage, readTimeline } from "./edges.js";
+import { declareEntityTypes, readUnindexed, reindexEvents } from "./entity-types.js";
+import { deleteEvents, eventKeysOf } from "./erase.js";
+import {
+  appendEvents,
+  findEvents,
+  lockEntities,
+  lockEvents,
+  readEventRange,
+  takeArrivals,
+  takeEventIds,
+} from "./events.js";
 import { readHistory } from "./history.js";
-import { addLabels } from "./labels.js";
-import { addListValues, declareList, editList, listEntries, lookUp } from "./lists.js";
-import { readAsOf, recordEvents } from "./record.js";
-import { dropUnusedSeries } from "./series.js";
+import { addListValues, declareList, editList, listEntries, lookUp, lookUpAsOf } from "./lists.js";
+import { appendFirings, hasFired } from "./patterns.js";
+import {
+  createSeries,
+  dropSeries,
+  dropUnusedSeries,
+  extendSeries,
+  listSeries,
+  noteSeriesUse,
+  readNearSightings,
+  readSeries,
+} from "./series.js";
+import { readGraphSettings } from "./settings.js";
+import { readEarlier, readTrackEvents, readTracks } from "./timeline.js";
 
 export const graphWrites = {
   declareEntityTypes,
-  indexEvents,
   declareList,
   addListValues,
-  recordEvents,
-  addLabels,
   editList,
-  buildWanted,
+  lockEvents,
+  lockEntities,
+  appendEvents,
+  appendFirings,
+  appendCoverage,
+  reindexEvents,
+  deleteEvents,
+  createSeries,
+  extendSeries,
+  noteSeriesUse,
+  dropSeries,
   dropUnusedSeries,
-  eraseEvents,
 };
 
-export const graphReads = { readAsOf, lookUp, readHistory, listEntries, eventKeysOf, measureCoverage, readTimeline };
+export const graphDraws = { takeArrivals, takeEventIds };
+
+export const graphReads = {
+  readGraphSettings,
+  findEvents,
+  readEventRange,
+  readUnindexed,
+  readTracks,
+  readTrackEvents,
+  readEarlier,
+  hasFired,
+  readSeries,
+  listSeries,
+  totalSeries,
+  readNearSightings,
+  lookUp,
+  lookUpAsOf,
+  listEntries,
+  readHistory,
+  readTimeline,
+  eventKeysOf,
+  readCoverage,
+  measureCoverage,
+};

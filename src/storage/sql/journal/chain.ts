@@ -1,4 +1,4 @@
-import { randomFillSync } from "node:crypto";
+import { randomBytes } from "node:crypto";
 import type { JsonObject } from "../../../core/json.js";
 import {
   digestOf,
@@ -10,12 +10,26 @@ import {
   OPERATORS_CHAIN,
   RECORD_VERSION,
 } from "../../../loop/journal/record.js";
-import { insertInto } from "../clauses.js";
-import type { Sql } from "../sql.js";
+import type { BulkInsert } from "../bulk.js";
+import type { Sql, SqlValue } from "../sql.js";
 
 export const RECORD_COLUMNS = "v, session_id, seq, run_id, type, at, digest, hash, salt, payload";
 
-const INSERT_RECORD = insertInto("records", RECORD_COLUMNS.split(", "));
+const RECORDS: BulkInsert = {
+  table: "records",
+  columns: {
+    v: "int",
+    session_id: "text",
+    seq: "int",
+    run_id: "text",
+    type: "text",
+    at: "int",
+    digest: "text",
+    hash: "text",
+    salt: "text",
+    payload: "text",
+  },
+};
 
 export interface Head {
   head_seq: number;
@@ -23,29 +37,34 @@ export interface Head {
 }
 
 const SALT_BYTES = 16;
-/** One call to the generator costs as much as a record's two hashes, so it fills many salts at once. */
-const pool = Buffer.alloc(SALT_BYTES * 256);
-let used = pool.length;
 
-function newSalt(): string {
-  if (used === pool.length) {
-    randomFillSync(pool);
-    used = 0;
-  }
-  used += SALT_BYTES;
-  return pool.toString("base64url", used - SALT_BYTES, used);
+export interface ChainExtension {
+  sessionId: string;
+  head: Head;
+  newRecords: NewRecord[];
 }
 
-/** Chains a record after the head, and gives the new head, which the caller stores. */
-export async function appendRecord(sql: Sql, sessionId: string, head: Head, newRecord: NewRecord): Promise<Head> {
-  const { run_id, type, at, payload } = newRecord;
-  const salt = newSalt();
-  const seq = head.head_seq + 1;
-  const digest = digestOf(salt, payload);
-  const hash = hashRecord({ v: RECORD_VERSION, session_id: sessionId, seq, run_id, type, at, digest }, head.head_hash);
-  await sql.post(INSERT_RECORD, ...[RECORD_VERSION, sessionId, seq, run_id, type, at, digest, hash, salt, payload]);
-  return { head_seq: seq, head_hash: hash };
+/** Chains each session's records after its head, and gives the new heads, which the caller stores. */
+export async function appendRecords(sql: Sql, extensions: ChainExtension[]): Promise<Head[]> {
+  const salts = randomBytes(SALT_BYTES * extensions.reduce((sum, { newRecords }) => sum + newRecords.length, 0));
+  const rows: SqlValue[][] = [];
+  const heads = extensions.map(({ sessionId: session_id, head, newRecords }) => {
+    let { head_seq: seq, head_hash: hash } = head;
+    for (const { run_id, type, at, payload } of newRecords) {
+      const salt = salts.toString("base64url", SALT_BYTES * rows.length, SALT_BYTES * (rows.length + 1));
+      const digest = digestOf(salt, payload);
+      seq++;
+      hash = hashRecord({ v: RECORD_VERSION, session_id, seq, run_id, type, at, digest }, hash);
+      rows.push([RECORD_VERSION, session_id, seq, run_id, type, at, digest, hash, salt, payload]);
+    }
+    return { head_seq: seq, head_hash: hash };
+  });
+  await sql.insertAll(RECORDS, rows);
+  return heads;
 }
+
+export const appendToChain = async (sql: Sql, sessionId: string, head: Head, ...newRecords: NewRecord[]) =>
+  (await appendRecords(sql, [{ sessionId, head, newRecords }]))[0] as Head;
 
 /** Journals an operator's action in the transaction that carries it out. `detail` must not name a customer. */
 export async function journalAction(sql: Sql, action: string, by: string, detail: JsonObject): Promise<void> {
@@ -53,7 +72,7 @@ export async function journalAction(sql: Sql, action: string, by: string, detail
   const at = Date.now();
   const stored = await sql.get<Head>("SELECT head_seq, head_hash FROM sessions WHERE id = ?", OPERATORS_CHAIN);
   const newRecord = newRecordOf({ run_id: null, at, event: { type: "operator_acted", action, by, detail } });
-  const head = await appendRecord(sql, OPERATORS_CHAIN, stored ?? { head_seq: 0, head_hash: NO_RECORD }, newRecord);
+  const head = await appendToChain(sql, OPERATORS_CHAIN, stored ?? { head_seq: 0, head_hash: NO_RECORD }, newRecord);
   await sql.post(
     `INSERT INTO sessions (id, agent, source, head_seq, head_hash, updated_at, fence) VALUES (?, '', '', ?, ?, ?, 0)
      ON CONFLICT (id) DO UPDATE SET head_seq = excluded.head_seq, head_hash = excluded.head_hash,

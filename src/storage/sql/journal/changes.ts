@@ -2,7 +2,7 @@ import assert from "node:assert";
 import { REVIEW } from "../../../governance/cases/verdicts.js";
 import type { Change } from "../../../loop/store.js";
 import { openCase } from "../governance/feedback.js";
-import type { Sql } from "../sql.js";
+import type { Sql, SqlValue } from "../sql.js";
 import { dropReservations } from "../writes/move.js";
 import { moveWrite } from "../writes/settle.js";
 import { addToOutbox, closeTask, openTask } from "./tasks.js";
@@ -14,17 +14,33 @@ interface Place {
   at: number;
 }
 
+export type RunChange = Extract<Change, { kind: "run" }>;
+
+/** A run's columns from `status` to `cost_usd`, after the record at `seq`. */
+export const outcomeValues = (change: RunChange, seq: number): SqlValue[] => [
+  change.status,
+  change.status === "running" ? null : seq,
+  change.decided_by ?? null,
+  change.decision ?? null,
+  change.reason ?? null,
+  change.unknown_rules ?? null,
+  change.fired_rules ?? null,
+  change.tokens ?? null,
+  change.cost_usd ?? null,
+];
+
+export const opensCase = ({ decision, status }: RunChange): boolean =>
+  decision === REVIEW && (status === "completed" || status === "degraded");
+
 export async function applyChange(sql: Sql, change: Change, { sessionId, runId, seq, at }: Place): Promise<unknown> {
   switch (change.kind) {
     case "run": {
-      const { status, decided_by = null, decision = null, reason = null, unknown_rules = null } = change;
       await sql.post(
         `UPDATE runs SET status = ?, answer_seq = ?, decided_by = ?, decision = ?, reason = ?, unknown_rules = ?,
            fired_rules = ?, tokens = ?, cost_usd = ? WHERE id = ?`,
-        ...[status, status === "running" ? null : seq, decided_by, decision, reason, unknown_rules],
-        ...[change.fired_rules ?? null, change.tokens ?? null, change.cost_usd ?? null, runId],
+        ...[...outcomeValues(change, seq), runId],
       );
-      if (decision === REVIEW && (status === "completed" || status === "degraded")) await openCase(sql, runId, at);
+      if (opensCase(change)) await openCase(sql, runId, at);
       return dropReservations(sql, runId);
     }
     case "write":

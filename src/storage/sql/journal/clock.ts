@@ -6,8 +6,11 @@ CREATE TABLE clock (id INTEGER PRIMARY KEY, at BIGINT NOT NULL, doubted_ms BIGIN
 ALTER TABLE workers ADD COLUMN beat_at BIGINT NOT NULL DEFAULT 0;
 `;
 
-/** Of a row with `expires_at`, given the time. As a part of a statement, it costs no round trip. */
-export const UNEXPIRED = `(expires_at > ? OR expires_at > (SELECT clock.at + ${CLOCK_TOLERANCE_MS} FROM clock))`;
+/** Of a row with `expires_at`. As a part of a statement, it costs no round trip. */
+export const unexpiredAt = (now: string) =>
+  `(expires_at > ${now} OR expires_at > (SELECT clock.at + ${CLOCK_TOLERANCE_MS} FROM clock))`;
+
+export const UNEXPIRED = unexpiredAt("?");
 
 /** Given the time: how far it is behind, if the clock has stepped back. What is stamped then must not expire when that is mended. */
 export const CLOCK_LAG = `COALESCE((SELECT lag FROM (SELECT clock.at - ? AS lag FROM clock) AS behind

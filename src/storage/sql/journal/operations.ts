@@ -4,10 +4,14 @@ import { readRecords } from "./chain.js";
 import { advanceClock, readClock } from "./clock.js";
 import { expire, hasDue, takeDue } from "./due.js";
 import { eraseMemory, readMemory } from "./memories.js";
+import { appendRuns, prepareRuns } from "./new-runs.js";
 import { readNotes, saveNote } from "./request-notes.js";
-import { begin, commit, readIdempotency, readPlan, readRun, savePlan } from "./runs.js";
+import { commit, readIdempotency, readPlan, readRun, savePlan } from "./runs.js";
 import { acquire, heartbeat, loadSession, readSession, readSignals, sessionsNeedingWork, signal } from "./sessions.js";
 import { closeTask, openTasks, readTask, settleOutbox, updateTask } from "./tasks.js";
+
+export const runReads = { prepareRuns };
+export const runWrites = { appendRuns };
 
 export const journalWrites = {
   savePlan,
@@ -15,7 +19,6 @@ export const journalWrites = {
   saveNote,
   heartbeat,
   acquire,
-  begin,
   commit,
   signal,
   closeTask,

@@ -11,15 +11,22 @@ const gone = () =>
   });
 
 /** The head of a session, for the one who holds it. */
-export async function heldSession(sql: Sql, { sessionId, fence }: Lease): Promise<Head & { agent: string }> {
-  await sql.lock([sessionId]);
+export async function heldSession(sql: Sql, lease: Lease): Promise<Head & { agent: string }> {
+  await sql.lock([lease.sessionId]);
+  const held = await checkLease(sql, lease);
+  if (held instanceof TroikaError) throw held;
+  return held;
+}
+
+/** The session must be locked. */
+export async function checkLease(sql: Sql, { sessionId, fence }: Lease) {
   const row = await sql.get<Head & { agent: string; fence: number; worker: string | null; erased_at: number | null }>(
     "SELECT head_seq, head_hash, agent, fence, worker, erased_at FROM sessions WHERE id = ?",
     sessionId,
   );
-  if (!row || row.erased_at !== null) throw gone();
+  if (!row || row.erased_at !== null) return gone();
   if (row.fence === fence && row.worker !== null) return row;
-  throw new TroikaError("CONFLICT", {
+  return new TroikaError("CONFLICT", {
     message: "Another worker has taken this session over.",
     hint: "That worker finishes the run.",
   });

@@ -1,5 +1,6 @@
 import { valueHashOf } from "../../../graph/links/node-index.js";
 import { insertInto } from "../clauses.js";
+import { newRevision } from "../graph/settings.js";
 import type { Sql, SqlValue } from "../sql.js";
 import { putInIndex } from "./node-index.js";
 import { endOf } from "./nodes.js";
@@ -50,4 +51,5 @@ export async function writeLinkCopy(sql: Sql, copy: LinkCopy): Promise<void> {
     const end = endOf(String(type), String(value));
     await putInIndex(sql, [{ type: end.type, valueHash: valueHashOf(end.id), node: Number(id) }]);
   }
+  await newRevision(sql);
 }

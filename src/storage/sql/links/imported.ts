@@ -1,16 +1,25 @@
-import type { LinkStore } from "../../../graph/links/store.js";
-import { LATEST } from "../graph/events.js";
+import { LATEST } from "../../../graph/events/event.js";
+import type { Pair, Version } from "../../../graph/links/rows.js";
+import { type LinkEnd, type LinkStore, nameOfEnd } from "../../../graph/links/store.js";
+import { storedWeight } from "../../../graph/links/weights.js";
+import { newRevision } from "../graph/settings.js";
 import { journalAction } from "../journal/chain.js";
 import type { Sql } from "../sql.js";
-import { noteChanges } from "./adjacency.js";
-import { ensureNode, findNode, lockLinks } from "./nodes.js";
-import { bothEnds, deleteLink, insertLink, type Pair, storedWeight, type Version, versionsOf } from "./rows.js";
+import { ensureNodes, findNodes } from "./nodes.js";
+import { bothEnds, deleteLink, insertLinks, nameOfPair, versionsOf } from "./rows.js";
 import { ALWAYS, IMPORTED } from "./tables.js";
+
+/** What is removed makes no nodes. */
+async function nodesOf(sql: Sql, ends: LinkEnd[], remove: boolean): Promise<(end: LinkEnd) => number | undefined> {
+  const byName = new Map(ends.map((end) => [nameOfEnd(end), end]));
+  const found = await (remove ? findNodes : ensureNodes)(sql, [...byName.values()]);
+  const nodes = new Map([...byName.keys()].map((name, at) => [name, found[at]]));
+  return (end) => nodes.get(nameOfEnd(end));
+}
 
 async function endLink(sql: Sql, pair: Pair, { arrival, weight, time }: Version, removed: number): Promise<void> {
   await deleteLink(sql, { ...pair, arrival });
-  // No position saw a link that ends in the step that made it.
-  for (const [node, other, outgoing] of arrival < removed ? bothEnds(pair) : []) {
+  for (const [node, other, outgoing] of bothEnds(pair)) {
     await sql.post(
       "INSERT INTO ended_links VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
       ...[node, pair.type, removed, other, outgoing, arrival, weight, time],
@@ -19,35 +28,42 @@ async function endLink(sql: Sql, pair: Pair, { arrival, weight, time }: Version,
 }
 
 export async function importLinks(sql: Sql, { links, remove, by }: Parameters<LinkStore["importLinks"]>[0]) {
-  await lockLinks(sql);
   const arrival = await sql.nextArrival();
-  const nodeOf = remove ? findNode : ensureNode;
-  const changed = [];
-  for (const link of links) {
-    const [node, other] = [await nodeOf(sql, link.source), await nodeOf(sql, link.target)];
-    if (node === undefined || other === undefined) continue;
-    const pair = { node, other, type: link.type, origin: IMPORTED };
-    const [old] = await versionsOf(sql, pair);
+  const ends = links.flatMap(({ source, target }) => [source, target]);
+  const nodeOf = await nodesOf(sql, ends, remove);
+  const known = links.flatMap(({ source, target, ...link }) => {
+    const [node, other] = [nodeOf(source), nodeOf(target)];
+    return node === undefined || other === undefined ? [] : { ...link, node, other, origin: IMPORTED };
+  });
+  const versions = await versionsOf(sql, known);
+  const added = new Map<string, Pair & Version & { event: null }>();
+  let changes = 0;
+  for (const link of known) {
+    const name = nameOfPair(link);
+    const [old] = versions.get(name) ?? [];
     const [weight, time] = [storedWeight(link.weight), Math.min(link.time ?? ALWAYS, old?.time ?? LATEST)];
     if (remove ? !old : old?.weight === weight && old.time === time) continue;
-    if (old) await endLink(sql, pair, old, arrival);
-    if (!remove) await insertLink(sql, pair, { arrival, weight, time }, null);
-    changed.push(node, other);
+    if (old && !added.has(name)) await endLink(sql, link, old, arrival);
+    if (!remove) added.set(name, { ...link, arrival, weight, time, event: null });
+    versions.set(name, remove ? [] : [{ arrival, weight, time }]);
+    changes++;
   }
+  await insertLinks(sql, [...added.values()]);
   for (const type of new Set(remove ? [] : links.map((link) => link.type))) {
     await sql.post("INSERT INTO imported_link_types VALUES (?) ON CONFLICT DO NOTHING", type);
   }
-  await noteChanges(sql, changed);
-  return journaled(sql, remove ? "links_removed" : "links_imported", by, changed.length / 2);
+  await newRevision(sql);
+  return journaled(sql, remove ? "links_removed" : "links_imported", by, changes);
 }
 
 export async function importMarks(sql: Sql, { marks, remove, by }: Parameters<LinkStore["importMarks"]>[0]) {
-  await lockLinks(sql);
   const arrival = await sql.nextArrival();
   const isOn = "node = ? AND mark = ? AND origin = ? AND removed = ?";
+  const ends = marks.map(({ entity }) => entity);
+  const nodeOf = await nodesOf(sql, ends, remove);
   let changes = 0;
   for (const { entity, mark, time = ALWAYS } of marks) {
-    const node = await (remove ? findNode : ensureNode)(sql, entity);
+    const node = nodeOf(entity);
     if (node === undefined) continue;
     const on = [node, mark, IMPORTED, LATEST];
     if (remove)

@@ -1,8 +1,8 @@
 import { TroikaError } from "../../../core/errors.js";
+import { LATEST } from "../../../graph/events/event.js";
 import type { EntityMark, EntityView, Link, LinkListing, Page, Stored } from "../../../graph/links/store.js";
-import { LATEST } from "../graph/events.js";
 import type { Sql, SqlValue } from "../sql.js";
-import { endOf, endsOf, findNode } from "./nodes.js";
+import { endOf, findNode, readEnds } from "./nodes.js";
 import { listPatterns } from "./pattern-rows.js";
 import { ALWAYS, IMPORTED } from "./tables.js";
 
@@ -104,7 +104,7 @@ export async function listLinkNames(sql: Sql, _: null) {
 export async function viewNodes(sql: Sql, nodes: number[]): Promise<EntityView[]> {
   const views = [];
   for (const node of nodes) {
-    const [end] = await endsOf(sql, [node]);
+    const [end] = await readEnds(sql, [node]);
     const marks = await sql.all<{ mark: string }>(
       "SELECT DISTINCT mark FROM entity_marks WHERE node = ? AND removed = ? ORDER BY mark",
       ...[node, LATEST],

@@ -11,7 +11,7 @@ export async function putInIndex(sql: Sql, entries: IndexEntry[]): Promise<void>
 }
 
 export async function findInIndex(sql: Sql, query: Parameters<NodeIndex["find"]>[0]): Promise<IndexEntry[]> {
-  const entries = await sql.kept<IndexEntry>(
+  const entries = await sql.all<IndexEntry>(
     `SELECT type, value_hash AS "valueHash", node FROM node_index WHERE value_hash = ? ORDER BY type`,
     query.valueHash,
   );

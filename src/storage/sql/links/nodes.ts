@@ -1,34 +1,48 @@
 import { valueHashOf } from "../../../graph/links/node-index.js";
 import type { LinkEnd } from "../../../graph/links/store.js";
+import { type BulkInsert, keyedSelect } from "../bulk.js";
 import type { Sql } from "../sql.js";
-import { findInIndex, putInIndex, removeFromIndex } from "./node-index.js";
-
-/** Taken after events' keys and entities, by all that changes links, so that changes become visible in their order. */
-export const lockLinks = (sql: Sql) => sql.lock(["links"]);
+import { removeFromIndex } from "./node-index.js";
 
 /** An id is stored as JSON, since not every store takes every character. */
 export const endOf = (type: string, value: string): LinkEnd => ({ type, id: JSON.parse(value) });
 
-export const findNode = async (sql: Sql, { type, id }: LinkEnd): Promise<number | undefined> =>
-  (await findInIndex(sql, { type, valueHash: valueHashOf(id) }))[0]?.node;
+const NODE_OF = keyedSelect(
+  { hash: "text", type: "text" },
+  (k) => `SELECT node FROM node_index WHERE value_hash = ${k.hash} AND type = ${k.type}`,
+);
+const END_OF = keyedSelect({ node: "int" }, (k) => `SELECT type, value FROM nodes WHERE id = ${k.node}`);
+const NODES: BulkInsert = { table: "nodes", columns: { id: "int", type: "text", value: "text" } };
+const INDEX: BulkInsert = { table: "node_index", columns: { value_hash: "text", type: "text", node: "int" } };
 
-export async function ensureNode(sql: Sql, { type, id }: LinkEnd): Promise<number> {
-  const valueHash = valueHashOf(id);
-  const [known] = await findInIndex(sql, { type, valueHash });
-  if (known) return known.node;
-  const node = await sql.insert("id", "INSERT INTO nodes (type, value) VALUES (?, ?)", ...[type, JSON.stringify(id)]);
-  await putInIndex(sql, [{ type, valueHash, node }]);
-  return node;
+export async function findNodes(sql: Sql, ends: LinkEnd[]): Promise<(number | undefined)[]> {
+  const keys = ends.map(({ type, id }) => [valueHashOf(id), type]);
+  return (await sql.selectEach<[number]>(NODE_OF, keys)).map(([row]) => row?.[0]);
+}
+
+export const findNode = async (sql: Sql, end: LinkEnd) => (await findNodes(sql, [end]))[0];
+
+/** No two of the ends may be equal. */
+export async function ensureNodes(sql: Sql, ends: LinkEnd[]): Promise<number[]> {
+  const known = await findNodes(sql, ends);
+  const missing = ends.filter((_, at) => known[at] === undefined);
+  const ids = await sql.takeIds("nodes", missing.length);
+  await sql.insertAll(
+    NODES,
+    missing.map(({ type, id }, at) => [ids[at] as number, type, JSON.stringify(id)]),
+  );
+  await sql.insertAll(
+    INDEX,
+    missing.map(({ type, id }, at) => [valueHashOf(id), type, ids[at] as number]),
+  );
+  const added = ids.values();
+  return known.map((node) => node ?? (added.next().value as number));
 }
 
 /** Those that were erased are left out. */
-export async function endsOf(sql: Sql, nodes: number[]): Promise<LinkEnd[]> {
-  const ends = [];
-  for (const node of nodes) {
-    const row = await sql.get<{ type: string; value: string }>("SELECT type, value FROM nodes WHERE id = ?", node);
-    if (row) ends.push(endOf(row.type, row.value));
-  }
-  return ends;
+export async function readEnds(sql: Sql, nodes: number[]): Promise<LinkEnd[]> {
+  const keys = nodes.map((node) => [node]);
+  return (await sql.selectEach<[string, string]>(END_OF, keys)).flat().map((row) => endOf(...row));
 }
 
 export const IS_UNUSED = ["links", "ended_links", "entity_marks"]
@@ -36,7 +50,7 @@ export const IS_UNUSED = ["links", "ended_links", "entity_marks"]
   .join(" AND ");
 
 /** Forgets those of the nodes that nothing refers to any more, with the patterns that name them. */
-export async function pruneNodes(sql: Sql, nodes: Iterable<number>): Promise<void> {
+export async function pruneNodes(sql: Sql, nodes: number[]): Promise<void> {
   const gone = new Set<number>();
   for (const node of nodes) {
     const row = await sql.get<{ type: string; value: string }>(

@@ -1,15 +1,22 @@
+import { hasMark, readAdjacency, readBetween, readEndedAdjacency, readLatestLinks, readMarks } from "./adjacency.js";
 import { readLinkCopy, writeLinkCopy } from "./copy.js";
-import { declareLinks, linkStoredEvents } from "./declared.js";
+import { declareLinks, noteLinked, readUnlinked } from "./declared.js";
+import { readEventsOfPair, unlinkEvents } from "./erase.js";
 import { importLinks, importMarks } from "./imported.js";
 import { listLinkNames, listLinks, listMarks, viewNodes } from "./listing.js";
 import { findInIndex, putInIndex, removeFromIndex } from "./node-index.js";
-import { importPatterns, listPatterns, replacePatterns } from "./pattern-rows.js";
-import { computePatterns } from "./precompute.js";
-import { traverse } from "./traverse.js";
+import { ensureNodes, findNodes, pruneNodes, readEnds } from "./nodes.js";
+import { importPatterns, listPatterns, readPatterns, replacePatterns } from "./pattern-rows.js";
+import { appendLinks } from "./rows.js";
+import { readLinkSnapshot } from "./snapshot.js";
 
 export const linkWrites = {
   declareLinks,
-  linkStoredEvents,
+  noteLinked,
+  ensureNodes,
+  appendLinks,
+  unlinkEvents,
+  pruneNodes,
   importLinks,
   importMarks,
   importPatterns,
@@ -20,9 +27,19 @@ export const linkWrites = {
 };
 
 export const linkReads = {
-  traverse,
+  findNodes,
+  readEnds,
+  readAdjacency,
+  readEndedAdjacency,
+  readLatestLinks,
+  readMarks,
+  hasMark,
+  readBetween,
+  readPatterns,
+  readLinkSnapshot,
+  readUnlinked,
+  readEventsOfPair,
   readLinkCopy,
-  computePatterns,
   listLinkNames,
   listLinks,
   listMarks,

@@ -1,11 +1,12 @@
 import { canonicalJson } from "../../../core/canonical-json.js";
+import { LATEST } from "../../../graph/events/event.js";
 import type { LinkStore, RiskPattern } from "../../../graph/links/store.js";
-import { LATEST } from "../graph/events.js";
+import { overIds } from "../clauses.js";
 import { journalAction } from "../journal/chain.js";
 import type { Sql } from "../sql.js";
-import { endsOf, findNode, lockLinks } from "./nodes.js";
+import { findNode, readEnds } from "./nodes.js";
 
-export interface PatternRow {
+interface PatternRow {
   id: number;
   node: number;
   name: string;
@@ -14,7 +15,7 @@ export interface PatternRow {
   evidence: string;
 }
 
-export const parsePattern = ({ node, name, score, mark, evidence }: PatternRow): RiskPattern<number> => ({
+const parsePattern = ({ node, name, score, mark, evidence }: PatternRow): RiskPattern<number> => ({
   entity: node,
   name,
   score,
@@ -22,11 +23,17 @@ export const parsePattern = ({ node, name, score, mark, evidence }: PatternRow):
   evidence: JSON.parse(evidence),
 });
 
+const patternsOf = overIds<PatternRow>(
+  (slots) => `SELECT * FROM risk_patterns WHERE node IN (${slots}) AND removed > ? AND arrival <= ? ORDER BY id`,
+);
+
+export const readPatterns = async (sql: Sql, { nodes, asOf }: { nodes: number[]; asOf: number }) =>
+  (await patternsOf(sql, nodes, asOf, asOf)).map(parsePattern);
+
 const standing = (sql: Sql) => sql.all<PatternRow>("SELECT * FROM risk_patterns WHERE removed = ? ORDER BY id", LATEST);
 
 /** Only the difference is written. What is replaced stays, for reads of the past. */
 export async function replacePatterns(sql: Sql, patterns: RiskPattern<number>[]): Promise<number> {
-  await lockLinks(sql);
   const arrival = await sql.nextArrival();
   const fresh = new Map(patterns.map((pattern) => [canonicalJson(pattern), pattern]));
   const count = fresh.size;
@@ -64,8 +71,8 @@ export async function listPatterns(sql: Sql, node: number | null): Promise<RiskP
   const rows = node === null ? await standing(sql) : await sql.all<PatternRow>(ofNode, node, LATEST);
   const patterns = [];
   for (const pattern of rows.map(parsePattern)) {
-    const [entity] = await endsOf(sql, [pattern.entity]);
-    if (entity) patterns.push({ ...pattern, entity, evidence: await endsOf(sql, pattern.evidence) });
+    const [entity] = await readEnds(sql, [pattern.entity]);
+    if (entity) patterns.push({ ...pattern, entity, evidence: await readEnds(sql, pattern.evidence) });
   }
   return patterns;
 }

@@ -1,22 +1,7 @@
-import { roundScore } from "../../../graph/links/reads.js";
+import { LATEST } from "../../../graph/events/event.js";
+import type { LinkRows, Pair, Version } from "../../../graph/links/rows.js";
+import { type BulkInsert, keyedSelect } from "../bulk.js";
 import type { Sql } from "../sql.js";
-
-/** Names a link, of which there may be several rows. */
-export interface Pair {
-  node: number;
-  other: number;
-  type: string;
-  origin: string;
-}
-
-export interface Version {
-  arrival: number;
-  weight: number;
-  time: number;
-}
-
-/** Six places survive being read back as text in every store. */
-export const storedWeight = (weight: number): number => Math.max(roundScore(Math.min(weight, 1)), 1e-6);
 
 export const bothEnds = ({ node, other }: Pick<Pair, "node" | "other">, outgoing = 1) =>
   [
@@ -24,20 +9,70 @@ export const bothEnds = ({ node, other }: Pick<Pair, "node" | "other">, outgoing
     [other, node, 1 - outgoing],
   ] as const;
 
-export const versionsOf = (sql: Sql, { node, other, type, origin }: Pair) =>
-  sql.all<Version>(
-    "SELECT arrival, weight, time FROM links WHERE outgoing = 1 AND node = ? AND other = ? AND type = ? AND origin = ?",
-    ...[node, other, type, origin],
+export const nameOfPair = ({ node, other, type, origin }: Pair) => JSON.stringify([node, other, type, origin]);
+
+const VERSIONS = keyedSelect(
+  { node: "int", other: "int", type: "text", origin: "text" },
+  (k) => `SELECT arrival, weight, time FROM links
+    WHERE outgoing = 1 AND node = ${k.node} AND other = ${k.other} AND type = ${k.type} AND origin = ${k.origin}`,
+);
+
+/** By the pair's name. */
+export async function versionsOf(sql: Sql, pairs: Pair[]): Promise<Map<string, Version[]>> {
+  const keys = pairs.map(({ node, other, type, origin }) => [node, other, type, origin]);
+  const found = await sql.selectEach<[number, number, number]>(VERSIONS, keys);
+  const versionOf = ([arrival, weight, time]: [number, number, number]) => ({ arrival, weight, time });
+  return new Map(pairs.map((pair, at) => [nameOfPair(pair), (found[at] ?? []).map(versionOf)]));
+}
+
+const LINKS: BulkInsert = {
+  table: "links",
+  columns: {
+    node: "int",
+    type: "text",
+    arrival: "int",
+    other: "int",
+    outgoing: "int",
+    origin: "text",
+    weight: "real",
+    time: "int",
+    event: "int",
+  },
+  skipsKnown: true,
+};
+
+export const insertLinks = (sql: Sql, links: (Pair & Version & { event: number | null })[]) =>
+  sql.insertAll(
+    LINKS,
+    links.flatMap((link) => {
+      const { type, arrival, origin, weight, time, event } = link;
+      return bothEnds(link).map(([node, other, outgoing]) => {
+        return [node, type, arrival, other, outgoing, origin, weight, time, outgoing ? event : null];
+      });
+    }),
   );
 
-export async function insertLink(sql: Sql, pair: Pair, version: Version, event: number | null): Promise<void> {
-  const { arrival, weight, time } = version;
-  for (const [node, other, outgoing] of bothEnds(pair)) {
-    await sql.post(
-      "INSERT INTO links VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
-      ...[node, pair.type, arrival, other, outgoing, pair.origin, weight, time, outgoing ? event : null],
+const MARKS: BulkInsert = {
+  table: "entity_marks",
+  columns: { node: "int", mark: "text", arrival: "int", origin: "text", time: "int", event: "int", removed: "int" },
+  skipsKnown: true,
+};
+
+export async function appendLinks(sql: Sql, { links, marks }: Parameters<LinkRows["appendLinks"]>[0]): Promise<void> {
+  const versions = await versionsOf(sql, links);
+  const added = links.filter((link) => {
+    const known = versions.get(nameOfPair(link)) ?? [];
+    const isShown = known.some(
+      (row) => row.arrival <= link.arrival && row.time <= link.time && row.weight >= link.weight,
     );
-  }
+    if (!isShown) known.push(link);
+    return !isShown;
+  });
+  await insertLinks(sql, added);
+  await sql.insertAll(
+    MARKS,
+    marks.map((mark) => [...mark, LATEST]),
+  );
 }
 
 export async function deleteLink(sql: Sql, link: Pair & { arrival: number; outgoing?: number }): Promise<void> {

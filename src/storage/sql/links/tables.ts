@@ -1,12 +1,9 @@
-import { LATEST } from "../graph/events.js";
 import type { Dialect } from "../sql.js";
 
 /** The `origin` of what was imported. Otherwise it is the subgraph whose `event` gave the row. */
 export const IMPORTED = "";
 /** The time of a link or a mark that has none. */
 export const ALWAYS = Number.MIN_SAFE_INTEGER;
-/** Later than every arrival, and earlier than the `removed` of a mark or a pattern that still stands. */
-export const NOW = LATEST - 1;
 
 /**
  * Only `nodes` holds ids. A link has a row at each end, in the order of arrival, so a search reads a bounded run of

@@ -10,7 +10,8 @@ const SCANNED_AT_ONCE = 2000;
 
 /**
  * `search_index` has one row once a search index is in use, and only then are removals noted. A node's number is never
- * given twice, and nodes and removals become visible in their order, so two numbers say how far an index has come.
+ * given twice, and removals commit in their order. Nodes do not, so an index reads only up to a settled one.
+ * Two numbers then say how far it has come.
  */
 export const searchTables = ({ serial }: Dialect): string => `
 CREATE TABLE search_index (owner TEXT NOT NULL, generation TEXT NOT NULL);
@@ -67,13 +68,21 @@ async function hasReached(sql: Sql, { node, removal }: Progress): Promise<boolea
   return removal === 0 || (await sql.get("SELECT 1 FROM removed_nodes WHERE position = ?", removal)) !== undefined;
 }
 
-/** The next of them. Only the index of the present generation gets any. */
-async function readNodeChanges(sql: Sql, { generation, after }: { generation: string; after: Progress }) {
+/** The latest node, once every lower one has committed or never will. */
+async function settledNode(sql: Sql): Promise<number> {
+  const last = await sql.get<{ id: number | null }>("SELECT MAX(id) AS id FROM nodes");
+  await sql.awaitArrivals();
+  return last?.id ?? 0;
+}
+
+/** The next changes. Only the index of the present generation gets any. */
+async function readNodeChanges(sql: Sql, request: { generation: string; after: Progress; settled: number }) {
+  const { generation, after, settled } = request;
   if ((await readGeneration(sql))?.generation !== generation) return "outdated" as const;
   if (!(await hasReached(sql, after))) return "ahead" as const;
   const added = await sql.all<NodeRow>(
-    `SELECT id, type, value FROM nodes WHERE id > ? ORDER BY id LIMIT ${CHANGES_AT_ONCE}`,
-    after.node,
+    `SELECT id, type, value FROM nodes WHERE id > ? AND id <= ? ORDER BY id LIMIT ${CHANGES_AT_ONCE}`,
+    ...[after.node, settled],
   );
   const removed = await sql.all<{ position: number; node: number }>(
     `SELECT position, node FROM removed_nodes WHERE position > ? ORDER BY position LIMIT ${CHANGES_AT_ONCE}`,
@@ -125,7 +134,7 @@ async function matchNodes(sql: Sql, query: NodeSearch & { after: number; before:
   return { hits: best(hits, query.limit), read: rows.length, next: rows[SCANNED_AT_ONCE - 1]?.id };
 }
 
-export const searchWrites = { ensureGeneration, newGeneration, condemnSearchIndex, forgetSearchIndex };
+export const searchWrites = { settledNode, ensureGeneration, newGeneration, condemnSearchIndex, forgetSearchIndex };
 export const searchReads = {
   readGeneration,
   hasReached,

@@ -1,0 +1,62 @@
+// Every read is as of a position, so a live batch and a backtest are answered by the same code.
+import { together } from "../../core/together.js";
+import { readFeatures } from "../features/read.js";
+import type { BatchSeries } from "../features/series.js";
+import type { BatchLinks } from "../links/batch-links.js";
+import { traverseAll } from "../links/traverse.js";
+import { readModelRows } from "../models/rows.js";
+import { readSequences } from "../patterns/read.js";
+import type { GraphQuery } from "../store.js";
+import type { AskedQuery } from "./asked-query.js";
+import { readCoverage } from "./coverage.js";
+import type { AskingEvent } from "./event.js";
+import type { Position } from "./position.js";
+import type { GraphRows } from "./rows.js";
+
+/** Whether it reads what no lock of its own covers. */
+export const readsUnlocked = ({ traversals, coverage }: GraphQuery): boolean =>
+  traversals !== undefined || coverage !== undefined;
+
+export function ask(query: GraphQuery, events: AskingEvent[], position: Position): AskedQuery {
+  const known = readsUnlocked(query) ? position : { asOf: position.asOf };
+  return { query, events, position: known, answer: { ...known, features: [], hits: [] } };
+}
+
+interface Reader {
+  rows: GraphRows;
+  series: BatchSeries;
+  /** Absent for a read of the past. Otherwise, the requests that are being stored and are no repeats. */
+  fresh?: ReadonlySet<AskedQuery>;
+}
+
+async function answerFeatures({ rows, series, fresh }: Reader, batch: AskedQuery[]): Promise<void> {
+  const requests = batch.flatMap(({ query, events, position, answer }) =>
+    events.map((event, at) => {
+      // A request that comes again reads each event's features as it first did.
+      const asOf = (fresh && event.arrival) ?? position.asOf;
+      return { event, features: query.events[at]?.features ?? [], asOf, answer };
+    }),
+  );
+  const values = await readFeatures(rows, series, requests);
+  for (const [at, { answer }] of requests.entries()) answer.features.push(values[at] ?? []);
+}
+
+async function answerLookups(rows: GraphRows, batch: AskedQuery[]): Promise<void> {
+  const lookups = batch.flatMap(({ query, position: { asOf } }) => query.lookups.map((each) => ({ ...each, asOf })));
+  if (lookups.length === 0) return;
+  const hits = await rows.lookUpAsOf(lookups);
+  for (const { query, answer } of batch) answer.hits = hits.splice(0, query.lookups.length);
+}
+
+/** `links` is asked for last, so that it may first write, while the other reads are on their way. */
+export async function answerAll(reader: Reader, batch: AskedQuery[], links: () => BatchLinks): Promise<void> {
+  const { rows, fresh } = reader;
+  await together([
+    answerFeatures(reader, batch),
+    answerLookups(rows, batch),
+    readSequences(rows, batch, { records: fresh !== undefined }),
+    readModelRows(rows, batch),
+    readCoverage(rows, batch, (asked) => fresh?.has(asked) ?? false),
+    traverseAll(links(), batch),
+  ]);
+}

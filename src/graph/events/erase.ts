@@ -1,0 +1,33 @@
+import { together } from "../../core/together.js";
+import { BatchLinks } from "../links/batch-links.js";
+import { DerivedLinks } from "../links/derive.js";
+import { entryKey, trackEntries } from "./event.js";
+import { KnownEvents } from "./known-events.js";
+import type { GraphRows } from "./rows.js";
+import { readSettings } from "./settings.js";
+
+/**
+ * Removes the keys' events with their labels, links and marks, and the entities that only they named. It needs the
+ * store to itself. Gives the number of events. Their bytes stay in the store's files until those are scrubbed.
+ */
+export async function eraseEvents(rows: GraphRows, keys: string[]): Promise<number> {
+  if (keys.length === 0) return 0;
+  const [settings, stored] = await together([readSettings(rows), rows.findEvents([...new Set(keys)])]);
+  const known = new KnownEvents(stored);
+  const ids = stored.events.map(({ id }) => id);
+  const entries = stored.events.flatMap((event) => trackEntries(event, known.labelsOf(event.key)));
+  void rows.deleteEvents({ keys, ids, entries: entries.map(entryKey) });
+  const { pairs, nodes } = await rows.unlinkEvents(ids);
+  if (nodes.length === 0) return ids.length;
+
+  // The events that are left may show a link too, though they added no row while the erased one stood.
+  for (const pair of pairs) {
+    const derived = new DerivedLinks(settings);
+    for (const event of await rows.readEventsOfPair(pair)) derived.addLinks(event, pair.type);
+    const links = new BatchLinks(rows, settings);
+    await links.ensureNodes(derived.ends());
+    links.append(derived);
+  }
+  await rows.pruneNodes(nodes);
+  return ids.length;
+}

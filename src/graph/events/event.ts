@@ -1,0 +1,86 @@
+import { hash } from "node:crypto";
+import type { NewEvent } from "../store.js";
+
+export interface StoredEvent extends NewEvent {
+  id: number;
+  /** The events of one request share it. */
+  arrival: number;
+}
+
+/** An event that asks a question. It has an id and an arrival if it is stored. */
+export type AskingEvent = NewEvent & { id?: number; arrival?: number };
+
+export interface StoredLabel {
+  label: string;
+  time: number;
+  arrival: number;
+}
+
+/** Later than every position in the arrival sequence. */
+export const LATEST = Number.MAX_SAFE_INTEGER;
+/** Later than every arrival, and earlier than the end of a mark or a pattern that still stands. */
+export const NOW = LATEST - 1;
+
+/** 132 bits of a hash, so that an index's rows are small whatever a caller sends. */
+export const shortHash = (...parts: unknown[]): string =>
+  hash("sha256", JSON.stringify(parts), "base64url").slice(0, 22);
+
+export const entityKey = (type: string, id: string): string => shortHash(type, id);
+
+const keysByIds = new WeakMap<NewEvent["entities"], Map<string, string>>();
+
+/** By type. Each part of a decision asks for them, so they are hashed once. */
+export function entityKeysOf({ entities }: Pick<NewEvent, "entities">): ReadonlyMap<string, string> {
+  let keys = keysByIds.get(entities);
+  if (keys) return keys;
+  keys = new Map(Object.entries(entities).map(([type, id]) => [type, entityKey(type, id)]));
+  keysByIds.set(entities, keys);
+  return keys;
+}
+
+export const allEntityKeys = (events: Pick<NewEvent, "entities">[]): string[] => [
+  ...new Set(events.flatMap((event) => [...entityKeysOf(event).values()])),
+];
+
+/** One entity's events in one subgraph, or, with a label, the labellings of those events. */
+export interface Track {
+  entity: string;
+  subgraph: string;
+  label: string;
+}
+
+export const NO_LABEL = "";
+
+export type EntryKey = [entity: string, subgraph: string, label: string, time: number, arrival: number];
+
+/** An event's place on a track. */
+export interface TrackEntry extends Track {
+  /** The entity's. */
+  type: string;
+  time: number;
+  arrival: number;
+  event: StoredEvent;
+}
+
+export const entryKey = ({ entity, subgraph, label, time, arrival }: TrackEntry): EntryKey => [
+  entity,
+  subgraph,
+  label,
+  time,
+  arrival,
+];
+
+/** A label that came before its event is known from the event's arrival. */
+export function labelEntries(event: StoredEvent, labels: StoredLabel[]): TrackEntry[] {
+  const entries: TrackEntry[] = [];
+  for (const { label, time, arrival } of labels) {
+    const known = Math.max(arrival, event.arrival);
+    for (const [type, entity] of entityKeysOf(event)) {
+      entries.push({ entity, type, subgraph: event.subgraph, label, time, arrival: known, event });
+    }
+  }
+  return entries;
+}
+
+export const trackEntries = (event: StoredEvent, labels: StoredLabel[]): TrackEntry[] =>
+  labelEntries(event, [{ label: NO_LABEL, time: event.time, arrival: event.arrival }, ...labels]);

@@ -1,0 +1,83 @@
+import { inBatches } from "../../core/batches.js";
+import { TroikaError } from "../../core/errors.js";
+import { UNUSED_AFTER_MS } from "../features/series.js";
+import type { LinkNeeds } from "../links/store.js";
+import type { GraphAnswer, GraphNeeds, GraphStore, NewLabel } from "../store.js";
+import { NO_LABEL } from "./event.js";
+import { readPast } from "./past.js";
+import { type Recording, recordAll } from "./record.js";
+import { indexChunk, linkChunk } from "./reindex.js";
+import type { GraphRows, Transact } from "./rows.js";
+
+/** PostgreSQL keeps a lock for each key and entity of a batch, in a table of fixed size. */
+export const MAX_BATCH = 128;
+const MAX_LABELS_SHARED = 20;
+const VALUES_AT_ONCE = 5000;
+
+/** What the store does by itself, each in a transaction of its own. */
+export interface GraphTables extends Omit<GraphStore, "prepare" | "record" | "readAsOf" | "label"> {
+  /** Says whether all of the list's values are stored. */
+  declareList(hash: string): Promise<boolean>;
+  addListValues(part: { hash: string; values: string[]; isLast: boolean }): Promise<void>;
+  declareEntityTypes(types: { subgraph: string; sources: Record<string, string> }): Promise<void>;
+  declareLinks(links: LinkNeeds & { subgraph: string }): Promise<void>;
+  /** Drops one series of an entity that has gone quiet, and says whether there was one. */
+  dropUnusedSeries(usedBefore: number): Promise<boolean>;
+  /** The latest arrival, once every lower one has committed or never will. */
+  settledArrival(): Promise<number>;
+}
+
+/** Many labels would take too many locks, and have the store to themselves instead. */
+export const modeForLabels = (count: number) => (count > MAX_LABELS_SHARED ? "exclusive" : "shared");
+
+export function checkLabels(labels: NewLabel[]): NewLabel[] {
+  if (labels.every(({ label }) => label !== NO_LABEL)) return labels;
+  throw new TroikaError("BAD_REQUEST_SCHEMA", { message: "A label is empty.", hint: "Name it, as in fraud." });
+}
+
+export async function addLabels(rows: GraphRows, labels: NewLabel[]): Promise<void> {
+  if (labels.length > 0) await recordAll(rows, [{ labels: checkLabels(labels) }]);
+}
+
+/** Each step is a transaction of its own, so serving goes on, and a second call finishes what a crash cut short. */
+async function prepare(tables: GraphTables, transact: Transact<GraphRows>, needs: GraphNeeds): Promise<void> {
+  for (const [hash, all] of Object.entries(needs.lists)) {
+    let isLast = await tables.declareList(hash);
+    for (let from = 0; !isLast; from += VALUES_AT_ONCE) {
+      isLast = from + VALUES_AT_ONCE >= all.length;
+      await tables.addListValues({ hash, values: all.slice(from, from + VALUES_AT_ONCE), isLast });
+    }
+  }
+  for (const [subgraph, sources] of Object.entries(needs.entities)) {
+    await tables.declareEntityTypes({ subgraph, sources });
+    while (await transact("exclusive", (rows) => indexChunk(rows, subgraph)));
+  }
+  for (const [subgraph, links] of Object.entries(needs.links ?? {})) {
+    await tables.declareLinks({ subgraph, ...links });
+    while (await transact("exclusive", (rows) => linkChunk(rows, subgraph)));
+  }
+  while (await tables.dropUnusedSeries(Date.now() - UNUSED_AFTER_MS));
+}
+
+export function createGraphStore(tables: GraphTables, transact: Transact<GraphRows>): GraphStore {
+  const record = inBatches<Recording, GraphAnswer | undefined>({
+    limit: MAX_BATCH,
+    async perform(take) {
+      const answers = await transact("shared", (rows) => recordAll(rows, take()));
+      return answers.map((value) => ({ status: "fulfilled", value }));
+    },
+  });
+  let settled = 0;
+  const { lookup, history, timeline, coverage, editList, listEntries } = tables;
+  return {
+    ...{ lookup, history, timeline, coverage, editList, listEntries },
+    prepare: (needs) => prepare(tables, transact, needs),
+    record: async (query, label) => (await record({ query, labels: label && checkLabels([label]) })) as GraphAnswer,
+    label: async (labels) => void (await Promise.all(checkLabels(labels).map((label) => record({ labels: [label] })))),
+    async readAsOf(query, asOf) {
+      // A lower arrival may commit after a higher one.
+      if (asOf > settled) settled = await tables.settledArrival();
+      return (await readPast(transact, [{ query, asOf }]))[0] as GraphAnswer;
+    },
+  };
+}

@@ -1,0 +1,101 @@
+import type { FeatureRows } from "../features/rows.js";
+import type { LinkRows } from "../links/rows.js";
+import type { Lookup } from "../store.js";
+import type { EntryKey, StoredEvent, StoredLabel } from "./event.js";
+import type { ArrivalRange } from "./position.js";
+
+/** What changes only with a deploy, an import or an erasure. */
+export interface GraphSettings {
+  /** Random, so that none is used twice, also after a rollback or a restore. */
+  revision: string;
+  entityTypes: { subgraph: string; name: string; source: string }[];
+  linkSources: { subgraph: string; type: string; definition: string }[];
+  importedLinkTypes: string[];
+  /** The latest arrival at which an imported link ended. */
+  lastRemoval: number;
+}
+
+export type KeyedLabel = StoredLabel & { key: string };
+
+/** An event as it is written: `entities` and `input` are JSON. */
+export type EventRow = [
+  id: number,
+  arrival: number,
+  key: string,
+  subgraph: string,
+  time: number,
+  entities: string,
+  input: string,
+];
+
+export type EntryRow = [...EntryKey, event: number, samples: string];
+
+/** An entity's events with times in (from, to] and arrivals up to `asOf`, but for the one with that key. */
+export type EarlierKey = [entity: string, subgraph: string, from: number, to: number, asOf: number, notKey: string];
+
+export type FiringRow = [entity: string, pattern: string, time: number, arrival: number, event: number];
+export type FiringKey = [entity: string, pattern: string, from: number, to: number, asOf: number];
+
+export interface Arrivals {
+  /** In rising order. */
+  arrivals: number[];
+  /** Lower arrivals that other transactions have taken, and not yet committed. */
+  uncommitted: ArrivalRange[];
+  /** The store's own time. */
+  now: number;
+}
+
+export interface StoredEvents {
+  events: StoredEvent[];
+  labels: KeyedLabel[];
+}
+
+/**
+ * One transaction on the Graph's tables. Each call takes the keys or rows of a whole batch, and sees what earlier
+ * calls wrote. Calls that are made together share a round trip, and one that is not awaited still fails the commit.
+ */
+export interface GraphRows extends FeatureRows, LinkRows {
+  /** Until the transaction ends. Events' keys come before entities, so that no two transactions wait for each other. */
+  lockEvents(keys: string[]): Promise<void>;
+  lockEntities(entities: string[]): Promise<void>;
+  /** Undefined if they still have that revision. */
+  readGraphSettings(known: string | null): Promise<GraphSettings | undefined>;
+  /** Once a transaction, and after its locks, so that each entity's rows commit in the order of their arrivals. */
+  takeArrivals(request: { count: number; withUncommitted: boolean }): Promise<Arrivals>;
+  takeEventIds(count: number): Promise<number[]>;
+
+  findEvents(keys: string[]): Promise<StoredEvents>;
+  /** A label that its key has already is passed over. */
+  appendEvents(rows: { events?: EventRow[]; labels?: KeyedLabel[]; entries?: EntryRow[] }): Promise<void>;
+  /** Newest first. */
+  readEarlier(request: { keys: EarlierKey[]; limit: number }): Promise<[time: number, input: string][][]>;
+  hasFired(keys: FiringKey[]): Promise<boolean[]>;
+  appendFirings(firings: FiringRow[]): Promise<void>;
+  lookUpAsOf(lookups: (Lookup & { asOf: number })[]): Promise<boolean[]>;
+
+  /** The measurements made within these arrivals, and the last one before them. Newest first. */
+  readCoverage(request: { agent: string; within: ArrivalRange }): Promise<{ arrival: number; shares: string }[]>;
+  measureCoverage(agent: string): Promise<Record<string, number>>;
+  appendCoverage(measurement: { agent: string; arrival: number; shares: string }): Promise<void>;
+
+  /** The last event that may lack one of these entity types, or have an id by its former source. */
+  readUnindexed(subgraph: string): Promise<{ to: number; types: string[] }>;
+  /** One subgraph's among the events with ids in (after, to], in the order of their ids. */
+  readEventRange(range: { subgraph: string; after: number; to: number }): Promise<StoredEvents>;
+  reindexEvents(change: {
+    subgraph: string;
+    entities: [id: number, entities: string][];
+    removed: EntryKey[];
+    unindexedTo: number;
+  }): Promise<void>;
+  /** With their labels, their tracks' entries, and each series that they fed. */
+  deleteEvents(rows: { keys: string[]; ids: number[]; entries: EntryKey[] }): Promise<void>;
+}
+
+/**
+ * `shared` runs beside other writers and takes locks. `exclusive` has the store to itself. `read` sees one moment, and
+ * so does `scan`, on a connection that no request waits for. The work may be rolled back and run again.
+ */
+export type TransactionMode = "shared" | "exclusive" | "read" | "scan";
+
+export type Transact<Rows> = <T>(mode: TransactionMode, work: (rows: Rows) => Promise<T>) => Promise<T>;

@@ -1,0 +1,112 @@
+// New runs begin in batches: load, evaluate, append, and one commit.
+import { inBatches } from "../../core/batches.js";
+import { type ErrorCode, TroikaError } from "../../core/errors.js";
+import { together } from "../../core/together.js";
+import { checkLabels, MAX_BATCH } from "../../graph/events/graph-store.js";
+import { loadKeys, type Recording, record } from "../../graph/events/record.js";
+import type { GraphRows, Transact } from "../../graph/events/rows.js";
+import type { Begin, Begun, Commit, IdempotencyRecord, Lease, LoopStore, SessionRow } from "../store.js";
+
+type Head = { head_seq: number; head_hash: string };
+type Records = Commit["records"];
+
+export interface NewRun {
+  /** One that is stored has a head. A new one has no worker if its run has ended already. */
+  session: { id: string; agent: string; head: Head } | (SessionRow & { worker: string | null; head?: undefined });
+  run: Begin["run"];
+  records: [Records[number], ...Records];
+  idempotency?: Begin["idempotency"] & { hasExpired: boolean };
+  /** Without it, the store takes one: a run that reads nothing has a place too, since a backtest may read for it. */
+  arrival?: number;
+  eventTime: number;
+}
+
+interface Prepared {
+  known: ((IdempotencyRecord & { hasExpired: boolean }) | undefined)[];
+  sessions: ((Head & { agent: string }) | { refusal: { code: ErrorCode; message: string; hint: string } })[];
+  /** How far the clock is behind, if it has stepped back. */
+  clockLagMs: number;
+}
+
+export interface RunRows {
+  /** Locks the idempotency keys and the sessions, and reads each. */
+  prepareRuns(request: { keys: string[]; leases: Lease[] }): Promise<Prepared>;
+  appendRuns(batch: { runs: NewRun[]; clockLagMs: number }): Promise<void>;
+}
+
+const NO_QUERY = { events: [], lookups: [] };
+
+const recordingOf = ({ query, label, run }: Begin): Recording =>
+  query ? { query, labels: label && [label], isLive: true, newKey: run.id } : { query: NO_QUERY };
+
+const leaseOf = ({ session }: Begin) => ("fence" in session ? session : undefined);
+
+/** Settles those that may not begin, and gives the others. */
+function admit(batch: Begin[], { known, sessions }: Prepared, outcomes: PromiseSettledResult<Begun>[]) {
+  const [nextKey, nextSession] = [known.values(), sessions.values()];
+  const inBatch = new Map<string, IdempotencyRecord>();
+  return batch.flatMap((begin, at) => {
+    const { idempotency, run } = begin;
+    const stored = idempotency && nextKey.next().value;
+    const held = leaseOf(begin) && nextSession.next().value;
+    const taken = idempotency && (inBatch.get(idempotency.key) ?? (stored?.hasExpired ? undefined : stored));
+    if (taken) {
+      outcomes[at] = { status: "fulfilled", value: { taken: { runId: taken.runId, bodyHash: taken.bodyHash } } };
+      return [];
+    }
+    if (held && "refusal" in held) {
+      outcomes[at] = { status: "rejected", reason: new TroikaError(held.refusal.code, held.refusal) };
+      return [];
+    }
+    if (idempotency) inBatch.set(idempotency.key, { runId: run.id, bodyHash: idempotency.bodyHash });
+    return { at, begin, held, idempotency: idempotency && { ...idempotency, hasExpired: stored !== undefined } };
+  });
+}
+
+async function beginAll(rows: RunRows & GraphRows, batch: Begin[]): Promise<PromiseSettledResult<Begun>[]> {
+  const keys = batch.flatMap(({ idempotency }) => idempotency?.key ?? []);
+  const leases = batch.flatMap((begin) => leaseOf(begin) ?? []);
+  const needsNothing = keys.length + leases.length === 0 && !batch.some(({ decide }) => decide);
+  const [prepared, loaded] = await together([
+    needsNothing ? { known: [], sessions: [], clockLagMs: 0 } : rows.prepareRuns({ keys, leases }),
+    batch.some(({ query }) => query) && loadKeys(rows, batch.map(recordingOf)),
+  ]);
+
+  const outcomes: PromiseSettledResult<Begun>[] = [];
+  const admitted = admit(batch, prepared, outcomes);
+  if (admitted.length === 0) return outcomes;
+  const recordings = admitted.map(({ begin }) => recordingOf(begin));
+  const answers = loaded ? await record(rows, recordings, loaded) : [];
+
+  const runs = admitted.map(({ at, begin, held, idempotency }, index): NewRun => {
+    const { session, run, started, query } = begin;
+    const answer = query && answers[index];
+    const rest = "fence" in session ? undefined : begin.decide?.(answer);
+    const lease = "fence" in session ? session : { sessionId: session.id, fence: 1 };
+    outcomes[at] = { status: "fulfilled", value: { lease, answer, isDecided: rest && true } };
+    return {
+      session:
+        "fence" in session
+          ? { id: session.sessionId, agent: held?.agent ?? "", head: held as Head }
+          : { ...session, worker: rest ? null : session.worker },
+      run,
+      records: [started, ...(rest ?? [])],
+      idempotency,
+      arrival: answers[index]?.asOf,
+      eventTime: query?.events[0]?.event.time ?? started.at,
+    };
+  });
+  void rows.appendRuns({ runs, clockLagMs: prepared.clockLagMs });
+  return outcomes;
+}
+
+export function beginInBatches(transact: Transact<RunRows & GraphRows>): LoopStore["begin"] {
+  const begin = inBatches<Begin, Begun>({
+    limit: MAX_BATCH,
+    perform: (take) => transact("shared", (rows) => beginAll(rows, take())),
+  });
+  return async (request) => {
+    if (request.label) checkLabels([request.label]);
+    return begin(request);
+  };
+}

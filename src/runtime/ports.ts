@@ -1,0 +1,132 @@
+// Each layer's port on a database. What must compute within a transaction is joined to the store's operations here.
+import type { ActivityStore } from "../admin/activity/store.js";
+import type { AuditStore } from "../audit/store.js";
+import type { FeedbackStore } from "../governance/cases/feedback.js";
+import type { ReportStore } from "../governance/reports/store.js";
+import type { RolloutStore } from "../governance/rollout/store.js";
+import { eraseEvents } from "../graph/events/erase.js";
+import { addLabels, createGraphStore, modeForLabels } from "../graph/events/graph-store.js";
+import { createLinkStore, type LinkTables } from "../graph/links/link-store.js";
+import { type NodeIndex, valueHashOf } from "../graph/links/node-index.js";
+import type { SharedAdjacency } from "../graph/links/rows.js";
+import type { LinkStore } from "../graph/links/store.js";
+import type { GraphStore } from "../graph/store.js";
+import { beginInBatches } from "../loop/journal/begin.js";
+import type { LoopStore } from "../loop/store.js";
+import { activityReads } from "../storage/sql/activity/operations.js";
+import { auditReads, auditWrites } from "../storage/sql/audit/operations.js";
+import type { Database } from "../storage/sql/database.js";
+import {
+  feedbackReads,
+  reportScans,
+  reportWrites,
+  rolloutReads,
+  rolloutScans,
+  rolloutWrites,
+} from "../storage/sql/governance/operations.js";
+import { journalReads, journalWrites } from "../storage/sql/journal/operations.js";
+import { methodsFor } from "../storage/sql/port.js";
+
+export const loopStoreOn = (database: Database): LoopStore => ({
+  ...methodsFor(journalWrites, database.write),
+  ...methodsFor(journalReads, database.read),
+  begin: beginInBatches(database.transact),
+});
+
+export const graphStoreOn = ({ read, write, transact }: Database): GraphStore =>
+  createGraphStore(
+    {
+      declareList: (hash) => write("declareList", hash),
+      addListValues: (part) => write("addListValues", part),
+      declareEntityTypes: (types) => write("declareEntityTypes", types),
+      declareLinks: (links) => write("declareLinks", links),
+      dropUnusedSeries: (usedBefore) => write("dropUnusedSeries", usedBefore),
+      settledArrival: () => write("settledArrival", undefined),
+      lookup: (lookups) => read("lookUp", lookups),
+      history: (query) => read("readHistory", query),
+      timeline: (query) => read("readTimeline", query),
+      coverage: (agent) => read("measureCoverage", agent),
+      editList: (edit) => write("editList", edit),
+      listEntries: (list, page) => read("listEntries", { list, ...page }),
+    },
+    transact,
+  );
+
+export const nodeIndexOn = ({ read, write }: Database): NodeIndex => ({
+  put: (entries) => write("putInIndex", entries),
+  find: (query) => read("findInIndex", query),
+  remove: (entries) => write("removeFromIndex", entries),
+});
+
+export function linkStoreOn(database: Database, shared?: SharedAdjacency): LinkStore {
+  const { read, write, scan } = database;
+  const tables: LinkTables = {
+    importLinks: (edit) => write("importLinks", edit),
+    importMarks: (edit) => write("importMarks", edit),
+    importPatterns: (edit) => write("importPatterns", edit),
+    replacePatterns: (patterns) => write("replacePatterns", patterns),
+    async find({ id, type }) {
+      const entries = await nodeIndexOn(database).find({ type, valueHash: valueHashOf(id) });
+      return read(
+        "viewNodes",
+        entries.map(({ node }) => node),
+      );
+    },
+    links: (query) => read("listLinks", query),
+    marks: (page) => scan("listMarks", page),
+    patterns: () => scan("listPatterns", null),
+    names: () => scan("listLinkNames", null),
+  };
+  return createLinkStore(tables, database.transact, database.isRemote && shared);
+}
+
+export const auditStoreOn = (database: Database): AuditStore => ({
+  ...methodsFor(auditReads, database.scan),
+  ...methodsFor(auditWrites, database.write),
+  readPlan: (hash) => database.scan("readPlan", hash),
+  eraseSessions: (request) =>
+    database.transact("exclusive", async (rows) => {
+      const { erased, eventKeys } = await rows.eraseSessions(request);
+      return { ...erased, events: await eraseEvents(rows, eventKeys) };
+    }),
+  eraseUnheldEvents: (keys) =>
+    database.transact("exclusive", async (rows) => {
+      const free = await rows.withoutHeldEvents(keys);
+      return { events: await eraseEvents(rows, free), held: keys.length - free.length };
+    }),
+  async scrub() {
+    await database.write("condemnSearchIndex", undefined);
+    await database.scrub();
+  },
+});
+
+export const feedbackStoreOn = (database: Database): FeedbackStore => ({
+  ...methodsFor(feedbackReads, database.read),
+  readPlan: (hash) => database.read("readPlan", hash),
+  addFeedback: (request) =>
+    database.transact(modeForLabels(request.items.length), async (rows) => {
+      const { found, labels } = await rows.addFeedback(request);
+      await addLabels(rows, labels);
+      return found;
+    }),
+  closeCase: (request) =>
+    database.transact("shared", async (rows) => {
+      const label = await rows.closeCase(request);
+      if (typeof label === "string") return label;
+      await addLabels(rows, [label]);
+      return "closed";
+    }),
+});
+
+export const rolloutStoreOn = (database: Database): RolloutStore => ({
+  ...methodsFor(rolloutWrites, database.write),
+  ...methodsFor(rolloutReads, database.read),
+  ...methodsFor(rolloutScans, database.scan),
+});
+
+export const reportStoreOn = (database: Database): ReportStore => ({
+  ...methodsFor(reportWrites, database.write),
+  ...methodsFor(reportScans, database.scan),
+});
+
+export const activityStoreOn = (database: Database): ActivityStore => methodsFor(activityReads, database.scan);

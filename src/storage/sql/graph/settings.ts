@@ -1,0 +1,33 @@
+import { randomUUID } from "node:crypto";
+import type { GraphSettings } from "../../../graph/events/rows.js";
+import type { Sql } from "../sql.js";
+
+/** Until the first revision, the settings are read each time. */
+export const settingsTables = `
+CREATE TABLE graph_revision (revision TEXT NOT NULL);
+INSERT INTO graph_revision VALUES ('');
+DROP TABLE link_changes;
+`;
+
+/** For a change of the settings, and for any change of links but an addition at the latest arrival. */
+export const newRevision = (sql: Sql) => sql.post("UPDATE graph_revision SET revision = ?", randomUUID());
+
+export const ensureRevision = (sql: Sql) =>
+  sql.post("UPDATE graph_revision SET revision = ? WHERE revision = ''", randomUUID());
+
+export async function readGraphSettings(sql: Sql, known: string | null): Promise<GraphSettings | undefined> {
+  const revision = (await sql.get<{ revision: string }>("SELECT revision FROM graph_revision"))?.revision ?? "";
+  if (revision === known && revision !== "") return undefined;
+  const [entityTypes, linkSources, imported, ended] = await Promise.all([
+    sql.all<GraphSettings["entityTypes"][number]>(
+      "SELECT subgraph, name, source FROM entity_types ORDER BY subgraph, name",
+    ),
+    sql.all<GraphSettings["linkSources"][number]>(
+      "SELECT subgraph, type, definition FROM link_sources ORDER BY subgraph, type",
+    ),
+    sql.all<{ type: string }>("SELECT type FROM imported_link_types"),
+    sql.get<{ removed: number | null }>("SELECT MAX(removed) AS removed FROM ended_links"),
+  ]);
+  const importedLinkTypes = imported.map(({ type }) => type);
+  return { revision, entityTypes, linkSources, importedLinkTypes, lastRemoval: ended?.removed ?? 0 };
+}
