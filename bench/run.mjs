@@ -1,6 +1,6 @@
 // npm run bench -- --help
 import { spawnSync } from "node:child_process";
-import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { cpus, tmpdir, totalmem } from "node:os";
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
@@ -9,7 +9,7 @@ import { figure } from "./lib/report.mjs";
 
 const PARTS = {
   A: async () => (await import("./agent/cost.mjs")).agentCost,
-  B: async () => (await import("./orders/arrivals.mjs")).decisions,
+  B: async () => (await import("./orders/decisions.mjs")).decisions,
   C: async () => (await import("./growth.mjs")).growth,
   D: async () => (await import("./agent/crash.mjs")).crashTable,
 };
@@ -32,11 +32,12 @@ const SIZES = {
   warmup: [30, "seconds of load before anything is measured"],
   rounds: [5, "measured rounds, of which the median is given"],
   seconds: [4, "the length of a round"],
-  "arrival-seconds": [60, "the length of a round in B"],
+  "arrival-seconds": [60, "the length of a round at a fixed rate"],
   connections: [32, "requests under way at once, where no rate is set"],
+  "replica-connections": [8, "the same for each replica, in B's case of that name"],
   orders: [1_000_000, "stored orders. C compares with a tenth of them"],
   decided: [1, "the share of those that were decided. The earlier ones are loaded as history, which is quicker"],
-  "postgres-orders": [100_000, "stored orders on PostgreSQL"],
+  "postgres-orders": [100_000, "stored orders on PostgreSQL, and on SQLite where B compares the two"],
   rows: [100_000, "the larger file for the commands of C. The smaller has a quarter of its rows"],
   waiting: [5000, "runs that wait on a slow model"],
   soak: [600, "seconds of the soak"],
@@ -51,8 +52,8 @@ ${Object.entries(SIZES)
   .map(([name, [usual, meaning]]) => `  --${name} ${usual}: ${meaning}`)
   .join("\n")}
   --rates ${RATES}: orders a second in B
-  --only NAMES: some servers of A and D (troika,floor,ai-sdk,...), cases of B (http,floor,grpc,model,postgres)
-      or measures of C (cost,commands,waiting,soak,start)
+  --only NAMES: some servers of A and D (troika,floor,ai-sdk,...), cases of B
+      (cost,replicas,floor,http,grpc,model,postgres) or measures of C (cost,commands,waiting,soak,start)
   --stores DIR: keep the stores of orders there, for the next run
   --chart FILE: draw part A as SVG`;
 
@@ -92,9 +93,6 @@ options.rates = (values.rates ?? RATES).split(",").map(Number);
 if (!options.rates.every((rate) => Number.isInteger(rate) && rate > 0)) refuse(`Give --rates as in ${RATES}.`);
 if (options.decided > 1) refuse("--decided is a share, from 0 to 1.");
 if (process.platform !== "linux") refuse("The benchmark reads CPU time from /proc, so it needs Linux.");
-if (Number.parseInt(process.versions.node, 10) < 22)
-  refuse("The peers need Node 22 or later. See docs/performance.md.");
-if (!existsSync(inRepo("bench/node_modules"))) refuse("Install the peers first: npm ci --prefix bench");
 
 const scratch = mkdtempSync(join(tmpdir(), "troika-bench-"));
 process.on("exit", () => rmSync(scratch, { recursive: true, force: true, maxRetries: 5 }));

@@ -1,7 +1,14 @@
-import { copyFileSync, mkdtempSync, readFileSync } from "node:fs";
+import { copyFileSync, existsSync, mkdtempSync, readFileSync } from "node:fs";
 import { inRepo, KEY, startServer, startTroika } from "../lib/processes.mjs";
 
-const versionOf = (name) => JSON.parse(readFileSync(inRepo(`bench/node_modules/${name}/package.json`))).version;
+const { dependencies } = JSON.parse(readFileSync(inRepo("bench/package.json")));
+const versionOf = (name) => dependencies[name];
+
+export const PEERS_MISSING = "The peers need Node 22 or later, and `npm ci --prefix bench`. See docs/performance.md.";
+const hasPeers = Number.parseInt(process.versions.node, 10) >= 22 && existsSync(inRepo("bench/node_modules"));
+
+/** Troika and the plain loops need only what the repository installs. */
+export const canRun = ({ peer }) => hasPeers || !peer || peer === "plain";
 
 export const CONTENDERS = {
   plain: { title: "Plain loop, nothing stored", peer: "plain" },

@@ -3,8 +3,8 @@ import assert from "node:assert/strict";
 import { clientOf, closedLoop } from "../lib/load.mjs";
 import { startMock } from "../lib/mock.mjs";
 import { memoryOf, STAY_WARM } from "../lib/processes.mjs";
-import { figure, median, printTable, spread, tell } from "../lib/report.mjs";
-import { CONTENDERS, starterOf } from "./contenders.mjs";
+import { figure, median, printTable, ratios, spread, tell } from "../lib/report.mjs";
+import { CONTENDERS, canRun, PEERS_MISSING, starterOf } from "./contenders.mjs";
 import { ANSWER, orderIn, requestFor, TOOLS } from "./task.mjs";
 
 const RESULTS = {
@@ -62,17 +62,17 @@ async function warmedUp(contender, options) {
 }
 
 export async function agentCost(options) {
+  const names = Object.keys(CONTENDERS).filter(options.wants);
+  if (!names.every((name) => canRun(CONTENDERS[name])))
+    throw new Error(`${PEERS_MISSING} Without them, give --only troika,floor,plain.`);
   const servers = new Map();
-  for (const name of Object.keys(CONTENDERS).filter(options.wants))
-    servers.set(name, await warmedUp(CONTENDERS[name], options));
+  for (const name of names) servers.set(name, await warmedUp(CONTENDERS[name], options));
   if (servers.size === 0) return undefined;
   // They take turns, so that a change in the machine's speed meets them all.
   for (let round = 0; round < options.rounds; round++) for (const server of servers.values()) await server.round();
   const results = {};
   for (const [name, server] of servers) results[name] = await server.end();
-  // Of rounds that ran close together, since those met much the same machine.
-  const ratios = (result, base) => result.cpuMs.map((cpuMs, round) => cpuMs / base.cpuMs[round]);
-  const ratio = (result, base) => base && spread(ratios(result, base), 2);
+  const ratio = (result, base) => base && spread(ratios(result.cpuMs, base.cpuMs), 2);
   printTable(
     "A. An agent run",
     Object.values(results).map((result) => ({
@@ -80,7 +80,8 @@ export async function agentCost(options) {
       "CPU ms a run": spread(result.cpuMs, 2),
       "To the floor": ratio(result, results.floor),
       "To Troika": ratio(result, results.troika),
-      "Rounds dearer than Troika": results.troika && ratios(result, results.troika).filter((each) => each > 1).length,
+      "Rounds dearer than Troika":
+        results.troika && ratios(result.cpuMs, results.troika.cpuMs).filter((each) => each > 1).length,
       "Runs a second": figure(median(result.rate)),
       "Peak MB": figure(result.peakMb),
     })),

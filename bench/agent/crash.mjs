@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { clientOf } from "../lib/load.mjs";
 import { startMock } from "../lib/mock.mjs";
 import { printTable, tell } from "../lib/report.mjs";
-import { CONTENDERS, starterOf } from "./contenders.mjs";
+import { CONTENDERS, canRun, PEERS_MISSING, starterOf } from "./contenders.mjs";
 import { orderIn, requestFor } from "./task.mjs";
 
 /** Time for checkpoints that are written in the background. */
@@ -70,6 +70,10 @@ export async function crashTable({ rounds, scratch, wants }) {
   const rows = [];
   for (const [name, retry, setting] of CASES.filter(([name]) => wants(name))) {
     const contender = { ...CONTENDERS[name], setting };
+    if (!canRun(contender)) {
+      console.log(`Left out: ${contender.title}. ${PEERS_MISSING}`);
+      continue;
+    }
     tell(`Killing ${contender.title}`);
     const trials = [];
     while (trials.length < rounds) trials.push(await trial(contender, scratch));

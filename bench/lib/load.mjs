@@ -23,14 +23,14 @@ export function clientOf({ url }, connections) {
 
 /**
  * Keeps so many requests under way, for the warm-up and then for each round. A round ends only when its requests have,
- * so that its CPU time and its count belong together. One wrong answer fails the whole.
+ * so that its CPU time and its count belong together. One wrong answer fails the whole. `send` gets its sender's number.
  */
 export async function closedLoop(server, send, { connections, warmup, rounds, seconds }) {
   async function round(length) {
     const [began, cpuBefore] = [performance.now(), server.cpuMs()];
     let runs = 0;
-    async function keepSending() {
-      for (; performance.now() - began < length * 1000; runs++) await send();
+    async function keepSending(_, sender) {
+      for (; performance.now() - began < length * 1000; runs++) await send(sender);
     }
     await Promise.all(Array.from({ length: connections }, keepSending));
     return { runs, cpuMs: (server.cpuMs() - cpuBefore) / runs, rate: (1000 * runs) / (performance.now() - began) };

@@ -12,6 +12,9 @@ export const figure = (value, digits = 0) =>
 export const spread = (values, digits = 0) =>
   `${figure(median(values), digits)} (${figure(Math.min(...values), digits)} to ${figure(Math.max(...values), digits)})`;
 
+/** Round by round, since rounds that ran close together met much the same machine. */
+export const ratios = (values, bases) => values.map((value, round) => value / bases[round]);
+
 export const tell = (text) => console.error(`${new Date().toISOString().slice(11, 19)} ${text}`);
 
 /** As Markdown. The first row's keys are the headings. */

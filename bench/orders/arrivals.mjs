@@ -1,18 +1,18 @@
-// Part B: decisions by rules, at fixed rates of arrival.
+// Decisions by rules, at fixed rates of arrival.
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { startMock } from "../lib/mock.mjs";
-import { diskKbOf, inRepo, KEY, runToEnd, startServer } from "../lib/processes.mjs";
+import { diskKbOf, inRepo, KEY, runToEnd } from "../lib/processes.mjs";
 import { figure, median, printTable, spread, tell } from "../lib/report.mjs";
-import { startPostgres } from "./postgres.mjs";
-import { copyWith, countOf, journaledIn, projectWith, serveOrders, setCount } from "./project.mjs";
+import { startFloor } from "./cost.mjs";
+import { copyOnPostgres } from "./postgres.mjs";
+import { copyWith, countOf, journaledSince, serveOrders, setCount } from "./project.mjs";
 
 const MODEL_MS = 300;
 /** An order is dropped, and counted as such, when all are busy: at 1,000 a second, once the mean wait is 800 ms. */
 const MAX_SENDERS = 800;
 
-async function arrive(server, { dir, journaled, ...setup }, rate, seconds) {
+async function arrive(server, { dir, isFloor, ...setup }, rate, seconds) {
   const first = countOf(dir);
   setCount(dir, first + rate * (seconds + 1));
   const SETUP = JSON.stringify({
@@ -28,7 +28,6 @@ async function arrive(server, { dir, journaled, ...setup }, rate, seconds) {
     ...setup,
   });
   const args = ["run", "--quiet", "--no-usage-report", "--address=", inRepo("bench/orders/k6.js")];
-  const before = await journaled?.();
   const [cpuBefore, diskBefore] = [server.cpuMs(), diskKbOf(server.pid)];
   // k6 shares the cores, and takes less of them if it collects its garbage less often.
   const k6 = await runToEnd("k6", args, { env: { SETUP, GOGC: "400" }, log: `${dir}/k6.log` });
@@ -41,7 +40,7 @@ async function arrive(server, { dir, journaled, ...setup }, rate, seconds) {
   const unanswered = Math.max(0, rate * seconds - sent - dropped);
   const completed = sent - failed.values.passes;
   const byModel = by_model?.values.count ?? 0;
-  if (journaled) assert((await journaled()) - before >= completed, "Some decisions are not in the journal.");
+  if (!isFloor) assert((await journaledSince(server, first)) >= completed, "The journal lacks decisions.");
   if (setup.unclearEvery) assert(byModel > 0, "The model decided nothing.");
   return {
     sent,
@@ -72,24 +71,20 @@ async function measure(title, server, setup, rates, { warmup, rounds, "arrival-s
   return results;
 }
 
-const setupOf = (dir, store) => ({ dir, journaled: () => journaledIn(dir, store) });
-
 /** The first two are run at every rate, and the others at the first. */
 const CASES = {
   async floor(options) {
     const dir = options.scratch;
-    const server = await startServer([inRepo("bench/orders/floor.mjs"), `${dir}/floor.db`], {
-      log: `${dir}/floor.log`,
-    });
-    return measure("Fastify, storing only", server, { dir }, options.rates, options);
+    const server = await startFloor("floor", `${dir}/floor.db`, dir);
+    return measure("Fastify, storing only", server, { dir, isFloor: true }, options.rates, options);
   },
   async http(options) {
     const dir = await copyWith(options.orders, options);
-    return measure("HTTP", await serveOrders(dir), setupOf(dir), options.rates, options);
+    return measure("HTTP, on SQLite", await serveOrders(dir), { dir }, options.rates, options);
   },
   async grpc(options) {
     const dir = await copyWith(options.orders, options);
-    return measure("gRPC", await serveOrders(dir, {}, ["--grpc-port", "0"]), setupOf(dir), [options.rates[0]], options);
+    return measure("gRPC", await serveOrders(dir, {}, ["--grpc-port", "0"]), { dir }, [options.rates[0]], options);
   },
   async model(options) {
     const dir = await copyWith(options.orders, options);
@@ -97,28 +92,21 @@ const CASES = {
       model: () => sleep(MODEL_MS, { text: '{"decision":"approve","reason":"Usual."}' }),
     });
     const server = await serveOrders(dir, { MODEL_URL: `${mock.url}/v1` });
-    const setup = { ...setupOf(dir), agent: "fraud-model", unclearEvery: 10 };
+    const setup = { dir, agent: "fraud-model", unclearEvery: 10 };
     return measure("HTTP, a tenth to a model", server, setup, [options.rates[0]], options).finally(mock.close);
   },
   async postgres(options) {
-    const postgres = await startPostgres();
-    const where = { name: "postgres", store: postgres.url };
-    const dir = await projectWith(options["postgres-orders"], { ...options, stores: options.scratch }, where);
+    const { dir, postgres } = await copyOnPostgres(options);
     const server = await serveOrders(dir);
     const both = { ...server, cpuMs: () => server.cpuMs() + postgres.cpuMs() };
-    return measure("HTTP, PostgreSQL", both, setupOf(dir, postgres.url), [options.rates[0]], options).finally(
-      postgres.stop,
-    );
+    return measure("HTTP, on PostgreSQL", both, { dir }, [options.rates[0]], options).finally(postgres.stop);
   },
 };
 
-export async function decisions(options) {
-  const wanted = Object.keys(CASES).filter(options.wants);
-  if (wanted.length === 0) return;
-  for (const program of wanted.includes("postgres") ? ["k6", "initdb"] : ["k6"]) {
-    if (spawnSync(program, ["--help"]).error)
-      throw new Error(`${program} is not on the PATH. See docs/performance.md.`);
-  }
+export const ARRIVAL_CASES = Object.keys(CASES);
+
+/** Gives its lines of the summary. */
+export async function arrivals(wanted, options) {
   const results = [];
   for (const name of wanted) results.push(...(await CASES[name](options)));
 
@@ -141,5 +129,14 @@ export async function decisions(options) {
       "k6's CPU ms": figure(median(all("k6Ms")), 2),
     };
   });
-  printTable("B. A decision by rules", rows);
+  printTable("B. A decision by rules, at a fixed rate", rows);
+  return Object.fromEntries(
+    rows
+      .filter(({ Case }) => Case.startsWith("HTTP, on"))
+      .map((row) => [
+        `${row.Case}, at ${row.Rate} a second`,
+        `${row.Dropped} dropped, ${row.Errors} errors, p99 ${row["p99 ms"]} ms` +
+          (row["To Fastify"] ? `, ${row["To Fastify"]} times the CPU of the bare Fastify insert` : ""),
+      ]),
+  );
 }

@@ -1,14 +1,13 @@
 // The fraud example with 100 rules, and a store of orders for it.
 
+import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { cpSync, createWriteStream, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { pipeline } from "node:stream/promises";
-import Sqlite from "better-sqlite3";
-import pg from "pg";
 import { parse, stringify } from "yaml";
 import { heapOf, inRepo, KEY, runToEnd, startTroika, TROIKA } from "../lib/processes.mjs";
 import { tell } from "../lib/report.mjs";
-import { storedOrderAt, UNCLEAR_METHOD } from "./order.mjs";
+import { orderAt, storedOrderAt, UNCLEAR_METHOD } from "./order.mjs";
 
 const RULES = 100;
 const COMMAND_HEAP_MB = 256;
@@ -24,7 +23,7 @@ const CONDITIONS = [
 
 const example = (name) => parse(readFileSync(inRepo(`examples/fraud/${name}`), "utf8"), { merge: true });
 
-export function writeProject(dir, store) {
+export function writeProject(dir, store, editRules) {
   cpSync(inRepo("examples/fraud"), dir, { recursive: true, filter: (path) => !/\.(troika|env)$/.test(path) });
   const { tests: _tests, ...rules } = example("rules.yaml");
   for (let n = 0; rules.rules.length < RULES; n++)
@@ -38,7 +37,9 @@ export function writeProject(dir, store) {
     },
     ...rules.decide.map(({ ask_model: _choices, ...band }) => band),
   ];
-  const project = { ...example("troika.yaml"), store };
+  editRules?.(rules);
+  // Replicas share the key that signs the journal.
+  const project = { ...example("troika.yaml"), ...(store && { store, audit: { key: "5e".repeat(32) } }) };
   Object.assign(project.sources["payment-gateway"], { rate: 100_000, burst: 100_000 });
   writeFileSync(`${dir}/rules.yaml`, stringify(rules));
   writeFileSync(`${dir}/troika.yaml`, stringify(project));
@@ -56,17 +57,19 @@ export const serveOrders = (dir, env, ...flags) => startTroika(dir, { ...ENV, ..
 export const countOf = (dir) => (existsSync(`${dir}/count`) ? Number(readFileSync(`${dir}/count`, "utf8")) : 0);
 export const setCount = (dir, count) => writeFileSync(`${dir}/count`, String(count));
 
-/** How many runs have their answer in the store. `store` is PostgreSQL's address, if it is there. */
-export async function journaledIn(dir, store) {
-  const count = (runs) => `SELECT COUNT(answer_seq) AS answered FROM ${runs}`;
-  if (store) {
-    const pool = new pg.Pool({ connectionString: store });
-    return Number((await pool.query(count("troika.runs")).finally(() => pool.end())).rows[0].answered);
-  }
-  const db = new Sqlite(`${dir}/.troika/troika.db`, { readonly: true });
-  const { answered } = db.prepare(count("runs")).get();
-  db.close();
-  return answered;
+export async function sendOrder(client, input) {
+  const answer = await client.invoke({ agent: "fraud", input }, input.order_id);
+  // A fallback is an answer too, but not the one that is being measured.
+  assert.equal(answer.status, "completed");
+  return answer;
+}
+
+/** How many orders, from this one on, have their decision in a server's store. */
+export async function journaledSince({ url }, first) {
+  const headers = { authorization: `Bearer ${ENV.LEAD_KEY}` };
+  const response = await fetch(`${url}/v1/admin/overview?from=${orderAt(first).created_at}`, { headers });
+  if (!response.ok) throw new Error(`The overview gave ${response.status}: ${await response.text()}`);
+  return Object.values((await response.json()).decided_by).reduce((sum, runs) => sum + runs, 0);
 }
 
 /** Sends further orders through `troika run`, up to so many in all. */
