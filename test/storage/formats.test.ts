@@ -9,7 +9,7 @@ import { journalOf, testRuntime, withStore } from "../support/runtime.js";
 import { tempFolder } from "../support/temp.js";
 
 const FIXTURES = "test/fixtures/stores";
-const FORMATS = migrations({ serial: "", clustered: "" }).map((_, index) => `format-${index + 1}`);
+const FORMATS = migrations.map((_, index) => `format-${index + 1}`);
 const read = (format: string, name: string) => readFileSync(join(FIXTURES, format, name));
 
 const PROJECT = JSON.stringify({
@@ -28,7 +28,10 @@ const unpack = (format: string) =>
   tempFolder({ "troika.yaml": PROJECT, ".troika/troika.db": gunzipSync(read(format, "troika.db.gz")) });
 
 const schemaOf = (dir: string) =>
-  withStore(dir, (db) => db.prepare("SELECT name, sql FROM sqlite_schema ORDER BY name").all());
+  withStore(dir, (db) => db.prepare("SELECT name, sql FROM sqlite_schema ORDER BY name").all()).map(({ name, sql }) => [
+    name,
+    sql?.match(/\w+|\S/g).join(" "),
+  ]);
 
 it("has a stored fixture of each format, and the latest has every kind of record", () => {
   expect(readdirSync(FIXTURES)).toEqual(FORMATS);

@@ -1,17 +1,10 @@
 import { migrations } from "./migrations.js";
+import { tablesAfter } from "./schema.js";
 import type { Sql, SqlValue } from "./sql.js";
 
 export type Row = Record<string, SqlValue>;
 
-const schema = migrations({ serial: "SERIAL", clustered: "" }).join("\n");
-
-/** Each table, with its serial column if it has one. That is always its first. */
-export const TABLES = [...schema.matchAll(/CREATE TABLE (\w+) \(\s*(?:(\w+) SERIAL)?/g)].map(
-  ([, name = "", serial]) => ({
-    name,
-    serial,
-  }),
-);
+export const TABLES = tablesAfter(migrations.flat());
 
 /** The last number that was given out: by table, and as `arrival`. Rows that were erased may have had the highest. */
 export type Counters = Record<string, number>;

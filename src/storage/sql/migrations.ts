@@ -9,26 +9,26 @@ import { clockTables } from "./journal/clock.js";
 import { requestNoteTables } from "./journal/request-notes.js";
 import { journalTables } from "./journal/tables.js";
 import { linkTables } from "./links/tables.js";
+import type { SchemaChange } from "./schema.js";
 import { searchTables } from "./search/operations.js";
-import type { Dialect } from "./sql.js";
 import { provenanceTable } from "./writes/provenance.js";
 import { ledgerTables } from "./writes/tables.js";
 
 /** Entry N takes a store from format N to format N + 1. A released entry never changes. */
-export const migrations = (dialect: Dialect): string[] => [
+export const migrations: SchemaChange[][] = [
   [
     // Format 1
-    journalTables(dialect),
-    graphTables(dialect),
-    linkTables(dialect),
-    auditTables(dialect),
-    governanceTables(dialect),
-    patternTables(dialect),
-    edgeTables(dialect),
-    searchTables(dialect),
-  ].join("\n"),
+    journalTables,
+    graphTables,
+    linkTables,
+    auditTables,
+    governanceTables,
+    patternTables,
+    edgeTables,
+    searchTables,
+  ].flat(),
   // Format 2
-  [ledgerTables(dialect), provenanceTable, clockTables, requestNoteTables(dialect), settingsTables].join("\n"),
+  [ledgerTables, provenanceTable, clockTables, requestNoteTables, settingsTables].flat(),
 ];
 
 /** Gives the format of the store with this name, unless a later version of Troika wrote it. */

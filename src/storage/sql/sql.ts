@@ -38,11 +38,3 @@ export type Operation = (sql: Sql, args: never) => Promise<unknown>;
 
 /** How an operation ended, as it crosses from a thread. */
 export type Outcome = { value: unknown } | { error: { code: ErrorCode; message: string; hint: string } };
-
-/** What the dialects spell differently in a table's definition. */
-export interface Dialect {
-  /** The type of a primary key that counts up by itself. */
-  serial: string;
-  /** Ends a table whose rows are small and are best kept in key order. */
-  clustered: string;
-}

@@ -3,12 +3,24 @@ import { dirname } from "node:path";
 import Sqlite from "better-sqlite3";
 import { messageOf, TroikaError } from "../../core/errors.js";
 import { migrations, readableFormat } from "../sql/migrations.js";
+import { type Dialect, scriptOf } from "../sql/schema.js";
 import { BUSY_TIMEOUT_MS, withLock } from "./busy.js";
 
 /** "Trka", in the file's header. It keeps Troika from adding its tables to some other program's database. */
 const APPLICATION_ID = 0x54726b61;
 
-const steps = migrations({ serial: "INTEGER PRIMARY KEY AUTOINCREMENT", clustered: "WITHOUT ROWID" });
+const DIALECT: Dialect = {
+  types: {
+    serial: "INTEGER PRIMARY KEY AUTOINCREMENT",
+    text: "TEXT",
+    bytes: "BLOB",
+    bigint: "BIGINT",
+    integer: "INTEGER",
+    real: "DOUBLE PRECISION",
+  },
+  clustered: "WITHOUT ROWID",
+};
+const steps = migrations.map((changes) => scriptOf(changes, DIALECT));
 
 export function connect(file: string, role: "writer" | "reader"): Sqlite.Database {
   try {

@@ -3,16 +3,21 @@ import { coverageOf, type Tally } from "../../../graph/edges/weights.js";
 import { entityKey, NO_LABEL } from "../../../graph/events/event.js";
 import type { GraphRows } from "../../../graph/events/rows.js";
 import type { TimelineQuery } from "../../../graph/store.js";
-import type { Dialect, Sql } from "../sql.js";
+import { bigint, type SchemaChange, table, text } from "../schema.js";
+import type { Sql } from "../sql.js";
 
 const RUNS_MEASURED = 1000;
 /** The search for a quiet agent's runs among those of busy ones ends here. */
 const RUNS_SEARCHED = 20_000;
 
 /** Each measurement that decisions used is kept, so that a backtest reads the weights of its time. */
-export const edgeTables = ({ clustered }: Dialect): string => `
-CREATE TABLE coverage (agent TEXT NOT NULL, arrival BIGINT NOT NULL, shares TEXT NOT NULL, PRIMARY KEY (agent, arrival)) ${clustered};
-`;
+export const edgeTables: SchemaChange[] = [
+  table(
+    "coverage",
+    { agent: text("NOT NULL"), arrival: bigint("NOT NULL"), shares: text("NOT NULL") },
+    { constraints: "PRIMARY KEY (agent, arrival)", isClustered: true },
+  ),
+];
 
 /** A run's row names its unknown rules, so no request updates a counter that all of them would wait for. */
 export async function measureCoverage(sql: Sql, agent: string): Promise<Record<string, number>> {

@@ -1,15 +1,23 @@
 import type { FiringKey, FiringRow } from "../../../graph/events/rows.js";
 import { type BulkInsert, keyedSelect } from "../bulk.js";
-import type { Dialect, Sql } from "../sql.js";
+import { bigint, type SchemaChange, table, text } from "../schema.js";
+import type { Sql } from "../sql.js";
 
 /** A match is read from the events themselves. Only when a pattern with a cooldown fired has to be kept. */
-export const patternTables = ({ clustered }: Dialect): string => `
-CREATE TABLE firings (
-  entity TEXT NOT NULL, pattern TEXT NOT NULL, time BIGINT NOT NULL, arrival BIGINT NOT NULL, event BIGINT NOT NULL,
-  PRIMARY KEY (entity, pattern, time, arrival)
-) ${clustered};
-CREATE INDEX firings_of_event ON firings (event);
-`;
+export const patternTables: SchemaChange[] = [
+  table(
+    "firings",
+    {
+      entity: text("NOT NULL"),
+      pattern: text("NOT NULL"),
+      time: bigint("NOT NULL"),
+      arrival: bigint("NOT NULL"),
+      event: bigint("NOT NULL"),
+    },
+    { constraints: "PRIMARY KEY (entity, pattern, time, arrival)", isClustered: true },
+  ),
+  "CREATE INDEX firings_of_event ON firings (event)",
+];
 
 const FIRED = keyedSelect(
   { entity: "text", pattern: "text", from: "int", to: "int", asOf: "int" },

@@ -1,13 +1,14 @@
 import { randomUUID } from "node:crypto";
 import type { GraphSettings } from "../../../graph/events/rows.js";
+import { type SchemaChange, table, text } from "../schema.js";
 import type { Sql } from "../sql.js";
 
 /** Until the first revision, the settings are read each time. */
-export const settingsTables = `
-CREATE TABLE graph_revision (revision TEXT NOT NULL);
-INSERT INTO graph_revision VALUES ('');
-DROP TABLE link_changes;
-`;
+export const settingsTables: SchemaChange[] = [
+  table("graph_revision", { revision: text("NOT NULL") }),
+  "INSERT INTO graph_revision VALUES ('')",
+  { drop: "link_changes" },
+];
 
 /** For a change of the settings, and for any change of links but an addition at the latest arrival. */
 export const newRevision = (sql: Sql) => sql.post("UPDATE graph_revision SET revision = ?", randomUUID());

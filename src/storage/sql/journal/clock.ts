@@ -1,10 +1,11 @@
 import { CLOCK_TOLERANCE_MS, safeTime, type TrustedTime } from "../../../loop/clock.js";
+import { addColumns, bigint, integer, type SchemaChange, table } from "../schema.js";
 import type { Sql } from "../sql.js";
 
-export const clockTables = `
-CREATE TABLE clock (id INTEGER PRIMARY KEY, at BIGINT NOT NULL, doubted_ms BIGINT NOT NULL);
-ALTER TABLE workers ADD COLUMN beat_at BIGINT NOT NULL DEFAULT 0;
-`;
+export const clockTables: SchemaChange[] = [
+  table("clock", { id: integer("PRIMARY KEY"), at: bigint("NOT NULL"), doubted_ms: bigint("NOT NULL") }),
+  addColumns("workers", { beat_at: bigint("NOT NULL DEFAULT 0") }),
+];
 
 /** Of a row with `expires_at`. As a part of a statement, it costs no round trip. */
 export const unexpiredAt = (now: string) =>

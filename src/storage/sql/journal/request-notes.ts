@@ -1,18 +1,27 @@
 import type { StoredNote } from "../../../loop/store.js";
-import type { Dialect, Sql } from "../sql.js";
+import { bigint, type SchemaChange, table, text } from "../schema.js";
+import type { Sql } from "../sql.js";
 import { CLOCK_LAG, UNEXPIRED } from "./clock.js";
 import { isAlive } from "./sessions.js";
 
 const MAX_NOTES = 200;
 
-export const requestNoteTables = ({ clustered }: Dialect): string => `
-CREATE TABLE request_notes (
-  name TEXT NOT NULL, id TEXT NOT NULL, session_id TEXT, worker TEXT NOT NULL, value TEXT NOT NULL,
-  expires_at BIGINT NOT NULL, PRIMARY KEY (name, id)
-) ${clustered};
-CREATE INDEX request_notes_expiring ON request_notes (expires_at);
-CREATE INDEX request_notes_of_session ON request_notes (session_id) WHERE session_id IS NOT NULL;
-`;
+export const requestNoteTables: SchemaChange[] = [
+  table(
+    "request_notes",
+    {
+      name: text("NOT NULL"),
+      id: text("NOT NULL"),
+      session_id: text(),
+      worker: text("NOT NULL"),
+      value: text("NOT NULL"),
+      expires_at: bigint("NOT NULL"),
+    },
+    { constraints: "PRIMARY KEY (name, id)", isClustered: true },
+  ),
+  "CREATE INDEX request_notes_expiring ON request_notes (expires_at)",
+  "CREATE INDEX request_notes_of_session ON request_notes (session_id) WHERE session_id IS NOT NULL",
+];
 
 export async function saveNote(sql: Sql, { name, id, sessionId, worker, value, expiresAt }: StoredNote): Promise<void> {
   await sql.post(

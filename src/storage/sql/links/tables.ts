@@ -1,4 +1,4 @@
-import type { Dialect } from "../sql.js";
+import { bigint, integer, real, type SchemaChange, serial, table, text } from "../schema.js";
 
 /** The `origin` of what was imported. Otherwise it is the subgraph whose `event` gave the row. */
 export const IMPORTED = "";
@@ -10,41 +10,82 @@ export const ALWAYS = Number.MIN_SAFE_INTEGER;
  * rows for each entity. An imported link that is replaced or removed moves to `ended_links`, for reads of the past.
  * `links_by_pair` holds every column that is read through it, or SQLite would scan a hub's rows instead.
  */
-export const linkTables = ({ serial, clustered }: Dialect): string => `
-CREATE TABLE nodes (id ${serial}, type TEXT NOT NULL, value TEXT NOT NULL);
-CREATE TABLE node_index (
-  value_hash TEXT NOT NULL, type TEXT NOT NULL, node BIGINT NOT NULL, PRIMARY KEY (value_hash, type)
-) ${clustered};
-CREATE TABLE links (
-  node BIGINT NOT NULL, type TEXT NOT NULL, arrival BIGINT NOT NULL, other BIGINT NOT NULL, outgoing INTEGER NOT NULL,
-  origin TEXT NOT NULL, weight DOUBLE PRECISION NOT NULL, time BIGINT NOT NULL, event BIGINT,
-  PRIMARY KEY (node, type, arrival, other, outgoing, origin)
-) ${clustered};
-CREATE INDEX links_by_pair ON links (node, other, type, origin, weight, time) WHERE outgoing = 1;
-CREATE INDEX links_by_event ON links (event) WHERE event IS NOT NULL;
-CREATE TABLE ended_links (
-  node BIGINT NOT NULL, type TEXT NOT NULL, removed BIGINT NOT NULL, other BIGINT NOT NULL, outgoing INTEGER NOT NULL,
-  arrival BIGINT NOT NULL, weight DOUBLE PRECISION NOT NULL, time BIGINT NOT NULL,
-  PRIMARY KEY (node, type, removed, other, outgoing)
-) ${clustered};
-CREATE INDEX ended_links_by_removal ON ended_links (removed);
-CREATE TABLE imported_link_types (type TEXT NOT NULL PRIMARY KEY) ${clustered};
-CREATE TABLE link_sources (
-  subgraph TEXT NOT NULL, type TEXT NOT NULL, definition TEXT NOT NULL, done_to BIGINT NOT NULL, last_event BIGINT NOT NULL,
-  PRIMARY KEY (subgraph, type)
-) ${clustered};
-CREATE TABLE link_changes (position ${serial}, token TEXT NOT NULL, nodes TEXT NOT NULL);
-
-CREATE TABLE entity_marks (
-  node BIGINT NOT NULL, mark TEXT NOT NULL, arrival BIGINT NOT NULL, origin TEXT NOT NULL,
-  time BIGINT NOT NULL, removed BIGINT NOT NULL, event BIGINT,
-  PRIMARY KEY (node, mark, arrival, origin)
-) ${clustered};
-CREATE INDEX entity_marks_by_name ON entity_marks (mark);
-CREATE INDEX entity_marks_by_event ON entity_marks (event) WHERE event IS NOT NULL;
-CREATE TABLE risk_patterns (
-  id ${serial}, node BIGINT NOT NULL, name TEXT NOT NULL, score DOUBLE PRECISION NOT NULL, mark TEXT,
-  evidence TEXT NOT NULL, arrival BIGINT NOT NULL, removed BIGINT NOT NULL
-);
-CREATE INDEX risk_patterns_by_node ON risk_patterns (node, removed);
-`;
+export const linkTables: SchemaChange[] = [
+  table("nodes", { id: serial, type: text("NOT NULL"), value: text("NOT NULL") }),
+  table(
+    "node_index",
+    { value_hash: text("NOT NULL"), type: text("NOT NULL"), node: bigint("NOT NULL") },
+    { constraints: "PRIMARY KEY (value_hash, type)", isClustered: true },
+  ),
+  table(
+    "links",
+    {
+      node: bigint("NOT NULL"),
+      type: text("NOT NULL"),
+      arrival: bigint("NOT NULL"),
+      other: bigint("NOT NULL"),
+      outgoing: integer("NOT NULL"),
+      origin: text("NOT NULL"),
+      weight: real("NOT NULL"),
+      time: bigint("NOT NULL"),
+      event: bigint(),
+    },
+    { constraints: "PRIMARY KEY (node, type, arrival, other, outgoing, origin)", isClustered: true },
+  ),
+  "CREATE INDEX links_by_pair ON links (node, other, type, origin, weight, time) WHERE outgoing = 1",
+  "CREATE INDEX links_by_event ON links (event) WHERE event IS NOT NULL",
+  table(
+    "ended_links",
+    {
+      node: bigint("NOT NULL"),
+      type: text("NOT NULL"),
+      removed: bigint("NOT NULL"),
+      other: bigint("NOT NULL"),
+      outgoing: integer("NOT NULL"),
+      arrival: bigint("NOT NULL"),
+      weight: real("NOT NULL"),
+      time: bigint("NOT NULL"),
+    },
+    { constraints: "PRIMARY KEY (node, type, removed, other, outgoing)", isClustered: true },
+  ),
+  "CREATE INDEX ended_links_by_removal ON ended_links (removed)",
+  table("imported_link_types", { type: text("NOT NULL PRIMARY KEY") }, { isClustered: true }),
+  table(
+    "link_sources",
+    {
+      subgraph: text("NOT NULL"),
+      type: text("NOT NULL"),
+      definition: text("NOT NULL"),
+      done_to: bigint("NOT NULL"),
+      last_event: bigint("NOT NULL"),
+    },
+    { constraints: "PRIMARY KEY (subgraph, type)", isClustered: true },
+  ),
+  table("link_changes", { position: serial, token: text("NOT NULL"), nodes: text("NOT NULL") }),
+  table(
+    "entity_marks",
+    {
+      node: bigint("NOT NULL"),
+      mark: text("NOT NULL"),
+      arrival: bigint("NOT NULL"),
+      origin: text("NOT NULL"),
+      time: bigint("NOT NULL"),
+      removed: bigint("NOT NULL"),
+      event: bigint(),
+    },
+    { constraints: "PRIMARY KEY (node, mark, arrival, origin)", isClustered: true },
+  ),
+  "CREATE INDEX entity_marks_by_name ON entity_marks (mark)",
+  "CREATE INDEX entity_marks_by_event ON entity_marks (event) WHERE event IS NOT NULL",
+  table("risk_patterns", {
+    id: serial,
+    node: bigint("NOT NULL"),
+    name: text("NOT NULL"),
+    score: real("NOT NULL"),
+    mark: text(),
+    evidence: text("NOT NULL"),
+    arrival: bigint("NOT NULL"),
+    removed: bigint("NOT NULL"),
+  }),
+  "CREATE INDEX risk_patterns_by_node ON risk_patterns (node, removed)",
+];

@@ -3,7 +3,8 @@ import type { LinkEnd } from "../../../graph/links/store.js";
 import { best, type Hit, hitOf, type Wanted } from "../../../graph/search/text.js";
 import { slotsFor } from "../clauses.js";
 import { endOf } from "../links/nodes.js";
-import type { Dialect, Sql } from "../sql.js";
+import { bigint, type SchemaChange, serial, table, text } from "../schema.js";
+import type { Sql } from "../sql.js";
 
 const CHANGES_AT_ONCE = 500;
 const SCANNED_AT_ONCE = 2000;
@@ -13,10 +14,10 @@ const SCANNED_AT_ONCE = 2000;
  * given twice, and removals commit in their order. Nodes do not, so an index reads only up to a settled one.
  * Two numbers then say how far it has come.
  */
-export const searchTables = ({ serial }: Dialect): string => `
-CREATE TABLE search_index (owner TEXT NOT NULL, generation TEXT NOT NULL);
-CREATE TABLE removed_nodes (position ${serial}, node BIGINT NOT NULL UNIQUE);
-`;
+export const searchTables: SchemaChange[] = [
+  table("search_index", { owner: text("NOT NULL"), generation: text("NOT NULL") }),
+  table("removed_nodes", { position: serial, node: bigint("NOT NULL UNIQUE") }),
+];
 
 /** `owner` tells this store's indexes from others'. Any but the one of this `generation` is to be deleted. */
 export interface Generation {

@@ -1,8 +1,10 @@
 import { randomUUID } from "node:crypto";
+import { bigint, type SchemaChange, table, text } from "../schema.js";
 import type { Sql } from "../sql.js";
 
-export const provenanceTable =
-  "CREATE TABLE provenance (id TEXT PRIMARY KEY, restored_at BIGINT NOT NULL, writes_started BIGINT NOT NULL);";
+export const provenanceTable: SchemaChange[] = [
+  table("provenance", { id: text("PRIMARY KEY"), restored_at: bigint("NOT NULL"), writes_started: bigint("NOT NULL") }),
+];
 
 /** Which store this is, and how far its ledger has come. Its copies have the same id. */
 export interface Provenance {
