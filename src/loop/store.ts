@@ -152,7 +152,7 @@ export interface LoopStore extends Ledger {
   heartbeat(beat: { worker: string; expiresAt: number }): Promise<void>;
   /** Undefined while a live worker holds the session or, with `onlyIfFree`, any other does. Rejects with NOT_FOUND when it is gone. */
   acquire(request: { sessionId: string; worker: string; onlyIfFree?: boolean }): Promise<Acquired | undefined>;
-  /** Atomically claims the idempotency key, opens the run, and records and reads for the graph. */
+  /** Atomically takes the idempotency key, opens the run, and records and reads for the graph. */
   begin(begin: Begin): Promise<Begun>;
   commit(commit: Commit): Promise<void>;
   /** Asking again for the same call reserves nothing more. With `isMade`, the write is a fact, and nothing refuses it. */
@@ -180,14 +180,14 @@ export interface LoopStore extends Ledger {
   openTasks(page: { kind?: TaskKind; after?: string; limit: number }): Promise<Task[]>;
   /** Atomically closes an open task and posts the signal. False when it was closed already. */
   closeTask(request: { id: string; outcome: JsonObject; signal?: Omit<Signal, "id"> }): Promise<boolean>;
-  /** Takes the tasks, writes and notices that are due, and hides them from other workers until `holdUntil`. */
+  /** Takes the tasks, writes and webhooks that are due, and hides them from other workers until `holdUntil`. */
   takeDue(request: {
     holdUntil: number;
     limit: number;
   }): Promise<{ tasks: Task[]; writes: WriteEntry[]; outbox: OutboxMessage[] }>;
   hasDue(): Promise<boolean>;
   updateTask(update: { id: string; dueAt: number | null; detail?: JsonObject; webhookBody?: string }): Promise<void>;
-  /** Without `retryAt`, the notice is done with. */
+  /** Without `retryAt`, the webhook is done with. */
   settleOutbox(result: { id: string; retryAt?: number }): Promise<void>;
   /** Drops what has expired by the safe time, such as idempotency keys, and dead workers' rows. */
   expire(): Promise<void>;

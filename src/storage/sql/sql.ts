@@ -20,7 +20,7 @@ export interface Sql {
   takeIds(table: string, count: number): Promise<number[]>;
   /**
    * Holds these names from the next statement until the transaction ends. SQLite has one writer, and does nothing.
-   * The order is: claims and sessions, events' keys, and entities.
+   * The order is: idempotency keys and sessions, events' keys, and entities.
    */
   lock(names: string[]): Promise<void>;
   /** The next position in the arrival sequence that events, labels, lists and links share. */

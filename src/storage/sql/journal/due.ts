@@ -10,7 +10,7 @@ import { BEAT_SLACK_MS } from "./sessions.js";
 import { TASK_COLUMNS, type TaskRow, taskOf } from "./tasks.js";
 
 const EXPIRED_AT_ONCE = 5000;
-/** No write or notice is put off for longer, so a later time was set by a clock that ran ahead. */
+/** No write or webhook is put off for longer, so a later time was set by a clock that ran ahead. */
 const FURTHEST_MS = DAY_MS + 60_000;
 
 /** An approval that is due expires, so tasks go by the safe time. */
