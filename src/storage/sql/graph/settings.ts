@@ -6,15 +6,17 @@ import type { Sql } from "../sql.js";
 /** Until the first revision, the settings are read each time. */
 export const settingsTables: SchemaChange[] = [
   table("graph_revision", { revision: text("NOT NULL") }),
-  "INSERT INTO graph_revision VALUES ('')",
   { drop: "link_changes" },
 ];
 
 /** For a change of the settings, and for any change of links but an addition at the latest arrival. */
-export const newRevision = (sql: Sql) => sql.post("UPDATE graph_revision SET revision = ?", randomUUID());
+export async function newRevision(sql: Sql): Promise<void> {
+  await sql.post("DELETE FROM graph_revision");
+  await ensureRevision(sql);
+}
 
 export const ensureRevision = (sql: Sql) =>
-  sql.post("UPDATE graph_revision SET revision = ? WHERE revision = ''", randomUUID());
+  sql.post("INSERT INTO graph_revision SELECT ? WHERE NOT EXISTS (SELECT 1 FROM graph_revision)", randomUUID());
 
 export async function readGraphSettings(sql: Sql, known: string | null): Promise<GraphSettings | undefined> {
   const revision = (await sql.get<{ revision: string }>("SELECT revision FROM graph_revision"))?.revision ?? "";
