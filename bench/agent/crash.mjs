@@ -33,7 +33,10 @@ function model(messages) {
 
 async function trial(contender, scratch) {
   const keys = [];
-  const { promise: charged, resolve: onCharge } = Promise.withResolvers();
+  let onCharge;
+  const charged = new Promise((resolve) => {
+    onCharge = resolve;
+  });
   function tool(_name, _args, headers) {
     if (keys.push(headers["idempotency-key"]) > 1) return { charged: true };
     onCharge();
