@@ -74,7 +74,7 @@ describe.skipIf(!postgres)("replicas on PostgreSQL", SLOW, () => {
     await Promise.all(all.map((replica) => replica.close()));
 
     expect(answers.map(({ output }) => Number(output.seen)).sort((a, b) => a - b)).toEqual(times(200, (n) => n + 2));
-    expect(await query(store, "SELECT DISTINCT at FROM records")).toHaveLength(1);
+    expect(await query(store, "SELECT DISTINCT time FROM events")).toHaveLength(1);
     const restarted = await testRuntime({ ...counting(), store, audit });
     expect(await restarted.audit.verify()).toMatchObject({ ok: true, runs: 201 });
     expect(await restarted.audit.replay()).toMatchObject({ runs: 201, diverged: 0 });

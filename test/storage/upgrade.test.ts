@@ -6,6 +6,7 @@ import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { scriptedModel } from "../../src/testing.js";
 import { requestOf, script } from "../fixtures/release-1/project/conversation.mjs";
 import { troika } from "../support/cli.js";
+import { behindPgbouncer, pgbouncer } from "../support/pgbouncer.js";
 import { postgres, query } from "../support/postgres.js";
 import { eventually, finalAnswer, testRuntime } from "../support/runtime.js";
 import { tempFolder } from "../support/temp.js";
@@ -26,9 +27,13 @@ const STORES = {
     await query(url, unzip("postgres", "dump.sql.gz").toString());
     return url;
   },
+  pgbouncer: async (): Promise<string> => behindPgbouncer(await STORES.postgres(), 2),
 };
 
-describe.each(postgres ? ["sqlite", "postgres"] : ["sqlite"])("release 1's store on %s", (kind) => {
+const WAYS = ["sqlite", ...(postgres ? ["postgres"] : []), ...(postgres && pgbouncer ? ["pgbouncer"] : [])];
+
+describe.each(WAYS)("release 1's store on %s", (way) => {
+  const kind = way === "sqlite" ? way : "postgres";
   const { key, answers, killed, killed_at } = readJson(FIXTURE, kind, "expected.json");
   const oldPayments = readJson(FIXTURE, kind, "payments.json");
   const oldPaymentTo = (user: string) => oldPayments.find(({ args }) => args.order_id === `${user}/1`);
@@ -36,7 +41,7 @@ describe.each(postgres ? ["sqlite", "postgres"] : ["sqlite"])("release 1's store
   async function unpack() {
     const dir = tempFolder({ "payments.json": JSON.stringify(oldPayments) });
     cpSync(join(FIXTURE, "project"), dir, { recursive: true });
-    return { dir, env: { STORE: await STORES[kind](dir) } };
+    return { dir, env: { STORE: await STORES[way](dir) } };
   }
 
   async function upgrade(mode = "") {

@@ -30,6 +30,7 @@ const PROGRAMS = {
   "spark-class": "pip install './jobs[spark]', with Java 17 or later",
   "troika-lstm": "pip install './jobs[lstm]'",
   postgres: "apt-get install postgresql, or brew install postgresql",
+  pgbouncer: "apt-get install pgbouncer, or brew install pgbouncer",
   openssl: "apt-get install openssl",
 };
 

@@ -1,4 +1,5 @@
-import { Socket } from "node:net";
+import assert from "node:assert/strict";
+import type { Socket } from "node:net";
 import pg from "pg";
 import type { KeyedSelect } from "../sql/bulk.js";
 import type { Sql, SqlValue } from "../sql/sql.js";
@@ -12,17 +13,37 @@ const MAX_STATEMENTS = 1000;
 const MAX_UNANSWERED = 500;
 const KEEP_ALIVE_MS = 10_000;
 
-/**
- * Statements are written for their indexes. A plan made while a table was small would scan it, and would be kept.
- * An answer is given only once it is on disk, whatever the server's default.
- */
-const SETTINGS = `SET search_path = ${SCHEMA}; SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off;
-  SET extra_float_digits = 1;
-  SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';`;
+export type Settings = Record<string, string>;
+
+/** Statements are written for their indexes. A plan made while a table was small would scan it, and would be kept. */
+const SETTINGS: Settings = {
+  search_path: SCHEMA,
+  enable_seqscan: "off",
+  enable_bitmapscan: "off",
+  jit: "off",
+  extra_float_digits: "1",
+};
+
+/** An answer is given only once it is on disk, whatever the server's default. */
+const setAll = (isLocal: boolean) => `SELECT set_config(key, value, ${isLocal}) FROM (
+    SELECT key, value FROM json_each_text(CAST(? AS JSON))
+    UNION ALL SELECT 'synchronous_commit', 'on' WHERE current_setting('synchronous_commit') = 'off') AS wanted`;
+const SET_FOR_TRANSACTION = setAll(true);
+/** A server greets a client with the id of the session's process. A pooler has none to give, and makes one up. */
+const SET_IF_DIRECT = `${setAll(false)} WHERE pg_backend_pid() = ?`;
 
 const { INT2, INT4, INT8, FLOAT8, NUMERIC } = pg.types.builtins;
 const NUMBERS = new Set<number>([INT2, INT4, INT8, FLOAT8, NUMERIC]);
 const types = { getTypeParser: (type: number) => (NUMBERS.has(type) ? Number : textFrom) } as pg.CustomTypesConfig;
+
+export const clientConfig = (address: string): pg.ClientConfig => ({
+  connectionString: address,
+  fallback_application_name: "troika",
+  pipeline: true,
+  keepAlive: true,
+  keepAliveInitialDelayMillis: KEEP_ALIVE_MS,
+  types,
+});
 
 const LOCK = "SELECT pg_advisory_xact_lock(hashtextextended(name, 0)) FROM unnest(CAST(? AS TEXT[])) AS name";
 
@@ -35,36 +56,41 @@ type Value = SqlValue | Buffer | Value[];
 const stored = (value: Value): Value =>
   typeof value === "string" ? storedText(value) : Array.isArray(value) ? value.map(stored) : value;
 
-function numbered(text: string): string {
-  let count = 0;
-  return text.replace(/'[^']*'|\?/g, (found) => (found === "?" ? `$${++count}` : found));
+/** The SQL that both stores share marks its values with `?`, since SQLite's driver binds `$1` only by name. */
+function numbered(text: string, values: Value[]): string {
+  const parts = text.split("?");
+  assert(parts.length === values.length + 1, `Each ? stands for a value, and there are ${values.length}: ${text}`);
+  return parts.reduce((sql, part, at) => `${sql}$${at}${part}`);
 }
 
-/** One session on the server. Statements are pipelined: one whose result nobody needs costs no round trip. */
+/**
+ * One connection to the server. Statements are pipelined: one whose result nobody needs costs no round trip.
+ * A pooler may give each transaction another session, so a statement that names a table must come after `begin`.
+ */
 export class Connection {
   /** The first failure, after which the connection is of no more use. */
   fault: Error | undefined;
   /** Since when the server has owed an answer. */
-  silentSince: number | undefined;
+  silentSince: number | undefined = performance.now();
   readonly sql: Sql;
-  readonly #socket = new Socket();
+  /** Beneath TLS, if there is any. */
+  readonly #socket: Socket;
   readonly #client: pg.Client;
   readonly #statements = new Map<string, { name: string; text: string }>();
   readonly #locks = new Set<string>();
+  readonly #settings: string;
+  /** Whether the session is ours alone, and so keeps settings and prepared statements. */
+  #isDirect = false;
   #holdsAll = false;
   #unanswered = 0;
   #isCorked = false;
 
-  constructor(address: string) {
-    this.#client = new pg.Client({
-      connectionString: address,
-      fallback_application_name: "troika",
-      pipeline: true,
-      keepAlive: true,
-      keepAliveInitialDelayMillis: KEEP_ALIVE_MS,
-      stream: () => this.#socket,
-      types,
-    });
+  /** Of a client that is about to connect. */
+  constructor(client: pg.Client, settings: Settings = {}) {
+    this.#client = client;
+    this.#socket = client.connection.stream as Socket;
+    this.#settings = JSON.stringify({ ...SETTINGS, ...settings });
+    this.#client.on("end", () => this.destroy(new Error("the connection is closed")));
     this.#client.on("error", (error) => this.destroy(error));
     this.sql = {
       get: async (text, ...values) => (await this.query(text, values)).rows[0],
@@ -86,9 +112,10 @@ export class Connection {
     };
   }
 
-  async open(settings = ""): Promise<void> {
-    await this.#awaited(this.#client.connect());
-    await this.script(SETTINGS + settings);
+  /** Once the client has connected. */
+  async setUp(): Promise<void> {
+    const { processID } = this.#client as pg.Client & { processID: number | null };
+    this.#isDirect = (await this.query(SET_IF_DIRECT, [this.#settings, processID])).rows.length > 0;
   }
 
   /** With `holdsAll`, no other writer runs until the transaction ends, so it needs no locks by name. */
@@ -96,6 +123,16 @@ export class Connection {
     this.#locks.clear();
     this.#holdsAll = holdsAll;
     void this.post(`BEGIN ${mode}`);
+    if (!this.#isDirect) void this.post(SET_FOR_TRANSACTION, [this.#settings]);
+  }
+
+  /**
+   * For a transaction whose end nobody needs to hear of. It is waited for only at a pooler, which takes its session back
+   * when nothing else is on its way.
+   */
+  async end(how: "COMMIT" | "ROLLBACK"): Promise<void> {
+    const ended = this.query(how).catch(() => {});
+    if (!this.#isDirect) await ended;
   }
 
   /** Rejects if any statement before it has failed, as every later one does. */
@@ -104,7 +141,7 @@ export class Connection {
     this.#cork();
     return this.#awaited(
       new Promise((resolve, reject) => {
-        const config = { ...this.#statement(text), values: values.map(stored), rowMode };
+        const config = { ...this.#statement(text, values), values: values.map(stored), rowMode };
         this.#client.query(config, (error, result) => (error ? reject(error) : resolve(result)));
       }),
     );
@@ -125,7 +162,6 @@ export class Connection {
     return this.#socket.bytesRead;
   }
 
-  /** An idle connection must not keep a program from ending. */
   keepProcessAlive(keeps: boolean): void {
     if (keeps) this.#socket.ref();
     else this.#socket.unref();
@@ -169,10 +205,11 @@ export class Connection {
     });
   }
 
-  #statement(text: string): { name?: string; text: string } {
+  #statement(text: string, values: Value[]): { name?: string; text: string } {
     const known = this.#statements.get(text);
-    if (known || this.#statements.size >= MAX_STATEMENTS) return known ?? { text: numbered(text) };
-    const statement = { name: `s${this.#statements.size}`, text: numbered(text) };
+    if (known) return known;
+    if (!this.#isDirect || this.#statements.size >= MAX_STATEMENTS) return { text: numbered(text, values) };
+    const statement = { name: `s${this.#statements.size}`, text: numbered(text, values) };
     this.#statements.set(text, statement);
     return statement;
   }

@@ -39,7 +39,7 @@ export const postgresOriginal =
     await (await openPostgres(address, { mustExist: true })).close();
     return administer(address, async (connection) => {
       connection.begin(READING);
-      await connection.script("SET enable_seqscan = on");
+      await connection.script("SET LOCAL enable_seqscan = on");
       return work({ pages: (table) => pagesOf(connection, table), counters: () => countersOf(connection) });
     });
   };
@@ -59,7 +59,9 @@ export const postgresDuplicate =
         }
       }
       // Once before the lock as well, so that a wrong address does not hold up a store that serves.
+      connection.begin(READING);
       if ((await formatOf(connection, name)) > 0) await refuseIfUsed();
+      await connection.end("COMMIT");
       connection.begin(WRITING);
       await migrate(connection, name);
       await refuseIfUsed();

@@ -19,8 +19,8 @@ const READERS = 2;
 const MAX_ATTEMPTS = 5;
 const MAX_SILENCE_MS = 30_000;
 /** A replica that freezes in a transaction holds its locks for this long. The server then ends its session. */
-const WRITER_SETTINGS = "SET idle_in_transaction_session_timeout = '2s'; SET lock_timeout = '10s'";
-const READER_SETTINGS = "SET idle_in_transaction_session_timeout = '10min'";
+const WRITER_SETTINGS = { idle_in_transaction_session_timeout: "2s", lock_timeout: "10s" };
+const READER_SETTINGS = { idle_in_transaction_session_timeout: "10min" };
 
 export const WRITING = "ISOLATION LEVEL READ COMMITTED";
 export const READING = "ISOLATION LEVEL REPEATABLE READ READ ONLY";
@@ -42,12 +42,12 @@ async function transact<T>(pool: Pool, { mode, lock }: TransactionSetup, work: (
       if (lock) void connection.post(lock);
       const value = await work(connection.sql);
       mayBeKept = mode === WRITING && !connection.fault;
-      await (mode === WRITING ? connection.query("COMMIT") : connection.post("COMMIT"));
+      await (mode === WRITING ? connection.query("COMMIT") : connection.end("COMMIT"));
       return { value };
     } catch (error) {
       const { fault } = connection;
       if (!fault) {
-        void connection.post("ROLLBACK");
+        await connection.end("ROLLBACK");
         throw error instanceof TroikaError ? error : internal(error);
       }
       if (isLast || !(wasRolledBack(fault) || (wasCutOff(fault) && !mayBeKept))) throw failureOf(fault);
@@ -66,7 +66,7 @@ export async function administer<T>(address: string, work: (connection: Connecti
   const name = nameOf(address);
   const server = new Server(address);
   try {
-    return await server.pool({ size: 1, settings: "", maxSilenceMs: Number.POSITIVE_INFINITY })((connection) =>
+    return await server.pool({ size: 1, settings: {}, maxSilenceMs: Number.POSITIVE_INFINITY })((connection) =>
       work(connection, name),
     );
   } catch (error) {
@@ -90,9 +90,12 @@ const noStoreIn = (name: string) =>
 /** Creates the tables or migrates them. The database itself must exist. */
 export async function openPostgres(address: string, { mustExist = false } = {}): Promise<Database> {
   await administer(address, async (connection, name) => {
+    connection.begin(READING);
     const format = await formatOf(connection, name);
+    const isReady = isCurrent(format) && (await isAtHome(connection.sql));
+    await connection.end("COMMIT");
+    if (isReady) return;
     if (format === 0 && mustExist) throw noStoreIn(name);
-    if (isCurrent(format) && (await isAtHome(connection.sql))) return;
     connection.begin(WRITING);
     await migrate(connection, name);
     await moveHome(connection.sql);
@@ -151,7 +154,7 @@ export async function openPostgres(address: string, { mustExist = false } = {}):
     jobs(async (connection) => {
       try {
         const tables = await connection.sql.all<{ name: string }>(
-          "SELECT quote_ident(tablename) AS name FROM pg_tables WHERE schemaname = ?",
+          "SELECT format('%I.%I', schemaname, tablename) AS name FROM pg_tables WHERE schemaname = ?",
           SCHEMA,
         );
         await connection.script(`VACUUM (ANALYZE, INDEX_CLEANUP ON, TRUNCATE OFF) ${tables.map(({ name }) => name)}`);

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import pLimit from "p-limit";
-import { Connection } from "./connection.js";
+import pg from "pg";
+import { Connection, clientConfig, type Settings } from "./connection.js";
 import { unavailable } from "./failures.js";
 
 const TICK_MS = 250;
@@ -10,7 +10,7 @@ const PROBE_TICKS = 12;
 
 interface PoolSetup {
   size: number;
-  settings: string;
+  settings: Settings;
   /** Ends a connection that has gone dead though the server answers others, as after a failover. */
   maxSilenceMs: number;
 }
@@ -30,24 +30,33 @@ export class Server {
     this.#address = address;
   }
 
-  /** Connections are made when they are needed, and the one used last is used next. */
+  /** Connections are made when they are needed. They are kept, since each holds its prepared statements. */
   pool(setup: PoolSetup): Pool {
-    const inTurn = pLimit(setup.size);
-    const idle: Connection[] = [];
-    return (work) =>
-      inTurn(async () => {
-        if (this.#silence) throw unavailable(this.#silence);
-        let connection = idle.pop();
-        while (connection?.fault) connection = idle.pop();
-        connection ??= await this.#connect(setup);
-        connection.keepProcessAlive(true);
-        try {
-          return await work(connection);
-        } finally {
-          connection.keepProcessAlive(false);
-          idle.push(connection);
-        }
-      });
+    const watch = (client: pg.Client) => this.#add(new Connection(client, setup.settings), setup);
+    // The pool shows a client only once it has connected, and a server may be silent before that.
+    class Client extends pg.Client {
+      readonly watched = watch(this);
+    }
+    const pool = new pg.Pool({
+      ...clientConfig(this.#address),
+      Client,
+      max: setup.size,
+      idleTimeoutMillis: 0,
+      allowExitOnIdle: true,
+      onConnect: (client) => (client as Client).watched.setUp(),
+    });
+    // The pool drops an idle connection that breaks, and nobody was waiting for it.
+    pool.on("error", () => {});
+    return async (work) => {
+      if (this.#silence) throw unavailable(this.#silence);
+      const client = await pool.connect().catch((error) => Promise.reject(unavailable(this.#silence ?? error)));
+      const { watched } = client as pg.PoolClient & Client;
+      try {
+        return await work(watched);
+      } finally {
+        client.release(watched.fault);
+      }
+    };
   }
 
   async close(): Promise<void> {
@@ -56,10 +65,11 @@ export class Server {
     this.#probe?.destroy(new Error("the store is closed"));
   }
 
-  async #connect(setup: PoolSetup): Promise<Connection> {
-    const connection = new Connection(this.#address);
+  #add(connection: Connection, setup: PoolSetup): Connection {
     this.#connections.set(connection, setup);
-    await connection.open(setup.settings).catch((error) => Promise.reject(unavailable(error)));
+    // For a caller that was in the pool's queue when the server fell silent.
+    const silence = this.#silence;
+    if (silence) queueMicrotask(() => connection.destroy(silence));
     return connection;
   }
 
@@ -75,9 +85,13 @@ export class Server {
     if (isSuspect && !this.#probe) void this.#sendProbe();
   }
 
-  /** A refusal is an answer too: callers then get their own at once. */
+  /**
+   * A refusal is an answer too: callers then get their own at once. The probe only logs in, since at a pooler a
+   * statement would wait for a free session, and a busy server would be taken for one that has gone.
+   */
   async #sendProbe(): Promise<void> {
-    const probe = new Connection(this.#address);
+    const client = new pg.Client(clientConfig(this.#address));
+    const probe = new Connection(client);
     this.#probe = probe;
     probe.keepProcessAlive(false);
     const heard = [probe, ...this.#connections.keys()].map((connection) => ({
@@ -85,8 +99,8 @@ export class Server {
       bytes: connection.bytesRead,
     }));
     let hasAnswered = false;
-    const answered = probe
-      .open()
+    const answered = client
+      .connect()
       .catch(() => {})
       .then(() => {
         hasAnswered = true;
