@@ -89,7 +89,7 @@ export interface Begin {
   session: (SessionRow & { worker: string }) | Lease;
   run: { id: string; requestId: string; plan: string; eventKey: string };
   started: NewRecord;
-  /** `key` is a hash that covers the caller too. */
+  /** `key` is a hash that covers the caller too. `expiresAt` is by the same reading of the clock as `started.at`. */
   idempotency?: { key: string; bodyHash: string; expiresAt: number | null };
   query?: GraphQuery;
   label?: NewLabel;

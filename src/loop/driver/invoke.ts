@@ -8,7 +8,7 @@ import type { AgentRequest, Answer } from "../api.js";
 import { ENGINE_VERSION, type Rollback, type RunStarted } from "../journal/events.js";
 import { newRecordOf } from "../journal/record.js";
 import type { Agent } from "../plan/agent.js";
-import type { Begin, IdempotencyRecord } from "../store.js";
+import type { IdempotencyRecord } from "../store.js";
 import { type Decision, decideAtOnce, mayDecideAtOnce } from "./decide.js";
 import type { Driver } from "./driver.js";
 import { unavailable } from "./errors.js";
@@ -42,7 +42,7 @@ export class Invocation {
   readonly #runId = timeOrderedId();
   readonly #eventKey: string;
   readonly #deadlineMs: number;
-  readonly #idempotency: Begin["idempotency"];
+  readonly #idempotency: { key: string; bodyHash: string; ttlMs: number | null } | undefined;
   #query: GraphQuery | undefined;
   #memory: Record<string, string> | undefined;
 
@@ -57,7 +57,7 @@ export class Invocation {
     this.#idempotency = idempotency && {
       key: shortHash(source_system, user?.id, idempotency.key, request.origin === "imported" ? agent.name : undefined),
       bodyHash: hashOf([agent.name, payload, session_id]).slice(-32),
-      expiresAt: idempotency.neverExpires ? null : request.timestamp + worker.services.current().idempotencyTtlMs,
+      ttlMs: idempotency.neverExpires ? null : worker.services.current().idempotencyTtlMs,
     };
   }
 
@@ -130,6 +130,8 @@ export class Invocation {
         decision = decideAtOnce(worker.services, { agent, sessionId, started, read: readOf(answer) });
         return decision?.records;
       };
+      const { ttlMs = null } = this.#idempotency ?? {};
+      const expiresAt = ttlMs === null ? null : started.at + ttlMs;
       const begun = await store.begin({
         session: held?.lease ?? {
           id: sessionId,
@@ -140,7 +142,7 @@ export class Invocation {
         },
         run: { id: runId, requestId: request_id, plan: agent.hash, eventKey: this.#eventKey },
         started: newRecordOf(started),
-        idempotency: this.#idempotency,
+        idempotency: this.#idempotency && { ...this.#idempotency, expiresAt },
         query,
         label,
         decide: !held && mayDecideAtOnce(agent) ? decide : undefined,

@@ -24,14 +24,14 @@ export interface NewRun {
 interface Prepared {
   known: ((IdempotencyRecord & { hasExpired: boolean }) | undefined)[];
   sessions: ((Head & { agent: string }) | { refusal: { code: ErrorCode; message: string; hint: string } })[];
-  /** How far the clock is behind, if it has stepped back. */
-  clockLagMs: number;
+  /** The store's trusted time, which shows how far the clock was behind, if it had stepped back. */
+  trustedAt?: number;
 }
 
 export interface RunRows {
   /** Locks the idempotency keys and the sessions, and reads each. */
   prepareRuns(request: { keys: string[]; leases: Lease[] }): Promise<Prepared>;
-  appendRuns(batch: { runs: NewRun[]; clockLagMs: number }): Promise<void>;
+  appendRuns(batch: { runs: NewRun[]; trustedAt?: number }): Promise<void>;
 }
 
 const NO_QUERY = { events: [], lookups: [] };
@@ -68,7 +68,7 @@ async function beginAll(rows: RunRows & GraphRows, batch: Begin[]): Promise<Prom
   const leases = batch.flatMap((begin) => leaseOf(begin) ?? []);
   const needsNothing = keys.length + leases.length === 0 && !batch.some(({ decide }) => decide);
   const [prepared, loaded] = await together([
-    needsNothing ? { known: [], sessions: [], clockLagMs: 0 } : rows.prepareRuns({ keys, leases }),
+    needsNothing ? { known: [], sessions: [], trustedAt: undefined } : rows.prepareRuns({ keys, leases }),
     batch.some(({ query }) => query) && loadKeys(rows, batch.map(recordingOf)),
   ]);
 
@@ -96,7 +96,7 @@ async function beginAll(rows: RunRows & GraphRows, batch: Begin[]): Promise<Prom
       eventTime: query?.events[0]?.event.time ?? started.at,
     };
   });
-  void rows.appendRuns({ runs, clockLagMs: prepared.clockLagMs });
+  void rows.appendRuns({ runs, trustedAt: prepared.trustedAt });
   return outcomes;
 }
 

@@ -17,6 +17,10 @@ export const UNEXPIRED = unexpiredAt("?");
 export const CLOCK_LAG = `COALESCE((SELECT lag FROM (SELECT clock.at - ? AS lag FROM clock) AS behind
   WHERE lag > ${CLOCK_TOLERANCE_MS}), 0)`;
 
+/** The same, for a time that was read earlier. */
+export const lagBehind = (trustedAt: number | undefined, at: number): number =>
+  trustedAt !== undefined && trustedAt - at > CLOCK_TOLERANCE_MS ? trustedAt - at : 0;
+
 export const readClock = (sql: Sql) => sql.get<TrustedTime>("SELECT at, doubted_ms FROM clock");
 
 export const readSafeTime = async (sql: Sql): Promise<number> => safeTime(await readClock(sql));

@@ -6,7 +6,7 @@ import { type BulkInsert, keyedSelect } from "../bulk.js";
 import type { Sql, SqlValue } from "../sql.js";
 import { appendRecords, type Head } from "./chain.js";
 import { applyChange, opensCase, outcomeValues, type RunChange } from "./changes.js";
-import { CLOCK_LAG, unexpiredAt } from "./clock.js";
+import { lagBehind, readClock, unexpiredAt } from "./clock.js";
 import { checkLease } from "./sessions.js";
 
 const IDEMPOTENCY = keyedSelect(
@@ -22,14 +22,14 @@ export async function prepareRuns(sql: Sql, { keys, leases }: Parameters<RunRows
     sql.lock([...keys, ...leases.map(({ sessionId }) => sessionId)]),
     sql.selectEach<[string, string, number]>(IDEMPOTENCY, asked),
     Promise.all(leases.map((lease) => checkLease(sql, lease))),
-    sql.get<{ lag: number }>(`SELECT ${CLOCK_LAG} AS lag`, now),
+    readClock(sql),
   ]);
   return {
     known: known.map(([row]) => row && { runId: row[0], bodyHash: row[1], hasExpired: row[2] === 0 }),
     sessions: sessions.map((held) =>
       held instanceof TroikaError ? { refusal: { code: held.code, message: held.message, hint: held.hint } } : held,
     ),
-    clockLagMs: clock?.lag ?? 0,
+    trustedAt: clock?.at,
   };
 }
 
@@ -81,7 +81,7 @@ const CASES: BulkInsert = { table: "cases", columns: { run_id: "text", opened_at
 const NO_HEAD: Head = { head_seq: 0, head_hash: NO_RECORD };
 const RUNNING: RunChange = { kind: "run", status: "running" };
 
-export async function appendRuns(sql: Sql, { runs, clockLagMs }: { runs: NewRun[]; clockLagMs: number }) {
+export async function appendRuns(sql: Sql, { runs, trustedAt }: { runs: NewRun[]; trustedAt?: number }) {
   const unplaced = runs.filter(({ arrival }) => arrival === undefined).length;
   const arrivals = (unplaced > 0 ? (await sql.takeArrivals(unplaced, false)).arrivals : []).values();
   const heads = await appendRecords(
@@ -95,6 +95,7 @@ export async function appendRuns(sql: Sql, { runs, clockLagMs }: { runs: NewRun[
     const { id: sessionId, agent } = session;
     const firstSeq = head_seq - records.length + 1;
     const startedAt = records[0].at;
+    const clockLagMs = lagBehind(trustedAt, startedAt);
     if (idempotency?.hasExpired) await sql.post("DELETE FROM claims WHERE key = ?", idempotency.key);
     if (idempotency)
       keys.push([
