@@ -14,7 +14,7 @@ import { verdictOf } from "./late-answers.js";
 import type { WriteDetail, WriteEntry, WriteVerdict } from "./ledger.js";
 import { lookUp } from "./look-up.js";
 import { judgeAnswer } from "./outcome.js";
-import { attemptMs, backoffMs, isCutOff, isKeyHonoured, lingerMs, pendingTtlMs } from "./timing.js";
+import { attemptMs, backoffMs, isCutOff, isKeyHonoured, lingerMs, pendingLeftMs } from "./timing.js";
 
 const MAX_GAP_MS = { resend: 300_000, lookUp: 3_600_000 };
 /** The first gap is a second. */
@@ -109,7 +109,7 @@ export function createFollowUp(worker: Worker, signal: AbortSignal): (entry: Wri
     const verdict = tool.reconcile && verdictIn(await find(entry));
     if (verdict && (await worker.settleWrite(id, verdict))) return;
     const now = Date.now();
-    const leftMs = detail.began_at + pendingTtlMs(tool.plan) - now;
+    const leftMs = pendingLeftMs(tool.plan, detail.began_at, now);
     const gapMs = tool.reconcile ? backoffMs(key, checks + SKIPPED_BACKOFFS, MAX_GAP_MS.lookUp) : MAX_GAP_MS.lookUp;
     if (leftMs > 0) return store.deferWrite({ id, dueAt: now + Math.min(gapMs, leftMs) });
     const data = { agent, session_id, run_id, id, tool: detail.tool, args: detail.args, ref: detail.ref };

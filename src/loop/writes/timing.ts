@@ -25,7 +25,9 @@ export const attemptMs = (tool: ToolPlan): number => sendWindowMs(tool) + tool.t
 /** For how long a service may go on with an attempt that was cut off. */
 export const lingerMs = (tool: ToolPlan): number => tool.reconcile?.wait_ms ?? DEFAULT_WAIT_MS;
 
-export const pendingTtlMs = (tool: ToolPlan): number => tool.pending_ttl_ms ?? DAY_MS;
+/** Until a pending write is overdue. One that began in the future has no known age, and a person had better look now. */
+export const pendingLeftMs = (tool: ToolPlan, beganAt: number, now: number): number =>
+  now < beganAt - CLOCK_SKEW_MS ? 0 : beganAt + (tool.pending_ttl_ms ?? DAY_MS) - now;
 
 /** Services forget keys, and a resend would then be a second write. After a step back of the clock, its age is not known. */
 export const isKeyHonoured = (tool: ToolPlan, firstAt: number, at: number): boolean =>
