@@ -21,12 +21,11 @@ export async function findRepeated(sql: Sql, request: ReserveRequest): Promise<R
 }
 
 /** It stays among its tool's last writes beside those that this run goes on to make. A time in the future was a clock's fault. */
-export const noteRefusedRepeat = (sql: Sql, { id, at }: Repeated, runId: string) =>
+export const noteRefusedRepeat = (sql: Sql, { id }: Repeated, runId: string) =>
   sql.post(
-    "UPDATE last_writes SET run_id = ?, at = ?, replaced_by = NULL WHERE write_id = ?",
-    runId,
-    Math.min(at, Date.now()),
-    id,
+    `UPDATE last_writes SET run_id = ?, replaced_by = NULL, at = (SELECT CASE WHEN at < now THEN at ELSE now END
+       FROM (SELECT ? + ${CLOCK_LAG} AS now) AS mended) WHERE write_id = ?`,
+    ...[runId, Date.now(), Date.now(), id],
   );
 
 /** All of one run's writes count as the last, or "try again" after two refunds would pay both again. */
