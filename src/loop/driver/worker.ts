@@ -233,15 +233,19 @@ export class Worker {
     const found =
       cause === "approvals" && !cancel ? await livePlanFor({ services: this.services, run, livePlans }) : undefined;
     const live = found === "gone" ? undefined : found;
+    const isWriting = run.calls.some(({ write }) => write && !write.end);
+    const isRestored = isWriting && (await this.services.store.restoreOf(run.id)) !== undefined;
     const resumed = {
       type: "run_resumed",
       cause,
       deadline_at: stopAt(Date.now(), agent.plan.deadline_ms),
       live,
+      restored: isRestored || undefined,
     } as const;
-    return this.drive({ writer, agent, runId: run.id, livePlans }, (driver) =>
-      cancel ? driver.tell(cancel.event as Observation, cancel.id) : driver.tell(resumed),
-    );
+    return this.drive({ writer, agent, runId: run.id, livePlans }, (driver) => {
+      if (!cancel || isRestored) driver.tell(resumed);
+      if (cancel) driver.tell(cancel.event as Observation, cancel.id);
+    });
   }
 }
 

@@ -198,8 +198,8 @@ export type Observation =
       note?: string;
       restore?: number;
     }
-  /** After a wait, or after its process died. The deadline starts afresh. */
-  | { type: "run_resumed"; cause: "approvals" | "recovery"; deadline_at: number; live?: LivePlan }
+  /** After a wait, or after its process died. The deadline starts afresh. With `restored`, attempts may be missing. */
+  | { type: "run_resumed"; cause: "approvals" | "recovery"; deadline_at: number; live?: LivePlan; restored?: true }
   | { type: "run_interrupted"; cause: "deadline" | "cancel" | "shutdown" | "internal_error"; by?: string };
 
 /** What a run concluded from its observations. Replay derives these again, and compares. */

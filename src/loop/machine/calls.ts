@@ -38,9 +38,12 @@ const toolError = (message: string, ambiguous: boolean): Attempt => ({
 });
 
 /** How long ago an earlier attempt was cut off, only the wall clock could say, so the wait after it begins again. */
-export function afterCrash(call: Call, now: number): Call {
+export function afterCrash(call: Call, now: number, isRestored = false): Call {
   const { write } = call;
   if (!write || write.end) return checkAfresh(call);
+  // The backup may have been taken between two attempts.
+  if (!isInFlight(call) && isRestored)
+    return afterCrash({ ...call, write: { ...write, started: write.started + 1 } }, now);
   if (!isInFlight(call)) return { ...call, write: { ...write, ended_at: now, cut_off_at: write.cut_off_at && now } };
   const lost = toolError("The runtime stopped while the call was in flight.", true);
   return { ...call, attempts: [...call.attempts, lost], write: afterAttempt(write, lost, now) };

@@ -250,7 +250,7 @@ function evolveRun(session: Session, run: Run, event: RunEvent): Session {
       const stop = run.stop ?? (recoveries > MAX_RECOVERIES ? givenUp : undefined);
       return next({
         ...resumed,
-        calls: run.calls.map((call) => afterCrash(call, run.now)),
+        calls: run.calls.map((call) => afterCrash(call, run.now, event.restored)),
         detached: true,
         recoveries,
         stop,
