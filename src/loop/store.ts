@@ -149,7 +149,7 @@ export interface LoopStore extends Ledger {
   readPlan(hash: string): Promise<string | undefined>;
 
   /** A worker holds its sessions until this time. */
-  heartbeat(beat: { worker: string; expiresAt: number }): Promise<void>;
+  heartbeat(beat: { worker: string; expiresAt: number; leaseMs?: number }): Promise<void>;
   /** Undefined while a live worker holds the session or, with `onlyIfFree`, any other does. Rejects with NOT_FOUND when it is gone. */
   acquire(request: { sessionId: string; worker: string; onlyIfFree?: boolean }): Promise<Acquired | undefined>;
   /** Atomically takes the idempotency key, opens the run, and records and reads for the graph. */

@@ -188,7 +188,7 @@ export class Worker {
     if (Date.now() - this.#beatAt < leaseMs / 4 && Date.now() >= this.#beatAt) return;
     this.#beatAt = Date.now();
     this.services.store
-      .heartbeat({ worker: this.id, expiresAt: this.#beatAt + leaseMs })
+      .heartbeat({ worker: this.id, expiresAt: this.#beatAt + leaseMs, leaseMs })
       .catch((error) => this.services.onError(error, "renewing leases"));
     clearTimeout(this.#nextBeat);
     this.#nextBeat = setTimeout(() => {

@@ -38,13 +38,18 @@ export const BEAT_SLACK_MS = 1000;
 /** Of a session joined with its worker, given the time twice. A beat in the future was made before the clock stepped back. */
 const LAPSED = `(COALESCE(expires_at, 0) <= ? OR beat_at - ${BEAT_SLACK_MS} > ?)`;
 
-export async function heartbeat(sql: Sql, beat: { worker: string; expiresAt: number }): Promise<void> {
+export async function heartbeat(
+  sql: Sql,
+  beat: { worker: string; expiresAt: number; leaseMs?: number },
+): Promise<void> {
+  // If the clock has stepped back since the beat was asked for, its end is that much too far off.
+  const leftMs = Math.min(beat.expiresAt - Date.now(), beat.leaseMs ?? Number.POSITIVE_INFINITY);
   // By the store's clock, on which all replicas agree.
   const now = await sql.now();
   await sql.post(
     `INSERT INTO workers VALUES (?, ?, ?)
      ON CONFLICT (id) DO UPDATE SET expires_at = excluded.expires_at, beat_at = excluded.beat_at`,
-    ...[beat.worker, now + (beat.expiresAt - Date.now()), now],
+    ...[beat.worker, now + leftMs, now],
   );
 }
 
