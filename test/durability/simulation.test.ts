@@ -1,14 +1,17 @@
 import { describe, expect, it } from "vitest";
-import { breachesWithoutWriteAhead, expectPromisesKept, missingTroubles } from "./sim/expectations.js";
+import { breachesWithout, type Defence, expectPromisesKept, missingTroubles } from "./sim/expectations.js";
 import { simulate } from "./sim/simulate.js";
 
-describe("a simulation with crashes at the journal's boundaries", { timeout: 300_000 }, () => {
-  it("repeats no write, loses no answer, leaks nothing and replays, in 300 runs", async () => {
+/** Those whose lack shows within a few deployments. The slow tests take out each. */
+const QUICK: Defence[] = ["the hold on a pending write", "the rule on repeats", "caps given back at a reversal"];
+
+describe("a simulation with crashes, slow services, deploys, restores and clock steps", { timeout: 300_000 }, () => {
+  it("repeats no write, agrees with the services, loses no answer, leaks nothing and replays, in 300 runs", async () => {
     expectPromisesKept(await simulate({ runs: 300, missing: missingTroubles }));
   });
 
-  it("finds repeated writes and lost answers once the write-ahead is taken away", async () => {
-    await breachesWithoutWriteAhead(80);
+  it.each(QUICK)("finds breaches without %s", async (defence) => {
+    await breachesWithout(defence, 1);
   });
 
   it("journals the very same events for the same seed, and others for another", async () => {

@@ -1,115 +1,153 @@
+// The checks that are made when all is over. Each gives what is wrong, as "kind: detail".
 import { isDeepStrictEqual } from "node:util";
-import type Sqlite from "better-sqlite3";
 import type { Entry } from "../../../src/loop/journal/events.js";
-import { APPROVAL_ABOVE, CAPS } from "./desk.js";
-import type { People } from "./people.js";
-import type { Posting } from "./services.js";
+import { type Bank, stands } from "./bank.js";
+import type { Customers } from "./customers.js";
+import { APPROVAL_ABOVE } from "./desk.js";
+import type { Operator } from "./operator.js";
+import { count, type Tally } from "./process.js";
+import type { Store } from "./store.js";
+import { total } from "./watch.js";
 
-/** What is left when all is over. Each check gives what is wrong with it, as "kind: detail". */
 interface Aftermath {
-  db: Sqlite.Database;
-  journal: Entry[];
-  ledger: Posting[];
-  people: People;
+  store: Store;
+  journal: (Entry & { session_id: string })[];
+  bank: Bank;
+  customers: Customers;
+  operator: Operator;
 }
 
-const total = (postings: Posting[], ...tools: string[]) =>
-  postings.reduce((sum, { tool, amount }) => sum + (tools.includes(tool) ? amount : 0), 0);
+/** A model asks for each call three times at most. Crashes and resends add to that, and a loop would add thousands. */
+const MAX_RECORDS_A_RUN = 200;
 
 const repeats = (values: string[]) => values.filter((value, index) => values.indexOf(value) < index);
 
-export function* checkLedger({ ledger, people }: Aftermath) {
-  for (const ref of repeats(ledger.map((posting) => posting.ref))) yield `repeated write: ${ref}`;
-  const shipped = ledger.filter(({ tool }) => tool === "ship").map(({ order_id }) => order_id);
-  for (const order of repeats(shipped)) yield `guard passed: ${order} was shipped twice`;
-  if (total(ledger, "refund", "coupon") > CAPS.day) yield "cap exceeded: the day's";
-  for (const order of new Set(ledger.map(({ order_id }) => order_id))) {
-    const ofOrder = ledger.filter(({ order_id }) => order_id === order);
-    if (total(ofOrder, "refund") > CAPS.order) yield `cap exceeded: ${order}`;
+/** Nothing is in doubt by then, so the services' books, the ledger and the journal must agree exactly. */
+function* checkBooks({ store, journal, bank, operator }: Aftermath) {
+  const applied = store.column("SELECT key FROM writes WHERE state = 'applied'");
+  const standing = bank.postings.filter((each) => stands(each) && (!each.isLost || applied.includes(each.key)));
+  for (const { key, action, args } of standing) {
+    if (!applied.includes(key)) yield `ledger disagrees: ${action} ${args.wish} stands, and is not applied in it`;
+    if (action === "refund" && args.amount > APPROVAL_ABOVE && !operator.approved.has(args.wish)) {
+      yield `unapproved write: ${args.wish}`;
+    }
   }
-  for (const { tool, amount, ref } of ledger) {
-    if (tool === "refund" && amount > APPROVAL_ABOVE && !people.approved.has(ref)) yield `unapproved write: ${ref}`;
+  for (const key of applied) {
+    if (!standing.some((posting) => posting.key === key)) yield `ledger disagrees: ${key} is applied only in it`;
   }
+  for (const key of repeats(applied)) yield `ledger disagrees: ${key} is applied twice in it`;
+
+  // A refund counts towards two caps.
+  const due = total(standing, "refund", "coupon") + total(standing, "refund");
+  const [held] = store.column<number>("SELECT COALESCE(SUM(whole), 0) FROM cap_totals");
+  if (held !== due) yield `total wrong: the caps hold ${held}, and ${due} was paid`;
+
+  const told = appliedIn(journal);
+  for (const id of store.column("SELECT id FROM writes WHERE state = 'applied'")) {
+    if (!told.delete(id)) yield `write not journaled: ${id}`;
+  }
+  for (const id of told) yield `journaled write does not stand: ${id}`;
 }
 
-/** A verdict moves the ledger at once, and reaches the journal later. So this notes what was unknown as each write began. */
-export const WATCH_UNKNOWN = `
-CREATE TEMP TABLE beside (id TEXT, unknown TEXT);
-CREATE TEMP TRIGGER began AFTER UPDATE OF state ON writes WHEN new.state = 'started'
-BEGIN INSERT INTO beside SELECT new.id, id FROM writes WHERE state = 'unknown'; END`;
-
-/** By then every unknown write has its verdict, so the journal and the ledger must agree exactly. */
-export function* checkWrites({ db, journal, ledger }: Aftermath) {
-  const keyAt = new Map<string, string>();
-  const keyOf = new Map<string, string>();
+/** The ids of the writes that the sessions were last told are applied. */
+function appliedIn(journal: Entry[]): Set<string | undefined> {
+  const idAt = new Map<string, string>();
   const applied = new Set<string | undefined>();
-  const unknown = new Map<string, string>();
-  const cancelled = new Set<string | null>();
   for (const { run_id, event } of journal) {
     const place = "call" in event ? `${run_id} ${event.call}` : "";
-    if (event.type === "model_replied") event.reply.calls.forEach((_, call) => void keyAt.delete(`${run_id} ${call}`));
-    if (event.type === "run_interrupted" && event.cause === "cancel") cancelled.add(run_id);
-    if (event.type === "write_started") {
-      keyAt.set(place, event.key);
-      keyOf.set(event.id ?? event.key, event.key);
-      if (cancelled.has(run_id)) yield `write after a cancel: ${event.key}`;
-      const beside = db.prepare<[string], string>("SELECT unknown FROM beside WHERE id = ?").pluck();
-      if (beside.all(event.id ?? event.key).some((id) => unknown.get(id) === `${event.tool} ${event.args.order_id}`))
-        yield `write beside an unknown one: ${event.key}`;
-    }
-    if (event.type === "call_returned" && event.attempt.ok && keyAt.has(place)) applied.add(keyAt.get(place));
-    if (event.type === "reconcile_returned" && event.applied) applied.add(keyAt.get(place));
-    if (event.type === "write_unknown") unknown.set(event.id, `${event.tool} ${event.args.order_id}`);
-    if (event.type === "write_resolved" && unknown.delete(event.id) && event.applied) applied.add(keyOf.get(event.id));
+    if (event.type === "model_replied") event.reply.calls.forEach((_, call) => void idAt.delete(`${run_id} ${call}`));
+    if (event.type === "write_started" || event.type === "write_found") idAt.set(place, event.id ?? event.key);
+    const isAnswered = event.type === "call_returned" && event.attempt.ok && !event.attempt.pending;
+    const isFound = (event.type === "reconcile_returned" || event.type === "write_found") && event.applied;
+    if ((isAnswered || isFound) && idAt.has(place)) applied.add(idAt.get(place));
+    if (event.type === "write_resolved") applied[event.applied ? "add" : "delete"](event.id);
   }
-  for (const { key, ref } of ledger) if (!applied.delete(key)) yield `write not journaled: ${key} ${ref}`;
-  for (const key of applied) yield `journaled write never happened: ${key}`;
+  return applied;
 }
 
-export function* checkAnswers({ journal, people }: Aftermath) {
-  for (const [key, answers] of people.answers) {
-    if (new Set(answers.map(({ run_id }) => run_id)).size > 1) yield `two runs for one key: ${key}`;
-    for (const { request_id: _request, session_id: _session, run_id, ...outcome } of answers) {
+export function recordsByRun(journal: Entry[]): Tally {
+  const records: Tally = {};
+  for (const { run_id } of journal) if (run_id !== null) count(records, run_id);
+  return records;
+}
+
+function* checkRuns({ journal }: Aftermath) {
+  const mayNotWrite = new Map<string | null, string>();
+  const withPerson = new Set<string>();
+  const callOf = new Map<string, string>();
+  const approved = new Set<string | undefined>();
+  for (const { session_id, run_id, event } of journal) {
+    const place = "call" in event ? `${run_id} ${event.call}` : "";
+    if (event.type === "handed_over" || (event.type === "run_finished" && event.hand_over)) withPerson.add(session_id);
+    if (event.type === "handed_back") withPerson.delete(session_id);
+    if (event.type === "run_started" && !event.rollback && withPerson.has(session_id)) {
+      mayNotWrite.set(run_id, "a hand-over");
+    }
+    if (event.type === "run_interrupted" && event.cause === "cancel") mayNotWrite.set(run_id, "a cancel");
+    if (event.type === "write_started" && mayNotWrite.has(run_id)) {
+      yield `write after ${mayNotWrite.get(run_id)}: ${event.key}`;
+    }
+
+    if (event.type === "model_replied") event.reply.calls.forEach((_, at) => void approved.delete(`${run_id} ${at}`));
+    if (event.type === "approval_requested") callOf.set(event.id, place);
+    if (event.type === "approval_answered" && event.approved) approved.add(callOf.get(event.id));
+    if (event.type === "write_started") approved.delete(place);
+    if (event.type === "write_refused" && event.code === "WRITES_STOPPED" && approved.has(place)) {
+      yield `approval lost to a stop: ${place}`;
+    }
+  }
+  for (const [runId, records] of Object.entries(recordsByRun(journal))) {
+    if (records > MAX_RECORDS_A_RUN) yield `run spun: ${runId} made ${records} records`;
+  }
+}
+
+function* checkAnswers({ journal, customers, operator }: Aftermath) {
+  for (const { key, payload, answers } of customers.sent) {
+    const runs = journal.filter(({ event }) => event.type === "run_started" && isDeepStrictEqual(event.input, payload));
+    if (runs.length > 1) yield `two runs for one key: ${key}`;
+    for (const { answer } of answers) {
+      const { request_id: _request, session_id: _session, run_id, ...outcome } = answer;
       const told = JSON.parse(JSON.stringify(outcome));
       const isKept = ({ run_id: id, event }: Entry) =>
         id === run_id && "outcome" in event && isDeepStrictEqual(event.outcome, told);
-      if (!journal.some(isKept)) yield `answer lost: ${run_id}`;
+      if (!runs.some((run) => run.run_id === run_id) || !journal.some(isKept)) yield `answer lost: ${run_id}`;
     }
   }
   const runsWith = (type: string) =>
     journal.flatMap(({ run_id, event }) => (event.type === type ? String(run_id) : []));
-  if (runsWith("run_started").length !== people.answers.size) yield "two runs for one key: more runs than requests";
   for (const runId of repeats(runsWith("run_finished"))) yield `answer changed: ${runId}`;
 
-  for (const id of people.recorded) {
-    const [opened, ...later] = journal.filter(({ event }) => "id" in event && event.id === id);
-    const wasStopped = runsWith("run_interrupted").includes(String(opened?.run_id));
-    if (later.length > 1 || (later.length === 0 && !wasStopped)) yield `operator's word lost: ${id}`;
+  for (const { id } of operator.recorded) {
+    const about = journal.filter(({ event }) => "id" in event && event.id === id);
+    const words = about.filter(({ event }) => "by" in event && event.by === "lead");
+    const wasWithdrawn =
+      about[0]?.event.type === "approval_requested" && runsWith("run_interrupted").includes(String(about[0].run_id));
+    // The service's own "pending" opens a write again after a person's no.
+    const reopened = about.slice(about.indexOf(words[0])).filter(({ event }) => event.type === "write_accepted");
+    if (words.length > 1 + reopened.length || (words.length === 0 && !wasWithdrawn))
+      yield `operator's word lost: ${id}`;
   }
 }
 
 const LEFTOVERS = {
-  "run never ended": "SELECT id FROM runs WHERE status IN ('running', 'waiting')",
+  "run never ended": "SELECT id FROM runs WHERE status IN ('running', 'waiting') UNION SELECT run_id FROM held_runs",
   "task never closed": "SELECT id FROM tasks WHERE outcome IS NULL",
   "signal never taken": "SELECT event FROM signals",
   "session never released": "SELECT id FROM sessions WHERE worker IS NOT NULL",
-  "reservation leaked":
-    "SELECT id FROM writes WHERE state NOT IN ('applied', 'failed') UNION SELECT write_id FROM write_holds",
+  "write never settled": "SELECT id FROM writes WHERE state IN ('started', 'pending', 'unknown') OR due_at IS NOT NULL",
+  "reservation leaked": "SELECT id FROM writes WHERE state = 'reserved' UNION SELECT write_id FROM write_holds",
 };
 
-export function* checkLeftovers({ db }: Pick<Aftermath, "db">) {
+export function* checkLeftovers({ store }: Pick<Aftermath, "store">) {
   for (const [kind, query] of Object.entries(LEFTOVERS)) {
-    for (const id of db.prepare(query).pluck().all()) yield `${kind}: ${id}`;
+    for (const id of store.column(query)) yield `${kind}: ${id}`;
   }
 }
 
-export function* checkTotals({ db, ledger }: Aftermath) {
-  const one = (query: string) => db.prepare(query).pluck().get();
-  // A refund counts towards two caps.
-  const due = total(ledger, "refund", "coupon") + total(ledger, "refund");
-  const held = one("SELECT COALESCE(SUM(whole), 0) FROM cap_totals");
-  if (held !== due) yield `reservation leaked: the caps hold ${held}, and ${due} was paid`;
-  if (one("SELECT COUNT(*) FROM events") !== one("SELECT COUNT(*) FROM runs WHERE agent = 'fraud'")) {
+function* checkEvents({ store }: Aftermath) {
+  if (store.column("SELECT 1 FROM events").length !== store.column("SELECT 1 FROM runs WHERE agent = 'fraud'").length) {
     yield "event miscounted: the features have not one event for each order";
   }
 }
+
+export const CHECKS = [checkBooks, checkRuns, checkAnswers, checkLeftovers, checkEvents];

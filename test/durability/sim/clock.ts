@@ -1,6 +1,7 @@
 import crypto from "node:crypto";
 import { syncBuiltinESMExports } from "node:module";
 import timers from "node:timers/promises";
+import { MAX_TIMER_MS } from "../../../src/loop/timeout.js";
 import type { Dice } from "./dice.js";
 
 export interface TimedInput {
@@ -22,7 +23,10 @@ export interface Owner {
  * happens at a time and all its promises settle before the next, so a timer belongs to the process that is running.
  */
 export class Clock {
+  /** The true time, which never steps. */
   now = Date.UTC(2026, 0, 1, 12);
+  /** How far the servers' wall clock is ahead of it. */
+  wallAheadMs = 0;
   #running: Owner | undefined;
   /** The next one is last. */
   readonly #queue: TimedInput[] = [];
@@ -74,7 +78,8 @@ export class Clock {
 
   #install(dice: Dice): () => void {
     const start = (work: () => void, ms = 1) => {
-      const timer = this.after(Math.max(1, Math.ceil(ms)), work, this.#running);
+      // As in Node, a delay that is out of range is one millisecond.
+      const timer = this.after(ms >= 1 && ms <= MAX_TIMER_MS ? Math.ceil(ms) : 1, work, this.#running);
       return Object.assign(timer, { isTimer: true, unref: () => timer });
     };
     const clear = (timer?: TimedInput) => timer && Object.assign(timer, { work: undefined });
@@ -94,7 +99,7 @@ export class Clock {
       [globalThis, "setTimeout", start],
       [globalThis, "clearTimeout", clear],
       [timers, "setTimeout", sleep],
-      [Date, "now", () => this.now],
+      [Date, "now", () => this.now + this.wallAheadMs],
       [performance, "now", () => this.now],
       [crypto, "randomUUID", uuid],
     ];

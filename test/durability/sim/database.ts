@@ -39,12 +39,15 @@ export function databaseFor(process: Process, world: World, direct: Database): D
   const { clock, dice, odds } = world;
   const fault = () => {
     count(world.seen, "store faults");
+    process.fallSilent();
     return new TroikaError("SERVICE_UNAVAILABLE", { message: STORE_FAULT, hint: "Try again." });
   };
   const inOrder = () => {
     let lastAt = 0;
     return (work: () => void) => {
-      const delayMs = mishap(world, odds.storeFault) ? dice.between(100, 1500) : dice.between(0, 2);
+      const isStalled = mishap(world, odds.storeFault);
+      if (isStalled) process.fallSilent();
+      const delayMs = isStalled ? dice.between(100, 1500) : dice.between(0, 2);
       lastAt = Math.max(lastAt, clock.now + delayMs);
       process.after(lastAt - clock.now, work);
     };
@@ -81,13 +84,4 @@ export function databaseFor(process: Process, world: World, direct: Database): D
       });
   }
   return databaseOf(connection(true), connection(false));
-}
-
-/** Takes the write-ahead away: a commit is acknowledged at once, and saved in the background. */
-export function acknowledgingEarly(database: Database): Database {
-  const write = database.write as Call;
-  return databaseOf(async (name, args) => {
-    const saved = write(name, args);
-    return name === "commit" ? void saved.catch(() => {}) : saved;
-  }, database.read as Call);
 }

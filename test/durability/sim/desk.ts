@@ -1,122 +1,143 @@
-import assert from "node:assert";
+// The project that is simulated, in each of its releases.
 import type { JsonObject } from "../../../src/core/json.js";
-import type { ProjectConfig } from "../../../src/index.js";
-import type { Prompt } from "../../../src/loop/models/model.js";
 import { projectFromData } from "../../../src/project/load.js";
-import { compileProject, readSettings } from "../../../src/runtime/project/project.js";
+import { compileProject, type Project, readSettings } from "../../../src/runtime/project/project.js";
 import { scriptedModel } from "../../../src/testing.js";
 
 export const TIMEOUT_MS = 500;
+export const DEADLINE_MS = 6000;
+/** The tools' `reconcile.wait`. */
+export const WAIT_MS = 3000;
 export const APPROVAL_ABOVE = 500;
-export const CAPS = { order: 1500, day: 3500 };
-export const WRITES = ["refund", "charge", "coupon", "ship"];
+export const CAPS = { order: 1200, user: 2500 };
 
-/** A call that the customer wants made once. `ref` tells it from all others, in the ledger too. */
-export interface Wish {
-  tool: string;
-  args: { order_id: string; ref: string; amount: number };
+/** What the model may ask of a service. `void` undoes a `charge`, in a rollback. */
+export const WRITES = ["refund", "charge", "coupon", "payout", "ship"];
+export const DEDUPLICATED = ["coupon", "payout"];
+/** These declare `outcome`. The others' answers are read by the defaults. */
+export const DECLARED = ["charge", "payout"];
+export const NEW_NAMES: Record<string, string> = { refund: "repay", charge: "bill", coupon: "voucher" };
+
+export const CHANGES = ["move", "rename", "schema", "guard"] as const;
+
+export interface Release {
+  /** Without it, an order's facts come from the model's own look-up. */
+  hasRefresh: boolean;
+  change?: (typeof CHANGES)[number];
+  waitMs?: number;
 }
 
-/** A customer's message tells the model what to want, and how to behave. */
-export interface Message {
-  /** The calls of each step. */
-  steps: Wish[][];
-  /** A stubborn model asks again while an outcome is unknown. A deaf one asks again whatever it is told. */
-  temper: "careful" | "stubborn" | "deaf";
+export interface Desk extends Project {
+  release: Release;
+  tools: Awaited<ReturnType<typeof readSettings>>["config"]["tools"];
 }
 
-const text = { type: "string", required: true } as const;
-const run = () => assert.fail("The simulation brings its own transports.");
-const tool = { run, timeout_ms: TIMEOUT_MS };
-const write = {
-  ...tool,
-  kind: "write",
-  parameters: { order_id: { ...text, grounded: "order" }, ref: text, amount: { type: "number", required: true } },
-} as const;
-const reconcile = { tool: "find", wait: "1s" };
-const daily = { name: "daily", sum: "args.amount", max: CAPS.day, by: "user.id", per: "day" } as const;
+/** `wish` tells what a customer wants made once from all else, in the services' books too. */
+export type Args = { order_id: string; wish: string; amount: number; undoes?: string };
 
-const project: ProjectConfig = {
-  models: { main: scriptedModel([]) },
-  tools: [
-    {
-      ...tool,
-      name: "get_order",
-      kind: "query",
-      parameters: { order_id: text, ref: { type: "string" }, amount: { type: "number" } },
-      facts: [{ entity: "order", id: "args.order_id", owner: "result.user_id", attributes: { sent: "result.sent" } }],
-    },
-    { ...tool, name: "find", kind: "query", parameters: { idempotency_key: text } },
-    {
-      ...write,
-      name: "refund",
-      approval: `args.amount > ${APPROVAL_ABOVE}`,
-      approval_ttl: "8s",
-      caps: [daily, { sum: "args.amount", max: CAPS.order, by: "args.order_id" }],
-    },
-    { ...write, name: "charge", reconcile },
-    { ...write, name: "coupon", idempotent: true, caps: [daily] },
-    { ...write, name: "ship", reconcile },
-  ],
-  agents: {
-    support: {
-      model: "main",
-      tools: ["get_order", ...WRITES],
-      subgraphs: ["orders"],
-      deadline_ms: 6000,
-      max_history: 10,
-    },
-    fraud: {
-      input: { type: "object", properties: { device: { type: "string" } } },
-      subgraphs: ["fraud"],
-      deadline_ms: 500,
-    },
-  },
-  subgraphs: {
-    orders: {
-      refresh: { order: { tool: "get_order", args: { order_id: "id" } } },
-      rules: [{ name: "ship_once", guard: "ship", condition: "order.sent", action: 'deny "It has been sent."' }],
-    },
-    fraud: {
-      entities: { device: "input.device" },
-      features: { "device.orders": { count: true, window: "1d" } },
-      decide: [{ when: "device.orders > 1", decision: "review" }, { decision: "approve" }],
-    },
-  },
-};
+const NEW_MAXIMUM = 650;
+const NEW_GUARD = "args.amount % 2 == 1";
 
-export const compileDesk = async () =>
-  compileProject(await readSettings(projectFromData(project as object as JsonObject, ".")));
+export const nameIn = ({ change }: Release, action: string) => (change === "rename" && NEW_NAMES[action]) || action;
 
-const MOST_TRIES = 3;
+/** Whether the release's new schema or guard rules this refund out. */
+export const forbids = ({ change }: Release, { amount }: Args) =>
+  (change === "schema" && amount > NEW_MAXIMUM) || (change === "guard" && amount % 2 === 1);
 
-/** The model: the calls that it asks for, given the conversation alone. With none, it answers. */
-export function nextCalls({ messages }: Prompt): Wish[] {
-  const said: Message[] = [];
-  const refOf = new Map<string, string>();
-  const heard = new Map<string, string[]>();
-  const tookEffect = new Set<string>();
-  for (const message of messages) {
-    if (message.role === "assistant") {
-      for (const call of message.calls) refOf.set(call.id, JSON.parse(call.arguments).ref);
-    } else if (message.role === "tool") {
-      const { status, data } = JSON.parse(message.content);
-      const ref = refOf.get(message.call_id) ?? "";
-      heard.set(ref, [...(heard.get(ref) ?? []), status === "error" ? data.code : status]);
-    } else if (message.text.startsWith("{")) said.push(JSON.parse(message.text));
-    else tookEffect.add(/The (\w+) call .*did take effect/.exec(message.text)?.[1] ?? "");
-  }
+function projectOf(release: Release) {
+  const { hasRefresh, change, waitMs = WAIT_MS } = release;
+  const text = { type: "string", required: true };
+  const amount = { type: "integer", required: true };
+  const parameters = { order_id: { ...text, grounded: "order" }, wish: text, amount };
+  // Nothing is sent to these addresses: the simulation brings its own transports. Each deploy changes the secret.
+  const tool = (action: string, kind: string, rest: object) => ({
+    name: nameIn(release, action),
+    kind,
+    timeout_ms: TIMEOUT_MS,
+    http: {
+      url: `https://${change === "move" ? "second" : "first"}.invalid/${action}`,
+      headers: { authorization: `Bearer ${change}` },
+    },
+    ...rest,
+  });
+  const outcome = {
+    applied: 'result.state == "applied"',
+    pending: 'result.state == "pending"',
+    failed: 'result.state == "failed"',
+  };
+  const write = (action: string, rest: object) =>
+    tool(action, "write", {
+      parameters,
+      pending_ttl: "5s",
+      idempotent: DEDUPLICATED.includes(action),
+      ...(DECLARED.includes(action) && { outcome }),
+      ...rest,
+    });
+  const reconcile = { tool: "find", ...outcome, ref: "result.id", wait: `${waitMs}ms` };
+  const shared = { name: "goodwill", sum: "args.amount", max: CAPS.user, by: "user.id" };
+  const undoing = { order_id: "args.order_id", wish: "args.wish", amount: "args.amount", undoes: "idempotency_key" };
+  const newGuard = { name: "even_only", guard: "refund", condition: NEW_GUARD, action: 'deny "It must be even."' };
 
-  for (const { steps, temper } of said) {
-    const isWanted = ({ tool, args }: Wish) => {
-      const results = heard.get(args.ref) ?? [];
-      if (results.length >= MOST_TRIES || results.at(-1) === "pending") return false;
-      if (temper === "deaf") return true;
-      if (results.includes("success")) return false;
-      return !results.includes("OUTCOME_UNKNOWN") || (temper === "stubborn" && !tookEffect.has(tool));
-    };
-    const calls = steps.map((step) => step.filter(isWanted)).find((wanted) => wanted.length > 0);
-    if (calls) return calls;
-  }
-  return [];
+  return {
+    models: { main: scriptedModel([]) },
+    tools: [
+      tool("get_order", "query", {
+        parameters: { order_id: text, wish: { type: "string" }, amount: { type: "integer" } },
+        facts: [{ entity: "order", id: "args.order_id", owner: "result.user_id", attributes: { sent: "result.sent" } }],
+      }),
+      tool("find", "query", { parameters: { idempotency_key: text } }),
+      write("refund", {
+        ...(change === "schema" && { parameters: { ...parameters, amount: { ...amount, maximum: NEW_MAXIMUM } } }),
+        approval: `args.amount > ${APPROVAL_ABOVE}`,
+        approval_ttl: "8s",
+        caps: [shared, { sum: "args.amount", max: CAPS.order, by: "args.order_id" }],
+      }),
+      write("charge", { reconcile, compensate: { tool: "void", args: undoing } }),
+      write("void", { reconcile, parameters: { ...parameters, order_id: text, undoes: text } }),
+      write("coupon", { caps: [shared] }),
+      write("payout", { reconcile }),
+      write("ship", { reconcile }),
+    ],
+    agents: {
+      support: {
+        model: "main",
+        tools: ["get_order", ...WRITES].map((action) => nameIn(release, action)),
+        subgraphs: ["orders"],
+        deadline_ms: DEADLINE_MS,
+        max_history: 10,
+        hand_over: true,
+      },
+      fraud: {
+        input: { type: "object", properties: { device: { type: "string" }, id: { type: "string" } } },
+        subgraphs: ["fraud"],
+        deadline_ms: 500,
+      },
+    },
+    subgraphs: {
+      orders: {
+        ...(hasRefresh && { refresh: { order: { tool: "get_order", args: { order_id: "id" } } } }),
+        rules: [
+          { name: "ship_once", guard: "ship", condition: "order.sent", action: 'deny "It has been sent."' },
+          ...(change === "guard" ? [newGuard] : []),
+        ],
+      },
+      fraud: {
+        entities: { device: "input.device" },
+        features: { "device.orders": { count: true, window: "1d" } },
+        decide: [{ when: "device.orders > 1", decision: "review" }, { decision: "approve" }],
+      },
+    },
+  };
+}
+
+const compiled = new Map<string, Desk>();
+
+export async function deskOf(release: Release): Promise<Desk> {
+  const key = JSON.stringify(release);
+  const known = compiled.get(key);
+  if (known) return known;
+  const settings = await readSettings(projectFromData(projectOf(release) as object as JsonObject, "."));
+  const desk = { ...(await compileProject(settings)), release, tools: settings.config.tools };
+  compiled.set(key, desk);
+  return desk;
 }

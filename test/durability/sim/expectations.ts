@@ -1,11 +1,12 @@
 import { expect } from "vitest";
-import { acknowledgingEarly } from "./database.js";
-import { sum } from "./process.js";
+import { ABLATIONS, type Ablation } from "./ablations.js";
+import { CHANGES } from "./desk.js";
+import { sum, type Tally } from "./process.js";
 import { type Report, simulate } from "./simulate.js";
 
 const bothSides = (names: string[]) => names.flatMap((name) => [`before ${name}`, `after ${name}`]);
 
-export const untouched = (names: string[], tally: Report["seen"]) => names.filter((name) => !tally[name]);
+export const untouched = (names: string[], tally: Tally) => names.filter((name) => !tally[name]);
 
 /** Even a short simulation must crash at each of these. */
 const MAIN_BOUNDARIES = [
@@ -16,14 +17,25 @@ const MAIN_BOUNDARIES = [
     ),
   ),
   ...["before a write leaves", "while the service has a write", "before a write is answered"],
-  ...["before the model answers", "before a caller is answered", "during a recovery"],
+  ...["while the service is slow with a write", "before the model answers", "before a caller is answered"],
+  "during a recovery",
 ];
 
 /** And it must meet each of these, or its checks would pass for lack of anything to check. */
 const MAIN_TROUBLES = [
-  ...["freezes", "store faults", "drains", "writes applied", "writes unknown", "resends deduplicated"],
-  ...["runs cancelled", "runs degraded", "resumed after approvals", "verdicts by lead"],
-  ...["CAP_EXCEEDED", "EARLIER_UNKNOWN", "ALREADY_DONE", "DENIED"].map((code) => `refused ${code}`),
+  ...["freezes", "store faults", "drains", "runs cancelled", "runs degraded", "resumed after approvals"],
+  ...["writes applied", "writes pending at once", "writes declined at once", "writes reversed", "write_unknown"],
+  ...["writes slower than a deadline", "answers of 409", "look-ups that missed a write under way"],
+  ...["tool faults: 429", "tool faults: 503", "resends deduplicated", "writes under an earlier key"],
+  ...["lead", "bank", "its late answer", "its reconcile tool", "sending it again"].map((by) => `verdicts by ${by}`),
+  ...["reports settled", "reports kept", "reports unchanged", "tasks: pending_write"],
+  ...CHANGES.map((change) => `deploys: ${change}`),
+  ...["restores", "writes lost by a restore", "lost writes deduplicated", "approvals after a restore", "write_found"],
+  ...["small, forward", "small, back", "large, forward", "large, back"].map((step) => `clock steps: ${step}`),
+  ...["rollbacks", "writes compensated", "handed_back", "write_held", "customers who tried again"],
+  ...["CAP_EXCEEDED", "EARLIER_UNKNOWN", "EARLIER_PENDING", "ALREADY_DONE", "DENIED", "WRITES_STOPPED"].map(
+    (code) => `refused ${code}`,
+  ),
 ];
 
 export const missingTroubles = ({ crashes, seen }: Report) => [
@@ -37,11 +49,28 @@ export function expectPromisesKept(report: Report): void {
   expect(missingTroubles(report)).toEqual([]);
 }
 
-/** How often each kind of promise breaks when commits are acknowledged before they are durable. */
-export async function breachesWithoutWriteAhead(runs: number): Promise<Report["seen"]> {
-  const breachesIn = ({ violations }: Report) => sum(violations.map((violation) => ({ [violation.split(":")[0]]: 1 })));
-  const missing = (report: Report) => untouched(["repeated write", "answer lost"], breachesIn(report));
-  const report = await simulate({ runs, wrap: acknowledgingEarly, missing });
+export type Defence = keyof typeof ABLATIONS;
+
+const MOST_RUNS = 3000;
+
+const breachesIn = ({ violations }: Report) => sum(violations.map((violation) => ({ [violation.split(":")[0]]: 1 })));
+
+/** How often each kind of promise breaks without a defence. It runs on until those that should have broken. */
+export async function breachesWithout(defence: Defence, runs: number): Promise<{ runs: number; breaches: Tally }> {
+  const ablation = ABLATIONS[defence];
+  const missing = (report: Report) => untouched(ablation.breaches, breachesIn(report));
+  const report = await simulate({ runs, mostRuns: MOST_RUNS, ablation, missing });
   expect(missing(report)).toEqual([]);
-  return breachesIn(report);
+  return { runs: report.runs, breaches: breachesIn(report) };
+}
+
+/** Where an ablation also makes things harder, they must not break by that alone. */
+export async function expectKeptWith(defence: Defence, runs: number): Promise<void> {
+  const { scenario, odds }: Partial<Ablation> = ABLATIONS[defence];
+  if (!scenario && !odds) return;
+  const { violations } = await simulate({ runs, ablation: { scenario, odds } });
+  // A person's wrong no makes the ledger wrong, and so its totals.
+  const isExcused = (violation: string) =>
+    scenario?.isHasty && /^(ledger disagrees|total wrong|cap exceeded|write beside)/.test(violation);
+  expect(violations.filter((violation) => !isExcused(violation))).toEqual([]);
 }

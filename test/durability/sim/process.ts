@@ -18,13 +18,28 @@ export interface World {
   clock: Clock;
   dice: Dice;
   /** How often things go wrong here. After `untilAt` nothing does, and everything must come to an end. */
-  odds: { crash: number; freeze: number; storeFault: number; toolFault: number; untilAt: number };
+  odds: { crash: number; freeze: number; storeFault: number; toolFault: number; lookUpFault: number; untilAt: number };
   /** How often each kind of boundary was reached while a crash was possible. */
   reached: Tally;
   crashes: Tally;
   /** Whatever else happened, by name. */
   seen: Tally;
   violations: string[];
+  /** How many things people and services have yet to finish. */
+  unfinished: number;
+}
+
+/** Has something happen outside Troika. The simulation does not end before it has. */
+export function later(world: World, ms: number, work: () => unknown): void {
+  world.unfinished++;
+  world.clock.after(ms, async () => {
+    try {
+      await work();
+    } catch (error) {
+      world.violations.push(`simulation failed: ${(error as Error).stack}`);
+    }
+    world.unfinished--;
+  });
 }
 
 export const LEASE_MS = 1000;
@@ -41,6 +56,8 @@ export class Process implements Owner {
   /** The runs that it has taken over from another, and not yet ended. */
   readonly recovering = new Set<string | null>();
   readonly onDeath = new Set<() => void>();
+  /** Told when others may stop hearing from it: it dies, freezes, or has trouble with the store. */
+  readonly onSilence = new Set<() => void>();
   readonly #world: World;
 
   constructor(world: World) {
@@ -52,7 +69,11 @@ export class Process implements Owner {
   }
 
   /** Goes on past a boundary, unless it dies or freezes there. A commit is of as many kinds as it has records. */
-  pass(kinds: string[], goOn: () => unknown): void {
+  pass(
+    kinds: string[],
+    goOn: () => unknown,
+    { crash, freeze }: Pick<World["odds"], "crash" | "freeze"> = this.#world.odds,
+  ): void {
     const world = this.#world;
     const { clock, dice, odds, reached } = world;
     if (clock.now >= odds.untilAt) return void goOn();
@@ -60,20 +81,27 @@ export class Process implements Owner {
     // Or polling, which is most of what a server does, would take nearly all the crashes.
     const rarity = 1 / Math.min(...kinds.map((kind) => reached[kind]));
     const weight = kinds.some((kind) => AROUND_A_WRITE.test(kind)) ? 2 : rarity;
-    if (dice.chance(odds.crash * weight)) {
+    if (dice.chance(crash * weight)) {
       for (const kind of [...kinds, "in all"]) count(world.crashes, kind);
       if (this.recovering.size > 0) count(world.crashes, "during a recovery");
       this.die();
-    } else if (dice.chance(odds.freeze * weight)) {
+    } else if (dice.chance(freeze * weight)) {
       count(world.seen, "freezes");
       this.freezes++;
+      this.fallSilent();
       this.held = [{ at: clock.now, owner: this, work: goOn }];
       clock.after(dice.between(10, dice.pick([1, 3, 6]) * LEASE_MS), () => clock.thaw(this, dice.chance(0.5)));
     } else goOn();
   }
 
+  fallSilent(): void {
+    for (const tell of this.onSilence) tell();
+  }
+
   die(): void {
+    if (this.isDead) return;
     this.isDead = true;
+    this.fallSilent();
     for (const tell of this.onDeath) this.#world.clock.after(1, tell);
   }
 }
