@@ -89,8 +89,9 @@ export function expectedAnswer(event: JournalEvent, job: Job, plans: Plans, writ
       if ((event.applied ?? event.state) === undefined || isTruncated(event.data)) return asked;
       const { applied, state, ref } = judgeFinding(
         tool,
-        { args: job.args, idempotency_key: write?.key ?? "" },
+        { args: job.args, idempotency_key: write?.key ?? "", ref: write?.ref },
         event.data,
+        write?.id !== write?.key,
       );
       return { ...asked, applied, state, ref };
     }

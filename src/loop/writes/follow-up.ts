@@ -64,7 +64,8 @@ export function createFollowUp(worker: Worker, signal: AbortSignal): (entry: Wri
   });
 
   async function find(entry: WriteEntry): Promise<Finding> {
-    return lookUp(services, await worker.agentOf(entry.detail.plan), entry.detail, originOf(entry), signal);
+    const { id, detail } = entry;
+    return lookUp(services, await worker.agentOf(detail.plan), { ...detail, id }, originOf(entry), signal);
   }
 
   /** Undefined if it was not sent, since it is settled or writes are stopped. */

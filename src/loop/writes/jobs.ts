@@ -215,12 +215,12 @@ export const asJournaled = (args: JsonObject): JsonObject => JSON.parse(canonica
 
 export async function reconcileWrite(job: JobOf<"reconcile">, context: JobContext): Promise<Observation> {
   const { services, clock, signal } = context;
-  const { key, destinations, ref } = writeOf(context, job.call);
+  const { id, key, destinations, ref } = writeOf(context, job.call);
   await clock.sleepUntil(job.notBefore, signal);
   const finding = await lookUp(
     services,
     context.live ?? context.agent,
-    { ...job, destinations, ref },
+    { ...job, id, destinations, ref },
     originOf(key, context),
     signal,
   );

@@ -13,7 +13,7 @@ import { judgeFinding } from "./outcome.js";
 export async function lookUp(
   services: Services,
   agent: Agent,
-  write: ToolCall & { ref?: string; destinations?: Destinations },
+  write: ToolCall & { id?: string; ref?: string; destinations?: Destinations },
   origin: CallOrigin,
   signal?: AbortSignal,
 ): Promise<Finding> {
@@ -32,7 +32,8 @@ export async function lookUp(
   const destination = moved.includes(query.name) ? undefined : at(query.name);
   const { outcome } = await attempt(services, query, call.args, { ...origin, destination, isLookUp: true }, signal);
   if (!outcome.ok) return { data: outcome.message };
-  const finding = outcome.incomplete ? {} : judgeFinding(tool, about, outcome.data);
+  const isKeyReused = write.id !== undefined && write.id !== origin.key;
+  const finding = outcome.incomplete ? {} : judgeFinding(tool, about, outcome.data, isKeyReused);
   const isDoubtful = finding.applied === false && moved.length > 0;
   return { ...(!isDoubtful && finding), data: boundResult(outcome.data, query.max_result_bytes) };
 }

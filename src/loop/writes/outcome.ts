@@ -89,11 +89,12 @@ export const wasJudged = ({ code, status, ambiguous, transient }: ToolFailure): 
   code === "DECLINED" ||
   (status === undefined ? code === "TOOL_ERROR" && !ambiguous && !transient : KEPT_REFUSALS.has(status));
 
-/** What a look-up's result says of a write. */
+/** What a look-up's result says of a write. With `isKeyReused`, an earlier entry had its key. */
 export function judgeFinding(
-  { reconcile, outcome }: Tool,
+  { reconcile, outcome, plan }: Tool,
   about: { args: JsonObject; idempotency_key: string; ref?: string },
   result: Json,
+  isKeyReused = false,
 ): Omit<Finding, "data"> {
   const variables = { ...about, result };
   const rules: OutcomeRules = reconcile ?? {};
@@ -106,6 +107,8 @@ export function judgeFinding(
   const meaning = asFound === undefined || isContradicted ? (isOwnRecord ? asAnswer : undefined) : asFound;
   const ref = rules.ref ? refBy(rules, variables) : asAnswer && !about.ref ? refBy(outcome, variables) : undefined;
   if (meaning === "applied") return { applied: true, ref };
+  // Where keys do not deduplicate, the failure may be the earlier entry's, with this one still to come.
+  if (meaning === "failed" && isKeyReused && !plan.idempotent && about.ref === undefined) return { applied: false };
   if (meaning) return { state: meaning, ref };
   return rules.applied?.evaluate(variables) === false && !isOwnRecord ? { applied: false } : {};
 }
