@@ -14,7 +14,7 @@ import { verdictOf } from "./late-answers.js";
 import type { WriteDetail, WriteEntry, WriteVerdict } from "./ledger.js";
 import { lookUp } from "./look-up.js";
 import { judgeAnswer } from "./outcome.js";
-import { attemptMs, backoffMs, isCutOff, isKeyHonoured, lingerMs, pendingLeftMs } from "./timing.js";
+import { backoffMs, isCutOff, isKeyHonoured, pendingLeftMs, quietAfterMs } from "./timing.js";
 
 const MAX_GAP_MS = { resend: 300_000, lookUp: 3_600_000 };
 /** The first gap is a second. */
@@ -51,7 +51,7 @@ export function createFollowUp(worker: Worker, signal: AbortSignal): (entry: Wri
     const seen = watched.get(id);
     const since = seen?.revision === revision ? seen.since : performance.now();
     watched.set(id, { revision, since });
-    return since + Math.max(lingerMs(plan), attemptMs(plan)) - performance.now();
+    return since + quietAfterMs(plan) - performance.now();
   }
 
   const originOf = ({ key, run_id, session_id, detail }: WriteEntry): CallOrigin => ({

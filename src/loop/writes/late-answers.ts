@@ -5,7 +5,7 @@ import { boundResult } from "../tools/result.js";
 import type { ToolOutcome } from "../tools/transport.js";
 import type { WriteVerdict } from "./ledger.js";
 import { isKeysAnswer, judgeAnswer, wasJudged } from "./outcome.js";
-import { attemptMs, lingerMs } from "./timing.js";
+import { noteEveryMs } from "./timing.js";
 
 /** What a judged answer settles, if anything. */
 export function verdictOf({ plan }: Tool, outcome: ToolOutcome, by: string): WriteVerdict | undefined {
@@ -39,7 +39,7 @@ export class LateAnswers {
 
   /** For an attempt that is past its timeout. While it goes on the ledger is told so, and no replica believes a "no". */
   follow(id: string, tool: Tool, args: JsonObject, late: Promise<ToolOutcome>): void {
-    const everyMs = Math.max(lingerMs(tool.plan), attemptMs(tool.plan)) / 4;
+    const everyMs = noteEveryMs(tool.plan);
     let timer: NodeJS.Timeout;
     const note = () => this.#isClosed || this.#services.store.noteUnderWay(id).catch(this.#report);
     const schedule = () => {

@@ -25,6 +25,14 @@ export const attemptMs = (tool: ToolPlan): number => sendWindowMs(tool) + tool.t
 /** For how long a service may go on with an attempt that was cut off. */
 export const lingerMs = (tool: ToolPlan): number => tool.reconcile?.wait_ms ?? DEFAULT_WAIT_MS;
 
+const silenceMs = (tool: ToolPlan): number => Math.max(lingerMs(tool), attemptMs(tool));
+
+/** How often the ledger is told that an attempt past its timeout is still waited for. */
+export const noteEveryMs = (tool: ToolPlan): number => silenceMs(tool) / 4;
+
+/** From the last word of an attempt until it is over. Its process may have died just before the next word was due. */
+export const quietAfterMs = (tool: ToolPlan): number => tool.timeout_ms + noteEveryMs(tool) + silenceMs(tool);
+
 /** Until a pending write is overdue. One that began in the future has no known age, and a person had better look now. */
 export const pendingLeftMs = (tool: ToolPlan, beganAt: number, now: number): number =>
   now < beganAt - CLOCK_SKEW_MS ? 0 : beganAt + (tool.pending_ttl_ms ?? DAY_MS) - now;
