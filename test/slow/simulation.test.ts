@@ -5,6 +5,7 @@ import {
   type Defence,
   expectKeptWith,
   expectPromisesKept,
+  RARE_TROUBLES,
   untouched,
 } from "../durability/sim/expectations.js";
 import { type Report, simulate } from "../durability/sim/simulate.js";
@@ -17,6 +18,7 @@ it("keeps every promise in 10,000 runs, with crashes at every kind of boundary t
   const { runs, mostRecords, crashes, seen } = report;
   console.info(JSON.stringify({ runs, mostRecords, crashes: sorted(crashes), seen: sorted(seen) }, null, 2));
   expectPromisesKept(report);
+  expect(untouched(RARE_TROUBLES, seen)).toEqual([]);
   expect(spared(report)).toEqual([]);
 });
 

@@ -38,7 +38,7 @@ export class Customers {
     const soon = (work: () => Promise<unknown>) => later(world, world.dice.between(0, START_MS), work);
     for (let talks = 0; talks < 3; talks++) soon(() => this.#converse("ann"));
     for (const user of ["bob", "cat"]) soon(() => this.#tryAgain(user));
-    for (const user of ["dan", "eve"]) soon(() => this.#queue(user));
+    for (const user of ["dan", "eve"]) soon(() => this.queue(user));
     for (let orders = 0; orders < 2; orders++) soon(() => this.#send("fraud", "shop", (id) => ({ device: "D1", id })));
   }
 
@@ -84,7 +84,7 @@ export class Customers {
   }
 
   /** One request, for writes that the service deduplicates. */
-  #queue(user: string) {
+  queue(user: string) {
     return this.#say(user, { temper: "stubborn", steps: this.#steps(user, DEDUPLICATED) }, undefined, true);
   }
 

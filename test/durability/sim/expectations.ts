@@ -30,13 +30,16 @@ const MAIN_TROUBLES = [
   ...["lead", "bank", "its late answer", "its reconcile tool", "sending it again"].map((by) => `verdicts by ${by}`),
   ...["reports settled", "reports kept", "reports unchanged", "tasks: pending_write"],
   ...CHANGES.map((change) => `deploys: ${change}`),
-  ...["restores", "writes lost by a restore", "lost writes deduplicated", "approvals after a restore", "write_found"],
+  ...["restores", "writes lost by a restore", "lost writes deduplicated", "approvals after a restore"],
   ...["small, forward", "small, back", "large, forward", "large, back"].map((step) => `clock steps: ${step}`),
-  ...["rollbacks", "writes compensated", "handed_back", "write_held", "customers who tried again"],
+  ...["rollbacks", "writes compensated", "handed_back", "customers who tried again"],
   ...["CAP_EXCEEDED", "EARLIER_UNKNOWN", "EARLIER_PENDING", "ALREADY_DONE", "DENIED", "WRITES_STOPPED"].map(
     (code) => `refused ${code}`,
   ),
 ];
+
+/** A long one must meet these too. */
+export const RARE_TROUBLES = ["write_found", "write_held", "refused TOOL_CHANGED", "refused STORE_RESTORED"];
 
 export const missingTroubles = ({ crashes, seen }: Report) => [
   ...untouched(MAIN_BOUNDARIES, crashes),

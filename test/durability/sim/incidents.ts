@@ -40,7 +40,7 @@ export function scenarioFrom(dice: Dice): Scenario {
     change: dice.chance(0.6) ? dice.pick(CHANGES) : undefined,
     restores: dice.chance(0.3),
     steps: Array.from({ length: dice.pick([0, 0, 1, 3]) }, step),
-    stopsWrites: dice.chance(0.3),
+    stopsWrites: dice.chance(0.4),
     rollbacks: dice.between(0, 3),
     handOvers: dice.between(0, 1),
     isHasty: false,
@@ -89,6 +89,7 @@ async function restore({ change }: Scenario, cast: Cast): Promise<void> {
   }
   const backup = store.db.serialize();
   const backupAt = clock.now;
+  later(world, 0, () => customers.queue("fay"));
   await clock.sleep(dice.between(100, 5000));
 
   operator.stops++;
@@ -117,6 +118,6 @@ async function restore({ change }: Scenario, cast: Cast): Promise<void> {
   await reports.sendAgain();
   await clock.sleep(dice.between(0, 2000));
   operator.stops--;
-  await clock.sleep(dice.between(500, 2000));
+  while (!(await direct.readWriteSwitch()).enabled) await clock.sleep(500);
   customers.redeliver();
 }

@@ -43,7 +43,7 @@ export function later(world: World, ms: number, work: () => unknown): void {
 }
 
 export const LEASE_MS = 1000;
-const AROUND_A_WRITE = /write_|a write/;
+const AROUND_A_WRITE = /write_|a write|reserve/;
 
 export const mishap = ({ clock, dice, odds }: World, probability: number): boolean =>
   clock.now < odds.untilAt && dice.chance(probability);
@@ -79,7 +79,7 @@ export class Process implements Owner {
     if (clock.now >= odds.untilAt) return void goOn();
     for (const kind of kinds) count(reached, kind);
     // Or polling, which is most of what a server does, would take nearly all the crashes.
-    const rarity = 1 / Math.min(...kinds.map((kind) => reached[kind]));
+    const rarity = 2 / Math.min(...kinds.map((kind) => reached[kind]));
     const weight = kinds.some((kind) => AROUND_A_WRITE.test(kind)) ? 2 : rarity;
     if (dice.chance(crash * weight)) {
       for (const kind of [...kinds, "in all"]) count(world.crashes, kind);
