@@ -8,7 +8,7 @@ import type { Erased, Subject } from "./store.js";
 import { eventsNaming, tracesOf } from "./subject.js";
 
 /** One transaction erases so many, so that a server on the same store keeps answering. */
-const BATCH = 100;
+const BATCH = 25;
 const MAX_LISTED = 100;
 
 export interface ErasureReport extends Erased {
@@ -34,8 +34,9 @@ function add(total: Erased, { unsettled_writes, ...counts }: Erased): void {
   total.unsettled_writes.push(...unsettled_writes);
 }
 
+/** Last first. A link rests on its first event, and is worked out again each time that the one it rests on goes. */
 function* batchesOf(items: Iterable<string>): Generator<string[]> {
-  const all = [...items];
+  const all = [...items].reverse();
   for (let from = 0; from < all.length; from += BATCH) yield all.slice(from, from + BATCH);
 }
 

@@ -26,6 +26,7 @@ import {
 } from "../storage/sql/governance/operations.js";
 import { journalReads, journalWrites } from "../storage/sql/journal/operations.js";
 import { methodsFor } from "../storage/sql/port.js";
+import type { Work } from "../storage/sql/transaction.js";
 
 export const loopStoreOn = (database: Database): LoopStore => ({
   ...methodsFor(journalWrites, database.write),
@@ -80,21 +81,33 @@ export function linkStoreOn(database: Database, shared?: SharedAdjacency): LinkS
   return createLinkStore(tables, database.transact, database.isRemote && shared);
 }
 
+/** What a retired series holds may name the erased, so its rows go too. */
+async function dropRetiredSeries(database: Database): Promise<void> {
+  while (await database.write("dropUnusedSeries", 1));
+}
+
+async function erasing<T>(database: Database, work: Work<T>): Promise<T> {
+  const erased = await database.transact("exclusive", work);
+  await dropRetiredSeries(database);
+  return erased;
+}
+
 export const auditStoreOn = (database: Database): AuditStore => ({
   ...methodsFor(auditReads, database.scan),
   ...methodsFor(auditWrites, database.write),
   readPlan: (hash) => database.scan("readPlan", hash),
   eraseSessions: (request) =>
-    database.transact("exclusive", async (rows) => {
+    erasing(database, async (rows) => {
       const { erased, eventKeys } = await rows.eraseSessions(request);
       return { ...erased, events: await eraseEvents(rows, eventKeys) };
     }),
   eraseUnheldEvents: (keys) =>
-    database.transact("exclusive", async (rows) => {
+    erasing(database, async (rows) => {
       const free = await rows.withoutHeldEvents(keys);
       return { events: await eraseEvents(rows, free), held: keys.length - free.length };
     }),
   async scrub() {
+    await dropRetiredSeries(database);
     await database.write("condemnSearchIndex", undefined);
     await database.scrub();
   },

@@ -44,6 +44,7 @@ it("has a stored fixture of each format, and the latest has every kind of record
 const EMPTY: Record<string, string> = {
   search_index: "It needs a search server.",
   removed_nodes: "It is filled only in a store that has a search index.",
+  series_backlog: "It has rows only while a long series is being built.",
 };
 
 it("has a row in each table of the latest fixture, or a reason why not", () => {

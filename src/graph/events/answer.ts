@@ -37,8 +37,11 @@ async function answerFeatures({ rows, series, fresh }: Reader, batch: AskedQuery
       return { event, features: query.events[at]?.features ?? [], asOf, answer };
     }),
   );
-  const values = await readFeatures(rows, series, requests);
-  for (const [at, { answer }] of requests.entries()) answer.features.push(values[at] ?? []);
+  for (const [at, { values, wanted }] of (await readFeatures(rows, series, requests)).entries()) {
+    const request = requests[at] as (typeof requests)[number];
+    request.answer.features.push(values);
+    if (wanted.length > 0) request.answer.unread = [...(request.answer.unread ?? []), { request, wanted, values }];
+  }
 }
 
 async function answerLookups(rows: GraphRows, batch: AskedQuery[]): Promise<void> {

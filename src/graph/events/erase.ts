@@ -1,6 +1,6 @@
 import { together } from "../../core/together.js";
-import { BatchLinks } from "../links/batch-links.js";
-import { DerivedLinks } from "../links/derive.js";
+import { eraseFromSeries } from "../features/erase.js";
+import { restoreLinks } from "../links/restore.js";
 import { entryKey, trackEntries } from "./event.js";
 import { KnownEvents } from "./known-events.js";
 import type { GraphRows } from "./rows.js";
@@ -17,17 +17,9 @@ export async function eraseEvents(rows: GraphRows, keys: string[]): Promise<numb
   const ids = stored.events.map(({ id }) => id);
   const entries = stored.events.flatMap((event) => trackEntries(event, known.labelsOf(event.key)));
   void rows.deleteEvents({ keys, ids, entries: entries.map(entryKey) });
-  const { pairs, nodes } = await rows.unlinkEvents(ids);
+  const [{ pairs, nodes }] = await together([rows.unlinkEvents({ ids }), eraseFromSeries(rows, entries)]);
   if (nodes.length === 0) return ids.length;
-
-  // The events that are left may show a link too, though they added no row while the erased one stood.
-  for (const pair of pairs) {
-    const derived = new DerivedLinks(settings);
-    for (const event of await rows.readEventsOfPair(pair)) derived.addLinks(event, pair.type);
-    const links = new BatchLinks(rows, settings);
-    await links.ensureNodes(derived.ends());
-    links.append(derived);
-  }
+  await restoreLinks(rows, settings, pairs);
   await rows.pruneNodes(nodes);
   return ids.length;
 }

@@ -3,8 +3,9 @@ import { TroikaError } from "../../core/errors.js";
 import { UNUSED_AFTER_MS } from "../features/series.js";
 import type { LinkNeeds } from "../links/store.js";
 import type { GraphAnswer, GraphNeeds, GraphStore, NewLabel } from "../store.js";
+import type { PartialAnswer } from "./asked-query.js";
 import { NO_LABEL } from "./event.js";
-import { readPast } from "./past.js";
+import { completeAnswers, readPast } from "./past.js";
 import { type Recording, recordAll } from "./record.js";
 import { indexChunk, linkChunk } from "./reindex.js";
 import type { GraphRows, Transact } from "./rows.js";
@@ -21,7 +22,7 @@ export interface GraphTables extends Omit<GraphStore, "prepare" | "record" | "re
   addListValues(part: { hash: string; values: string[]; isLast: boolean }): Promise<void>;
   declareEntityTypes(types: { subgraph: string; sources: Record<string, string> }): Promise<void>;
   declareLinks(links: LinkNeeds & { subgraph: string }): Promise<void>;
-  /** Drops one series of an entity that has gone quiet, and says whether there was one. */
+  /** Drops a part of one series that is retired or whose entity has gone quiet, and says whether there was one. */
   dropUnusedSeries(usedBefore: number): Promise<boolean>;
   /** The latest arrival, once every lower one has committed or never will. */
   settledArrival(): Promise<number>;
@@ -60,7 +61,7 @@ async function prepare(tables: GraphTables, transact: Transact<GraphRows>, needs
 }
 
 export function createGraphStore(tables: GraphTables, transact: Transact<GraphRows>): GraphStore {
-  const record = inBatches<Recording, GraphAnswer | undefined>({
+  const record = inBatches<Recording, PartialAnswer | undefined>({
     limit: MAX_BATCH,
     async perform(take) {
       const answers = await transact("shared", (rows) => recordAll(rows, take()));
@@ -72,7 +73,11 @@ export function createGraphStore(tables: GraphTables, transact: Transact<GraphRo
   return {
     ...{ lookup, history, timeline, coverage, editList, listEntries },
     prepare: (needs) => prepare(tables, transact, needs),
-    record: async (query, label) => (await record({ query, labels: label && checkLabels([label]) })) as GraphAnswer,
+    async record(query, label) {
+      const answer = (await record({ query, labels: label && checkLabels([label]) })) as PartialAnswer;
+      if (answer.unread) await completeAnswers(transact, [answer], "read");
+      return answer;
+    },
     label: async (labels) => void (await Promise.all(checkLabels(labels).map((label) => record({ labels: [label] })))),
     async readAsOf(query, asOf) {
       // A lower arrival may commit after a higher one.

@@ -1,8 +1,12 @@
 import { together } from "../../core/together.js";
-import { BatchSeries, buildSeries, type WantedSeries } from "../features/series.js";
+import { SeriesBuilder } from "../features/build.js";
+import { readFeatures } from "../features/read.js";
+import { BatchSeries } from "../features/series.js";
+import { newSeriesCopies, SeriesCache, type SeriesCopies } from "../features/series-cache.js";
 import { BatchLinks } from "../links/batch-links.js";
 import type { GraphAnswer, GraphQuery } from "../store.js";
 import { answerAll, ask } from "./answer.js";
+import type { PartialAnswer, UnreadFeatures } from "./asked-query.js";
 import { allEntityKeys } from "./event.js";
 import { KnownEvents } from "./known-events.js";
 import type { Position } from "./position.js";
@@ -13,7 +17,16 @@ export interface PastQuery extends Position {
   query: GraphQuery;
 }
 
-async function answerPast(rows: GraphRows, queries: PastQuery[]) {
+/** What a process keeps for each store, whichever port reads it. */
+const stores = new WeakMap<Transact<GraphRows>, { builder: SeriesBuilder; copies: SeriesCopies }>();
+
+function stateOf(transact: Transact<GraphRows>) {
+  const state = stores.get(transact) ?? { builder: new SeriesBuilder(transact), copies: newSeriesCopies() };
+  stores.set(transact, state);
+  return state;
+}
+
+async function answerPast(rows: GraphRows, queries: PastQuery[], copies: SeriesCopies): Promise<PartialAnswer[]> {
   const keys = new Set(queries.flatMap(({ query }) => query.events.map(({ event }) => event.key)));
   const [settings, stored] = await together([readSettings(rows), rows.findEvents([...keys])]);
   const known = new KnownEvents(stored);
@@ -22,24 +35,41 @@ async function answerPast(rows: GraphRows, queries: PastQuery[]) {
     return ask(query, events, position);
   });
   const entities = allEntityKeys(batch.flatMap(({ events }) => events));
-  const series = new BatchSeries(rows, await rows.readSeries(entities), { canWrite: false });
+  const cache = new SeriesCache(rows, copies, settings.revision);
+  const series = new BatchSeries(rows, await rows.readSeries(entities), { cache });
   await answerAll({ rows, series }, batch, () => new BatchLinks(rows, settings));
-  return { answers: batch.map(({ answer }) => answer), wanted: [...series.wanted.values()] };
+  return batch.map(({ answer }) => answer);
 }
 
-async function buildIfMissing(rows: GraphRows, wanted: WantedSeries): Promise<void> {
-  const { track, feature } = wanted;
-  void rows.lockEntities([track.entity]);
-  const stored = new BatchSeries(rows, await rows.readSeries([track.entity]), { canWrite: false });
-  if (!stored.find(track, feature)) await buildSeries(rows, wanted);
+/** Gives those that still lack a series. */
+async function readAgain(rows: GraphRows, unread: UnreadFeatures[], copies: SeriesCopies, scansWindows: boolean) {
+  const requests = unread.map(({ request }) => request);
+  const entities = allEntityKeys(requests.map(({ event }) => event));
+  const [{ revision }, stored] = await together([readSettings(rows), rows.readSeries(entities)]);
+  const series = new BatchSeries(rows, stored, { scansWindows, cache: new SeriesCache(rows, copies, revision) });
+  const found = await readFeatures(rows, series, requests);
+  for (const [at, { values }] of unread.entries()) Object.assign(values, found[at]?.values);
+  return unread.filter((_, at) => found[at]?.wanted.length);
+}
+
+/**
+ * Builds the series that the answers lack, and reads their features as of the positions that they have. A request is
+ * stored before this, so it keeps its place in the order of arrival, and no other waits for it.
+ */
+export async function completeAnswers(transact: Transact<GraphRows>, answers: PartialAnswer[], mode: "read" | "scan") {
+  const unread = answers.flatMap((answer) => answer.unread ?? []);
+  if (unread.length === 0) return;
+  const { builder, copies } = stateOf(transact);
+  await together(unread.flatMap(({ wanted }) => wanted.map((series) => builder.build(series))));
+  const left = await transact(mode, (rows) => readAgain(rows, unread, copies, false));
+  // Their series were retired meanwhile. A long erasure could do the same to every later build.
+  if (left.length > 0) await transact("scan", (rows) => readAgain(rows, left, copies, true));
+  for (const answer of answers) delete answer.unread;
 }
 
 /** Records nothing, and reads what was known at each position. An event that is stored asks as it was stored. */
 export async function readPast(transact: Transact<GraphRows>, queries: PastQuery[]): Promise<GraphAnswer[]> {
-  for (;;) {
-    const { answers, wanted } = await transact("scan", (rows) => answerPast(rows, queries));
-    if (wanted.length === 0) return answers;
-    // Scanning instead would make a backtest of a new feature quadratic in a hot entity's events.
-    for (const series of wanted) await transact("shared", (rows) => buildIfMissing(rows, series));
-  }
+  const answers = await transact("scan", (rows) => answerPast(rows, queries, stateOf(transact).copies));
+  await completeAnswers(transact, answers, "scan");
+  return answers;
 }

@@ -4,7 +4,7 @@ import { storedSamples } from "../features/samples.js";
 import { BatchSeries } from "../features/series.js";
 import { BatchLinks } from "../links/batch-links.js";
 import { DerivedLinks } from "../links/derive.js";
-import type { FeatureQuery, GraphAnswer, GraphQuery, NewLabel } from "../store.js";
+import type { FeatureQuery, GraphQuery, NewLabel } from "../store.js";
 import { answerAll, ask, readsUnlocked } from "./answer.js";
 import type { AskedQuery } from "./asked-query.js";
 import { allEntityKeys, labelEntries, NO_LABEL, type StoredEvent, type TrackEntry, trackEntries } from "./event.js";
@@ -157,7 +157,7 @@ export async function record(rows: GraphRows, recordings: Recording[], loaded: L
   const batch = asked.filter((question) => question !== undefined);
   await answerAll({ rows, series, fresh }, batch, () => links.append(derived));
   await series.write();
-  return asked.map((question): GraphAnswer | undefined => question?.answer);
+  return asked.map((question) => question?.answer);
 }
 
 export const recordAll = async (rows: GraphRows, recordings: Recording[]) =>

@@ -12,7 +12,7 @@ import type { GraphRows } from "./rows.js";
 import { readSettings, withDeclaredIds } from "./settings.js";
 
 /** A request that arrives meanwhile waits for one chunk at most. Other subgraphs' events count towards it. */
-const EVENTS_AT_ONCE = 250;
+const EVENTS_AT_ONCE = 100;
 
 function onlyIdsNotIn(event: StoredEvent, other: StoredEvent): StoredEvent {
   const ids = Object.entries(event.entities).filter(([type, id]) => own(other.entities, type) !== id);
@@ -20,12 +20,12 @@ function onlyIdsNotIn(event: StoredEvent, other: StoredEvent): StoredEvent {
 }
 
 /** The series that are kept for, or that count, the ids of these entity types. */
-async function dropSeriesOfTypes(rows: GraphRows, subgraph: string, types: string[]): Promise<void> {
+async function retireSeriesOfTypes(rows: GraphRows, subgraph: string, types: string[]): Promise<void> {
   const stale = (await rows.listSeries(subgraph)).filter((series) => {
     const { entity, ofEntity } = parseDefinition(series.definition);
     return types.some((type) => type === entity || type === ofEntity);
   });
-  await rows.dropSeries(stale.map(({ id }) => id));
+  await rows.retireSeries(stale.map(({ id }) => id));
 }
 
 /** Indexes one chunk, newest first, with the store to itself. Says whether any events are left. */
@@ -51,7 +51,7 @@ export async function indexChunk(rows: GraphRows, subgraph: string): Promise<boo
   void rows.reindexEvents({ subgraph, entities, removed: removed.map(entryKey), unindexedTo: after });
   void rows.appendEvents({ entries: added.map((entry) => entryRow(entry)) });
   // Only at the end, or a hot entity's series would be built again after every chunk.
-  if (after === 0) await dropSeriesOfTypes(rows, subgraph, types);
+  if (after === 0) await retireSeriesOfTypes(rows, subgraph, types);
   return after > 0;
 }
 
@@ -67,9 +67,14 @@ export async function linkChunk(rows: GraphRows, subgraph: string): Promise<bool
     if (source.type === MARKS) derived.addMarks(event, known.labelsOf(event.key));
     else derived.addLinks(event, source.type);
   }
+  const ids = stored.events.map(({ id }) => id).filter((id) => id <= source.stale_to);
   const links = new BatchLinks(rows, settings);
-  await links.ensureNodes(derived.ends());
+  const [{ nodes }] = await together([
+    rows.unlinkEvents({ ids, onlyType: source.type }),
+    links.ensureNodes(derived.ends()),
+  ]);
   links.append(derived);
+  void rows.pruneNodes(nodes);
   void rows.noteLinked({ subgraph, type: source.type, to });
   return true;
 }

@@ -88,7 +88,7 @@ export interface GraphRows extends FeatureRows, LinkRows {
     removed: EntryKey[];
     unindexedTo: number;
   }): Promise<void>;
-  /** With their labels, their tracks' entries, and each series that they fed. */
+  /** With their labels and their tracks' entries. */
   deleteEvents(rows: { keys: string[]; ids: number[]; entries: EntryKey[] }): Promise<void>;
 }
 

@@ -2,7 +2,7 @@
 import { LATEST } from "../events/event.js";
 import type { FeatureQuery } from "../store.js";
 import { noTotals, totalsOf } from "./aggregate.js";
-import type { Point, Sighting } from "./rows.js";
+import type { Point, SeriesContent, Sighting } from "./rows.js";
 import type { Measure } from "./samples.js";
 
 export interface Definition extends Measure {
@@ -54,7 +54,7 @@ function placeAfter(sorted: number[], time: number): number {
 }
 
 /** Taken in the order of their arrivals, so that the points up to any arrival are right for that moment. */
-export function pointsOf({ windowMs = 0 }: Definition, samples: TimedSample[]) {
+export function pointsOf({ windowMs = 0 }: Definition, samples: TimedSample[]): SeriesContent {
   const points: Point[] = [];
   const sightings: Sighting[] = [];
   const timesOf = new Map<string, number[]>();
@@ -68,9 +68,9 @@ export function pointsOf({ windowMs = 0 }: Definition, samples: TimedSample[]) {
     const place = placeAfter(times, time);
     const earlier = Math.max(times[place - 1] ?? Number.NEGATIVE_INFINITY, near?.[0] ?? Number.NEGATIVE_INFINITY);
     const later = Math.min(times[place] ?? LATEST - 1, near?.[1] ?? LATEST - 1);
+    sightings.push([sample, time, arrival]);
     if (earlier === time) continue;
     points.push(...uncovered(each, windowMs, earlier, later));
-    sightings.push([sample, time]);
     times.splice(place, 0, time);
     timesOf.set(sample, times);
   }

@@ -4,7 +4,7 @@ import type { FeatureQuery } from "../store.js";
 import { aggregate, type Sample, type Totals, valueFrom } from "./aggregate.js";
 import type { FeatureRows } from "./rows.js";
 import { sampleIn, sampleOf } from "./samples.js";
-import type { BatchSeries } from "./series.js";
+import type { BatchSeries, WantedSeries } from "./series.js";
 import { readTracks, type Stretch, type TrackRow, walkTrack } from "./tracks.js";
 
 /** Up to so many rows in a window are scanned. Past that, a series is cheaper. */
@@ -23,7 +23,8 @@ interface Question {
   track: Track;
   /** The position at which a series holds just the rows that the feature counts, if there is one. */
   position: number | undefined;
-  value: number | null;
+  /** Undefined while its series is missing. */
+  value: number | null | undefined;
 }
 
 function positionFor(feature: FeatureQuery, { event, asOf }: FeatureRequest): number | undefined {
@@ -53,13 +54,14 @@ async function readHot(rows: FeatureRows, allSeries: BatchSeries, questions: Que
     questions.map(async (question) => {
       const { track, feature, request, position } = question;
       const [from, to] = [startOf(question), request.event.time];
-      if (position === undefined) {
-        question.value = fromRows(question, await walkTrack(rows, { track, measures: [feature], from, to }));
-        return [];
+      const series = position === undefined ? undefined : await allSeries.findOrBuild(question);
+      if (series && position !== undefined) {
+        return { question, window: { series, from: feature.kind === "distinct" ? -LATEST : from, to, asOf: position } };
       }
-      const series = await allSeries.findOrBuild({ track, feature });
-      const window = series && { series, from: feature.kind === "distinct" ? -LATEST : from, to, asOf: position };
-      return window ? [{ question, window }] : [];
+      if (position === undefined || allSeries.access.scansWindows) {
+        question.value = fromRows(question, await walkTrack(rows, { track, measures: [feature], from, to }));
+      }
+      return [];
     }),
   );
   const asked = found.flat();
@@ -94,8 +96,8 @@ export async function readFeatures(rows: FeatureRows, series: BatchSeries, reque
       const entity = entityKeysOf(request.event).get(feature.entity);
       if (entity === undefined) return undefined;
       const track = { entity, subgraph, label: feature.label ?? NO_LABEL };
-      const question: Question = { request, feature, track, position: positionFor(feature, request), value: null };
-      if (question.position !== undefined && series.find(track, feature)) {
+      const question: Question = { request, feature, track, position: positionFor(feature, request), value: undefined };
+      if (question.position !== undefined && series.has(question)) {
         hot.push(question);
         return question;
       }
@@ -114,5 +116,9 @@ export async function readFeatures(rows: FeatureRows, series: BatchSeries, reque
     });
   });
   await together([readCold(rows, series, stretches), hot.length > 0 && readHot(rows, series, hot)]);
-  return questions.map((ofRequest) => ofRequest.map((question) => question?.value ?? null));
+  return questions.map((ofRequest) => ({
+    values: ofRequest.map((question) => question?.value ?? null),
+    /** The series that are missing. Their features are null for now. */
+    wanted: ofRequest.filter((question) => question && question.value === undefined) as WantedSeries[],
+  }));
 }

@@ -8,21 +8,37 @@ export interface Series extends Track {
   height: number;
   definition: string;
   used_at: number;
+  /** Null once it is whole. Until then, the track before this time and arrival is still to be copied to its backlog. */
+  build_time: number | null;
+  build_arrival: number;
 }
+
+export type Tree = Pick<Series, "id" | "height">;
 
 export interface Point extends Totals {
   time: number;
   arrival: number;
 }
 
-export type Sighting = [value: string, time: number];
+export type Sighting = [value: string, time: number, arrival: number];
+
+/** A sample that a series has yet to take, as JSON. */
+export type BacklogRow = [series: number, arrival: number, time: number, sample: string];
+
+export interface SeriesContent {
+  points: Point[];
+  sightings: Sighting[];
+}
+
+/** A point's time, arrival, n, whole, nanos and value, which is NaN if it has none. */
+export const POINT_WIDTH = 6;
 
 /** Times in (from, to]. At `to` itself, only arrivals below `before`. */
 export type StretchKey = [entity: string, subgraph: string, label: string, from: number, to: number, before: number];
 
 /** Times in (from, to], and arrivals up to `asOf`. */
 export interface SeriesWindow {
-  series: Pick<Series, "id" | "height">;
+  series: Tree;
   from: number;
   to: number;
   asOf: number;
@@ -41,12 +57,38 @@ export interface FeatureRows {
   }): Promise<Entry<[entities: string, input: string]>[][]>;
 
   readSeries(entities: string[]): Promise<Series[]>;
-  createSeries(series: Track & { definition: string; points: Point[]; sightings: Sighting[] }): Promise<Series>;
-  extendSeries(additions: { series: SeriesWindow["series"]; points: Point[]; sightings: Sighting[] }[]): Promise<void>;
-  totalSeries(windows: SeriesWindow[]): Promise<Totals[]>;
+  createSeries(series: Track & SeriesContent & Pick<Series, "definition" | "build_time">): Promise<Series>;
+  extendSeries(additions: (SeriesContent & { series: Tree })[]): Promise<void>;
+  /** Takes out what `removed` names, if it is there, and then puts in `added`. */
+  amendSeries(
+    changes: {
+      series: Tree;
+      removed: { points: Pick<Point, "time" | "arrival">[]; sightings: Sighting[] };
+      added: Point[];
+    }[],
+  ): Promise<void>;
+  /** Where events came in no order, a window of the past needs a pass over its points. Without `mayScan` it is null. */
+  totalSeries(request: { windows: SeriesWindow[]; mayScan: boolean }): Promise<(Totals | null)[]>;
+  /** The points after this one, in the order of (time, arrival), each as `POINT_WIDTH` numbers. */
+  readPoints(page: { series: number; time: number; arrival: number; limit: number }): Promise<Float64Array>;
   /** The value's latest sighting up to that time, and its first one after it. */
-  readNearSightings(keys: [series: number, ...Sighting][]): Promise<[earlier: number | null, later: number | null][]>;
+  readNearSightings(
+    keys: [series: number, value: string, time: number][],
+  ): Promise<[earlier: number | null, later: number | null][]>;
+  /** From one time to the other, both included. */
+  readSightings(request: {
+    keys: [series: number, value: string, from: number, to: number][];
+    limit: number;
+  }): Promise<[time: number, arrival: number][][]>;
+
+  /** A row that is there already is passed over. */
+  appendBacklog(rows: BacklogRow[]): Promise<void>;
+  /** Removes and gives its first rows by arrival. */
+  takeBacklog(request: { series: number; limit: number }): Promise<BacklogRow[]>;
+  removeFromBacklog(keys: [series: number, arrival: number][]): Promise<void>;
+  noteBuilt(progress: Pick<Series, "id" | "build_time" | "build_arrival">): Promise<void>;
   noteSeriesUse(ids: number[]): Promise<void>;
-  dropSeries(ids: number[]): Promise<void>;
+  /** No reader finds them any more. Their rows are left for `dropUnusedSeries`, which takes few at a time. */
+  retireSeries(ids: number[]): Promise<void>;
   listSeries(subgraph: string): Promise<Series[]>;
 }

@@ -61,7 +61,7 @@ export async function readTracks(rows: FeatureRows, stretches: Stretch[], limit:
 }
 
 /** A page of the largest inputs must still fit in memory. */
-const PAGE_ROWS = 200;
+export const PAGE_ROWS = 200;
 
 export async function walkTrack(rows: FeatureRows, stretch: Stretch): Promise<TrackRow[]> {
   const all: TrackRow[] = [];

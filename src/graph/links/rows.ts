@@ -43,6 +43,25 @@ export interface LinkSnapshot {
   marked: number[];
 }
 
+/** A source whose events from after `done_to` up to `last_event` are still to be linked. */
+export interface Unlinked {
+  type: string;
+  done_to: number;
+  last_event: number;
+  /** Events up to this one have their links by a former definition. */
+  stale_to: number;
+}
+
+/** Those of an entity's events after (time, arrival) that arrived below `before`, and name the other too. */
+export type SharedEventsKey = [
+  entity: string,
+  subgraph: string,
+  time: number,
+  arrival: number,
+  before: number,
+  other: string,
+];
+
 export interface LinkRows {
   findNodes(ends: LinkEnd[]): Promise<(number | undefined)[]>;
   /** The entities must be locked. New nodes are numbered in this order. */
@@ -71,13 +90,14 @@ export interface LinkRows {
   readPatterns(request: { nodes: number[]; asOf: number }): Promise<RiskPattern<number>[]>;
   readLinkSnapshot(request: { search: Search; types: string[]; time: number }): Promise<LinkSnapshot>;
 
-  /** A source whose events from after `done_to` up to `last_event` were stored before it was declared. */
-  readUnlinked(subgraph: string): Promise<{ type: string; done_to: number; last_event: number } | undefined>;
+  readUnlinked(subgraph: string): Promise<Unlinked | undefined>;
   noteLinked(progress: { subgraph: string; type: string; to: number }): Promise<void>;
-  /** Deletes the links and marks that these events gave, and says what they touched. */
-  unlinkEvents(ids: number[]): Promise<{ pairs: Pair[]; nodes: number[] }>;
-  /** The events of the pair's subgraph that name both of its ends, oldest first. */
-  readEventsOfPair(pair: Pair): Promise<StoredEvent[]>;
+  /** Deletes the links and marks that these events gave, or those of one type, and says what they touched. */
+  unlinkEvents(request: { ids: number[]; onlyType?: string }): Promise<{ pairs: Pair[]; nodes: number[] }>;
+  /** The keys of each pair's entities. The one with fewer events comes first. */
+  readPairEntities(pairs: Pair[]): Promise<[string, string][]>;
+  /** The first events that name both entities, by time and arrival. */
+  readSharedEvents(request: { keys: SharedEventsKey[]; limit: number }): Promise<StoredEvent[][]>;
   /** Forgets those of the nodes that nothing refers to any more, with the patterns that name them. */
   pruneNodes(nodes: number[]): Promise<void>;
 }

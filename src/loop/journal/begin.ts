@@ -2,7 +2,9 @@
 import { inBatches } from "../../core/batches.js";
 import { type ErrorCode, TroikaError } from "../../core/errors.js";
 import { together } from "../../core/together.js";
+import type { PartialAnswer } from "../../graph/events/asked-query.js";
 import { checkLabels, MAX_BATCH } from "../../graph/events/graph-store.js";
+import { completeAnswers } from "../../graph/events/past.js";
 import { loadKeys, type Recording, record } from "../../graph/events/record.js";
 import type { GraphRows, Transact } from "../../graph/events/rows.js";
 import type { Begin, Begun, Commit, IdempotencyRecord, Lease, LoopStore, SessionRow } from "../store.js";
@@ -81,7 +83,7 @@ async function beginAll(rows: RunRows & GraphRows, batch: Begin[]): Promise<Prom
   const runs = admitted.map(({ at, begin, held, idempotency }, index): NewRun => {
     const { session, run, started, query } = begin;
     const answer = query && answers[index];
-    const rest = "fence" in session ? undefined : begin.decide?.(answer);
+    const rest = "fence" in session || answer?.unread ? undefined : begin.decide?.(answer);
     const lease = "fence" in session ? session : { sessionId: session.id, fence: 1 };
     outcomes[at] = { status: "fulfilled", value: { lease, answer, isDecided: rest && true } };
     return {
@@ -107,6 +109,9 @@ export function beginInBatches(transact: Transact<RunRows & GraphRows>): LoopSto
   });
   return async (request) => {
     if (request.label) checkLabels([request.label]);
-    return begin(request);
+    const begun = await begin(request);
+    const answer: PartialAnswer | undefined = "answer" in begun ? begun.answer : undefined;
+    if (answer?.unread) await completeAnswers(transact, [answer], "read");
+    return begun;
   };
 }

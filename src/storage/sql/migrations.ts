@@ -3,12 +3,13 @@ import { auditTables } from "./audit/tables.js";
 import { governanceTables } from "./governance/tables.js";
 import { edgeTables } from "./graph/edges.js";
 import { patternTables } from "./graph/patterns.js";
+import { seriesTables } from "./graph/series.js";
 import { settingsTables } from "./graph/settings.js";
 import { graphTables } from "./graph/tables.js";
 import { clockTables } from "./journal/clock.js";
 import { requestNoteTables } from "./journal/request-notes.js";
 import { journalTables } from "./journal/tables.js";
-import { linkTables } from "./links/tables.js";
+import { linkTables, linkUpkeepTables } from "./links/tables.js";
 import type { SchemaChange } from "./schema.js";
 import { searchTables } from "./search/operations.js";
 import { provenanceTable } from "./writes/provenance.js";
@@ -28,7 +29,15 @@ export const migrations: SchemaChange[][] = [
     searchTables,
   ].flat(),
   // Format 2
-  [ledgerTables, provenanceTable, clockTables, requestNoteTables, settingsTables].flat(),
+  [
+    ledgerTables,
+    provenanceTable,
+    clockTables,
+    requestNoteTables,
+    settingsTables,
+    seriesTables,
+    linkUpkeepTables,
+  ].flat(),
 ];
 
 /** Gives the format of the store with this name, unless a later version of Troika wrote it. */

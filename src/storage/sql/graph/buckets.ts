@@ -4,18 +4,14 @@ import assert from "node:assert";
 import { together } from "../../../core/together.js";
 import { LATEST } from "../../../graph/events/event.js";
 import { addTotals, noTotals, type Totals } from "../../../graph/features/aggregate.js";
-import type { Point, SeriesWindow } from "../../../graph/features/rows.js";
-import { type BulkInsert, keyedSelect } from "../bulk.js";
+import { type FeatureRows, POINT_WIDTH, type Point, type Tree } from "../../../graph/features/rows.js";
+import { type BulkInsert, keyedSelect, selectsBy } from "../bulk.js";
 import type { Sql } from "../sql.js";
+
+type Args<Name extends keyof FeatureRows> = Parameters<FeatureRows[Name]>[0];
 
 /** A bucket at level L is made with FAN_OUT^L points, and is split when it has twice as many. */
 const FAN_OUT = 32;
-
-export interface Tree {
-  id: number;
-  /** The top level of buckets. Points are level 0. */
-  height: number;
-}
 
 /** From (time, arrival) up to, but without, (end_time, end_arrival). The spans of one level leave no gaps. */
 interface Span {
@@ -125,6 +121,8 @@ export async function fillTree(sql: Sql, tree: Tree, points: Point[]): Promise<v
   await grow(sql, tree, points);
 }
 
+type Key = Pick<Point, "time" | "arrival">;
+
 const BUCKET_FIELDS = Object.keys(emptyBucket(EVERYTHING));
 const HOLDER = keyedSelect(
   { series: "int", level: "int", time: "int", arrival: "int" },
@@ -133,23 +131,27 @@ const HOLDER = keyedSelect(
     ORDER BY time DESC, arrival DESC LIMIT 1`,
 );
 
-const isWithin = ({ time, arrival }: Point, span: Span) =>
+const isWithin = ({ time, arrival }: Key, span: Span) =>
   (time - span.time || arrival - span.arrival) >= 0 && (time - span.end_time || arrival - span.end_arrival) < 0;
 
-/** The buckets of one level that hold these points, with the points added. Most often the first holds them all. */
-async function holdersOf(sql: Sql, { id }: Tree, level: number, points: Point[]): Promise<Bucket[]> {
-  const holders = new Map<string, Bucket>();
-  for (let rest = points, asked = 1; rest.length > 0; asked = rest.length) {
+/** The buckets of one level that hold these points, each with its own. Most often the first holds them all. */
+async function holdersOf<Each extends Key>(sql: Sql, { id }: Tree, level: number, points: Each[]) {
+  const holders = new Map<string, { bucket: Bucket; held: Each[] }>();
+  let rest = points;
+  for (let asked = 1; rest.length > 0; asked = rest.length) {
     const keys = rest.slice(0, asked).map(({ time, arrival }) => [id, level, time, arrival]);
-    for (const [row] of await sql.selectEach<number[]>(HOLDER, keys)) {
+    const found = (await sql.selectEach<number[]>(HOLDER, keys)).map(([row]) => {
       assert(row, "a level of buckets has a gap");
-      holders.set(`${row[0]} ${row[1]}`, Object.fromEntries(BUCKET_FIELDS.map((name, at) => [name, row[at]])) as never);
-    }
-    const found = [...holders.values()];
-    rest = rest.filter((point) => {
-      const holder = found.find((bucket) => isWithin(point, bucket));
-      if (holder) absorb(holder, point);
-      return !holder;
+      const name = `${row[0]} ${row[1]}`;
+      if (!holders.has(name)) {
+        const bucket = Object.fromEntries(BUCKET_FIELDS.map((field, at) => [field, row[at]])) as never;
+        holders.set(name, { bucket, held: [] });
+      }
+      return holders.get(name);
+    });
+    rest = rest.filter((point, at) => {
+      const holder = found[at] ?? found[0];
+      return !(holder && isWithin(point, holder.bucket) && holder.held.push(point));
     });
   }
   return [...holders.values()];
@@ -159,8 +161,10 @@ export async function addPoints(sql: Sql, tree: Tree, points: Point[]): Promise<
   await putPoints(sql, tree, points);
   const { height } = tree;
   const levels = await together(Array.from({ length: height }, (_, below) => holdersOf(sql, tree, below + 1, points)));
-  for (const [below, holders] of levels.entries()) {
+  for (const [below, found] of levels.entries()) {
     const level = below + 1;
+    for (const { bucket, held } of found) for (const point of held) absorb(bucket, point);
+    const holders = found.map(({ bucket }) => bucket);
     const full = holders.filter(({ size }) => size >= 2 * FAN_OUT ** level);
     for (const bucket of holders) {
       if (full.includes(bucket)) await cover(sql, tree, level, bucket, await readLevel(sql, tree, below, bucket));
@@ -168,6 +172,60 @@ export async function addPoints(sql: Sql, tree: Tree, points: Point[]): Promise<
     }
     if (level === height && full.length > 0) await grow(sql, tree, await readLevel(sql, tree, level, EVERYTHING));
   }
+}
+
+/** An empty bucket's span goes to the one before it, or retention would leave ever more of them. */
+async function mergeEmpty(sql: Sql, tree: Tree, level: number, buckets: Bucket[]): Promise<void> {
+  const widened = new Set<Bucket>();
+  let last: Bucket | undefined;
+  for (const bucket of buckets) {
+    if (!last || bucket.size > 0) {
+      last = bucket;
+      continue;
+    }
+    widened.add(Object.assign(last, { end_time: bucket.end_time, end_arrival: bucket.end_arrival }));
+    await sql.post(
+      "DELETE FROM buckets WHERE series = ? AND level = ? AND time = ? AND arrival = ?",
+      ...[tree.id, level, bucket.time, bucket.arrival],
+    );
+  }
+  for (const bucket of widened) await putBucket(sql, tree, level, bucket);
+}
+
+/** A minimum cannot be subtracted from, so the buckets above the points are totalled again, from the lowest up. */
+export async function removePoints(sql: Sql, tree: Tree, points: Key[]): Promise<void> {
+  for (const { time, arrival } of points) {
+    await sql.post("DELETE FROM points WHERE series = ? AND time = ? AND arrival = ?", tree.id, time, arrival);
+  }
+  for (let level = 1; level <= tree.height; level++) {
+    await together(
+      (await holdersOf(sql, tree, level, points)).map(async ({ bucket }) => {
+        const children = await readLevel(sql, tree, level - 1, bucket);
+        const totalled = emptyBucket(bucket);
+        for (const child of children) absorb(totalled, child);
+        await putBucket(sql, tree, level, totalled);
+        if (level > 1) await mergeEmpty(sql, tree, level - 1, children as Bucket[]);
+      }),
+    );
+  }
+  await mergeEmpty(sql, tree, tree.height, (await readLevel(sql, tree, tree.height, EVERYTHING)) as Bucket[]);
+}
+
+const POINTS_AFTER = selectsBy((limit: number) =>
+  keyedSelect(
+    { series: "int", time: "int", arrival: "int" },
+    (k) => `SELECT time, arrival, n, whole, nanos, value FROM points
+      WHERE series = ${k.series} AND (time, arrival) > (${k.time}, ${k.arrival}) ORDER BY time, arrival LIMIT ${limit}`,
+  ),
+);
+
+export async function readPoints(sql: Sql, { series, time, arrival, limit }: Args<"readPoints">) {
+  const [rows = []] = await sql.selectEach<(number | null)[]>(POINTS_AFTER(limit), [[series, time, arrival]]);
+  const page = new Float64Array(rows.length * POINT_WIDTH);
+  for (const [at, row] of rows.entries()) {
+    for (let field = 0; field < POINT_WIDTH; field++) page[at * POINT_WIDTH + field] = row[field] ?? Number.NaN;
+  }
+  return page;
 }
 
 const ASKED = {
@@ -204,11 +262,12 @@ const TOTAL_OF_BUCKETS = keyedSelect(
 type Found = [number | null, number | null, number | null, number | null, number | null, string | null];
 
 /** Takes whole buckets where it can, and opens those that a window cuts: one level of all the windows at a time. */
-export async function totalSeries(sql: Sql, windows: SeriesWindow[]): Promise<Totals[]> {
+export async function totalSeries(sql: Sql, { windows, mayScan }: Args<"totalSeries">): Promise<(Totals | null)[]> {
   let parts = windows.map((window) => {
     return { window, totals: noTotals(), level: window.series.height, span: spanValues(EVERYTHING) };
   });
   const all = parts.map(({ totals }) => totals);
+  const givenUp = new Set<Totals>();
   const keyOf = ({ window: { series, from, to, asOf }, level, span }: (typeof parts)[number]) => {
     return [series.id, level, from, to, asOf, ...span];
   };
@@ -223,10 +282,14 @@ export async function totalSeries(sql: Sql, windows: SeriesWindow[]): Promise<To
       const [n, whole, nanos, low, high, cut] = rows[at] as Found;
       const spans: number[][] = JSON.parse(`[${cut ?? ""}]`);
       // Where events came in no order, a read of the past cuts most buckets, and one pass over the points is cheaper.
-      if (spans.length > FAN_OUT / 2) return { ...part, level: 0 };
+      if (spans.length > FAN_OUT / 2) {
+        if (!mayScan) givenUp.add(part.totals);
+        return { ...part, level: 0 };
+      }
       addTotals(part.totals, { n: n ?? 0, whole: whole ?? 0, nanos: nanos ?? 0, low, high });
       return spans.map((span) => ({ ...part, level: part.level - 1, span }));
     });
+    if (givenUp.size > 0) parts = parts.filter(({ totals }) => !givenUp.has(totals));
   }
-  return all;
+  return all.map((totals) => (givenUp.has(totals) ? null : totals));
 }

@@ -1,7 +1,6 @@
 import { entityKey, NO_LABEL } from "../../../graph/events/event.js";
 import type { GraphRows } from "../../../graph/events/rows.js";
 import type { Sql } from "../sql.js";
-import { dropSeries, readSeries } from "./series.js";
 import { removeEntries } from "./timeline.js";
 
 /** The keys of an entity's events in every subgraph, in order, so that the last of a page is the next one's `after`. */
@@ -17,16 +16,8 @@ export async function eventKeysOf(
   return rows.map(({ key }) => key);
 }
 
-/** A series that they fed is built again by its next reader. */
 export async function deleteEvents(sql: Sql, { keys, ids, entries }: Parameters<GraphRows["deleteEvents"]>[0]) {
   await removeEntries(sql, entries);
-  const tracks = new Set(entries.map((entry) => JSON.stringify(entry.slice(0, 3))));
-  const series = await readSeries(sql, [...new Set(entries.map(([entity]) => entity))]);
-  const fed = series.filter(({ entity, subgraph, label }) => tracks.has(JSON.stringify([entity, subgraph, label])));
-  await dropSeries(
-    sql,
-    fed.map(({ id }) => id),
-  );
   for (const id of ids) await sql.post("DELETE FROM firings WHERE event = ?", id);
   for (const key of keys) {
     for (const table of ["events", "labels", "scores"]) await sql.post(`DELETE FROM ${table} WHERE key = ?`, key);

@@ -1,4 +1,4 @@
-import { totalSeries } from "./buckets.js";
+import { readPoints, totalSeries } from "./buckets.js";
 import { appendCoverage, measureCoverage, readCoverage, readTimeline } from "./edges.js";
 import { declareEntityTypes, readUnindexed, reindexEvents } from "./entity-types.js";
 import { deleteEvents, eventKeysOf } from "./erase.js";
@@ -15,14 +15,20 @@ import { readHistory } from "./history.js";
 import { addListValues, declareList, editList, listEntries, lookUp, lookUpAsOf } from "./lists.js";
 import { appendFirings, hasFired } from "./patterns.js";
 import {
+  amendSeries,
+  appendBacklog,
   createSeries,
-  dropSeries,
   dropUnusedSeries,
   extendSeries,
   listSeries,
+  noteBuilt,
   noteSeriesUse,
   readNearSightings,
   readSeries,
+  readSightings,
+  removeFromBacklog,
+  retireSeries,
+  takeBacklog,
 } from "./series.js";
 import { readGraphSettings } from "./settings.js";
 import { readEarlier, readTrackEvents, readTracks } from "./timeline.js";
@@ -42,7 +48,12 @@ export const graphWrites = {
   createSeries,
   extendSeries,
   noteSeriesUse,
-  dropSeries,
+  amendSeries,
+  appendBacklog,
+  takeBacklog,
+  removeFromBacklog,
+  noteBuilt,
+  retireSeries,
   dropUnusedSeries,
 };
 
@@ -60,6 +71,8 @@ export const graphReads = {
   readSeries,
   listSeries,
   totalSeries,
+  readPoints,
+  readSightings,
   readNearSightings,
   lookUp,
   lookUpAsOf,

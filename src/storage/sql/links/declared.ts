@@ -1,10 +1,11 @@
-import type { LinkRows } from "../../../graph/links/rows.js";
-import { definitionsOf, type LinkNeeds, MARKS } from "../../../graph/links/store.js";
+import type { LinkRows, Unlinked } from "../../../graph/links/rows.js";
+import { definitionsOf, type LinkNeeds } from "../../../graph/links/store.js";
 import { newRevision } from "../graph/settings.js";
 import type { Sql } from "../sql.js";
-import { IS_UNUSED, pruneNodes } from "./nodes.js";
 
-/** What a changed definition made is dropped, and made again from the events. */
+const LAST_EVENT = "(SELECT COALESCE(MAX(id), 0) FROM events)";
+
+/** What a changed definition made is replaced afterwards, a chunk of events at a time. */
 export async function declareLinks(sql: Sql, { subgraph, ...needs }: LinkNeeds & { subgraph: string }) {
   const sources = await sql.all<{ type: string; definition: string }>(
     "SELECT type, definition FROM link_sources WHERE subgraph = ?",
@@ -14,30 +15,29 @@ export async function declareLinks(sql: Sql, { subgraph, ...needs }: LinkNeeds &
   for (const [type, definition] of definitionsOf(needs)) {
     if (stored.get(type) === definition) continue;
     await sql.post(
-      `INSERT INTO link_sources VALUES (?, ?, ?, 0, (SELECT COALESCE(MAX(id), 0) FROM events))
+      `INSERT INTO link_sources VALUES (?, ?, ?, 0, ${LAST_EVENT}, 0)
        ON CONFLICT (subgraph, type) DO UPDATE
-       SET definition = excluded.definition, done_to = 0, last_event = excluded.last_event`,
+       SET definition = excluded.definition, done_to = 0, last_event = excluded.last_event, stale_to = excluded.last_event`,
       ...[subgraph, type, definition],
     );
     await newRevision(sql);
-    if (!stored.has(type)) continue;
-    if (type === MARKS) await sql.post("DELETE FROM entity_marks WHERE origin = ?", subgraph);
-    else await sql.post("DELETE FROM links WHERE origin = ? AND type = ?", subgraph, type);
-    const unused = await sql.all<{ id: number }>(`SELECT id FROM nodes WHERE ${IS_UNUSED}`);
-    await pruneNodes(
-      sql,
-      unused.map(({ id }) => id),
-    );
   }
 }
 
 export const readUnlinked = (sql: Sql, subgraph: string) =>
-  sql.get<{ type: string; done_to: number; last_event: number }>(
-    "SELECT type, done_to, last_event FROM link_sources WHERE subgraph = ? AND done_to < last_event ORDER BY type LIMIT 1",
+  sql.get<Unlinked>(
+    `SELECT type, done_to, last_event, stale_to FROM link_sources WHERE subgraph = ? AND done_to < last_event
+     ORDER BY type LIMIT 1`,
     subgraph,
   );
 
+/** An event that came while stale rows stood may have added no row because of them, so it is linked again too. */
 export async function noteLinked(sql: Sql, { subgraph, type, to }: Parameters<LinkRows["noteLinked"]>[0]) {
-  await sql.post("UPDATE link_sources SET done_to = ? WHERE subgraph = ? AND type = ?", to, subgraph, type);
+  await sql.post(
+    `UPDATE link_sources SET done_to = ?,
+       last_event = CASE WHEN done_to < stale_to AND last_event < ${LAST_EVENT} THEN ${LAST_EVENT} ELSE last_event END
+     WHERE subgraph = ? AND type = ?`,
+    ...[to, subgraph, type],
+  );
   await newRevision(sql);
 }

@@ -3,6 +3,7 @@ import type { LinkEnd } from "../../../graph/links/store.js";
 import { type BulkInsert, keyedSelect } from "../bulk.js";
 import type { Sql } from "../sql.js";
 import { removeFromIndex } from "./node-index.js";
+import { deletePatternsNaming } from "./pattern-index.js";
 
 /** An id is stored as JSON, since not every store takes every character. */
 export const endOf = (type: string, value: string): LinkEnd => ({ type, id: JSON.parse(value) });
@@ -45,33 +46,26 @@ export async function readEnds(sql: Sql, nodes: number[]): Promise<LinkEnd[]> {
   return (await sql.selectEach<[string, string]>(END_OF, keys)).flat().map((row) => endOf(...row));
 }
 
-export const IS_UNUSED = ["links", "ended_links", "entity_marks"]
+const IS_UNUSED = ["links", "ended_links", "entity_marks"]
   .map((table) => `NOT EXISTS (SELECT 1 FROM ${table} WHERE node = nodes.id)`)
   .join(" AND ");
+const UNUSED = keyedSelect(
+  { node: "int" },
+  (k) => `SELECT id, type, value FROM nodes WHERE id = ${k.node} AND ${IS_UNUSED}`,
+);
 
 /** Forgets those of the nodes that nothing refers to any more, with the patterns that name them. */
 export async function pruneNodes(sql: Sql, nodes: number[]): Promise<void> {
-  const gone = new Set<number>();
-  for (const node of nodes) {
-    const row = await sql.get<{ type: string; value: string }>(
-      `DELETE FROM nodes WHERE id = ? AND ${IS_UNUSED} RETURNING type, value`,
-      node,
-    );
-    if (!row) continue;
-    await removeFromIndex(sql, [{ type: row.type, valueHash: valueHashOf(endOf(row.type, row.value).id) }]);
+  const keys = [...new Set(nodes)].map((node) => [node]);
+  const unused = (await sql.selectEach<[number, string, string]>(UNUSED, keys)).flat();
+  if (unused.length === 0) return;
+  for (const [node, type, value] of unused) {
+    await sql.post("DELETE FROM nodes WHERE id = ?", node);
+    await removeFromIndex(sql, [{ type, valueHash: valueHashOf(endOf(type, value).id) }]);
     await sql.post("INSERT INTO removed_nodes (node) SELECT CAST(? AS BIGINT) FROM search_index", node);
-    gone.add(node);
   }
-  for (let after = 0; gone.size > 0; ) {
-    const rows = await sql.all<{ id: number; node: number; evidence: string }>(
-      "SELECT id, node, evidence FROM risk_patterns WHERE id > ? ORDER BY id LIMIT 1000",
-      after,
-    );
-    if (rows.length === 0) return;
-    for (const { id, node, evidence } of rows) {
-      const named: number[] = [node, ...JSON.parse(evidence)];
-      if (named.some((each) => gone.has(each))) await sql.post("DELETE FROM risk_patterns WHERE id = ?", id);
-      after = id;
-    }
-  }
+  await deletePatternsNaming(
+    sql,
+    unused.map(([node]) => node),
+  );
 }

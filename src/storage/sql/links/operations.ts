@@ -1,7 +1,7 @@
 import { hasMark, readAdjacency, readBetween, readEndedAdjacency, readLatestLinks, readMarks } from "./adjacency.js";
 import { readLinkCopy, writeLinkCopy } from "./copy.js";
 import { declareLinks, noteLinked, readUnlinked } from "./declared.js";
-import { readEventsOfPair, unlinkEvents } from "./erase.js";
+import { readPairEntities, readSharedEvents, unlinkEvents } from "./erase.js";
 import { importLinks, importMarks } from "./imported.js";
 import { listLinkNames, listLinks, listMarks, viewNodes } from "./listing.js";
 import { findInIndex, putInIndex, removeFromIndex } from "./node-index.js";
@@ -38,7 +38,8 @@ export const linkReads = {
   readPatterns,
   readLinkSnapshot,
   readUnlinked,
-  readEventsOfPair,
+  readPairEntities,
+  readSharedEvents,
   readLinkCopy,
   listLinkNames,
   listLinks,

@@ -5,6 +5,7 @@ import { overIds } from "../clauses.js";
 import { journalAction } from "../journal/chain.js";
 import type { Sql } from "../sql.js";
 import { findNode, readEnds } from "./nodes.js";
+import { indexNewPatterns } from "./pattern-index.js";
 
 interface PatternRow {
   id: number;
@@ -47,6 +48,7 @@ export async function replacePatterns(sql: Sql, patterns: RiskPattern<number>[])
       ...[entity, name, score, mark, JSON.stringify(evidence), arrival, LATEST],
     );
   }
+  await indexNewPatterns(sql);
   return count;
 }
 

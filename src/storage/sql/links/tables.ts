@@ -89,3 +89,17 @@ export const linkTables: SchemaChange[] = [
   }),
   "CREATE INDEX risk_patterns_by_node ON risk_patterns (node, removed)",
 ];
+
+/**
+ * `pattern_nodes` has a row for each node that a risk pattern names. Events up to `stale_to` may still have links or
+ * marks by a source's former definition.
+ */
+export const linkUpkeepTables: SchemaChange[] = [
+  table(
+    "pattern_nodes",
+    { node: bigint("NOT NULL"), pattern: bigint("NOT NULL") },
+    { constraints: "PRIMARY KEY (node, pattern)", isClustered: true },
+  ),
+  "CREATE INDEX pattern_nodes_by_pattern ON pattern_nodes (pattern)",
+  "ALTER TABLE link_sources ADD COLUMN stale_to BIGINT NOT NULL DEFAULT 0",
+];
