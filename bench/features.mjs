@@ -83,6 +83,6 @@ await measure("5 a device", (n) => ({ device: `D${(n * 7907) % (ORDERS / 5)}`, p
 await measure("50 a device", (n) => ({ device: `D${(n * 7907) % (ORDERS / 50)}`, place: n }));
 await measure("one device", (n) => ({ device: "D0", place: n }));
 await measure("one device, one timestamp", () => ({ device: "D0", place: 0 }));
-// Reads of the past are linear here, which makes a large run too slow to wait for.
+// Repeats are linear here, which makes a large run too slow to wait for.
 if (ORDERS <= 10_000) await measure("one device, in no order", (n) => ({ device: "D0", place: (n * 6007) % ORDERS }));
 console.log(`${cpus()[0]?.model}, Node ${process.version}`);

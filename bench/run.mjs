@@ -26,6 +26,7 @@ const COMPONENTS = [
   "sandbox",
   "search",
   "traversal",
+  "upkeep",
 ];
 
 const SIZES = {
