@@ -35,7 +35,7 @@ function order(n, features, device = "hub") {
   const event = {
     subgraph: "fraud",
     key: `order-${n}`,
-    time: (n * 1_601_902_787) % (30 * DAY_MS),
+    time: (n * 1_601_944_099) % (30 * DAY_MS),
     entities: {},
     input,
   };

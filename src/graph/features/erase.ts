@@ -5,6 +5,7 @@ import { LATEST, type TrackEntry } from "../events/event.js";
 import { parseDefinition, pointsOf, type TimedSample } from "./points.js";
 import type { FeatureRows, Point, Series, Sighting } from "./rows.js";
 import { isWhole, samplesOfEntries } from "./series.js";
+import { readTracks } from "./tracks.js";
 
 /** A distinct value with so many sightings around the erased ones is not worked out again. Its series is retired. */
 const MAX_SIGHTINGS = 1000;
@@ -44,12 +45,25 @@ async function changeOfDistinct(rows: FeatureRows, series: Series, erased: Timed
   return { series, removed: { points: without(before, after), sightings }, added: without(after, before) };
 }
 
-/** Leaves each series, whole or not, as if the entries had never been. It needs the store to itself. */
+/** A series names its entity by a hash, which must not outlast the entity's events. */
+async function retireEmptied(rows: FeatureRows, all: Series[]): Promise<void> {
+  const tracks = await readTracks(
+    rows,
+    all.map((track) => ({ track, measures: [], from: -LATEST, to: LATEST })),
+    1,
+  );
+  await rows.retireSeries(all.filter((_, at) => tracks[at]?.length === 0).map(({ id }) => id));
+}
+
+/**
+ * Leaves each series, whole or not, as if the entries had never been. They must be off their tracks already, and it
+ * needs the store to itself.
+ */
 export async function eraseFromSeries(rows: FeatureRows, entries: TrackEntry[]): Promise<void> {
+  const all = await rows.readSeries([...new Set(entries.map(({ entity }) => entity))]);
+  if (all.length === 0) return;
   const byEntity = new Map<string, Series[]>();
-  for (const series of await rows.readSeries([...new Set(entries.map(({ entity }) => entity))])) {
-    append(byEntity, series.entity, series);
-  }
+  for (const series of all) append(byEntity, series.entity, series);
   const changes = await together(
     [...samplesOfEntries(byEntity, entries)].map(async ([series, erased]): Promise<Change[]> => {
       if (!isWhole(series)) void rows.removeFromBacklog(erased.map(({ arrival }) => [series.id, arrival]));
@@ -61,5 +75,6 @@ export async function eraseFromSeries(rows: FeatureRows, entries: TrackEntry[]):
       return change ? [change] : [];
     }),
   );
-  if (changes.length > 0) await rows.amendSeries(changes.flat());
+  void rows.amendSeries(changes.flat());
+  await retireEmptied(rows, all);
 }

@@ -49,7 +49,7 @@ export function createPerformer(lateAnswers: LateAnswers): Perform {
   };
 }
 
-/** Only after a crash. The run's events are stored, so this gives what its first read gave. */
+/** Only after a crash, or for a series that had to be built. The run's events are stored, so this gives what its first read gave. */
 async function readGraph({ services, agent: { graph }, run }: JobContext): Promise<Observation> {
   const { input, timestamp, event_key: eventKey = run.id, remote } = run.started;
   const query = graph.query({ input, timestamp, eventKey, remote });

@@ -110,8 +110,10 @@ export function beginInBatches(transact: Transact<RunRows & GraphRows>): LoopSto
   return async (request) => {
     if (request.label) checkLabels([request.label]);
     const begun = await begin(request);
-    const answer: PartialAnswer | undefined = "answer" in begun ? begun.answer : undefined;
-    if (answer?.unread) await completeAnswers(transact, [answer], "read");
+    if ("taken" in begun || !(begun.answer as PartialAnswer | undefined)?.unread) return begun;
+    // Its series is still to be built. A run's driver reads again, and keeps the deadline. A file's row just waits.
+    if (request.run.eventKey === request.run.id) return { lease: begun.lease };
+    await completeAnswers(transact, [begun.answer as PartialAnswer], "read");
     return begun;
   };
 }

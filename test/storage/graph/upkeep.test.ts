@@ -22,7 +22,7 @@ interface Order {
 
 const SHAPES = {
   "in order": (n: number) => n - (n % 3),
-  "in no order": (n: number) => (n * 6007) % 2503,
+  "in no order": (n: number) => (n * 1547) % 2503,
 };
 
 const ordersOf = (count: number, timeOf: (n: number) => number): Order[] =>
@@ -182,7 +182,7 @@ describe.each(adapters)("$name", ({ open }) => {
     expect(await erased).toBe(2);
     let drops = 0;
     while (await database.write("dropUnusedSeries", 1)) drops++;
-    expect(drops).toBe(1);
+    expect(drops).toBe(2);
     expect(await ask("second")).toEqual([[2]]);
   });
 });
