@@ -122,6 +122,16 @@ describe.skipIf(!postgres || !pgbouncer)("PostgreSQL behind pgbouncer in transac
     await expect(copyBetween(live.dir, { to: to.pooled })).rejects.toThrow(/holds a store already/);
   });
 
+  it("refuses a request at its deadline while the server behind it is frozen", async () => {
+    const replica = await testRuntime(counting((await pooledDatabase()).pooled));
+    await replica.invoke(onDevice("U1"));
+
+    server.freeze();
+    const refused = replica.invoke({ ...onDevice("U1"), deadlineMs: 500 }).finally(server.thaw);
+
+    await expect(refused).rejects.toMatchObject({ code: "SERVICE_UNAVAILABLE" });
+  });
+
   it("answers again once the server behind it has restarted", async () => {
     const replica = await testRuntime(counting((await pooledDatabase()).pooled));
     await replica.invoke(onDevice("U1"));
