@@ -1,10 +1,6 @@
-import { resolve } from "node:path";
 import { defineConfig } from "vitest/config";
-import { isSqliteOfRuntime, standIn } from "./test/support/postgres-instead.mjs";
 
 const isOnPostgres = process.env.TEST_STORE === "postgres";
-const STAND_IN = "\0postgres-instead";
-const pathOf = (name: string) => resolve(import.meta.dirname, name);
 
 /** These lie beside their subjects, and run apart from `npm test` so that it stays quick on two cores. */
 const LONG = [
@@ -22,19 +18,6 @@ const OF_FIXTURES = ["test/storage/{formats,upgrade}.test.ts"];
 const notFast = ["test/{slow,package}/**", ...LONG, ...(isOnPostgres ? OF_FIXTURES : [])];
 
 export default defineConfig({
-  plugins: isOnPostgres
-    ? [
-        {
-          name: "postgres-instead",
-          enforce: "pre",
-          resolveId: (source, importer) => (isSqliteOfRuntime(source, importer) ? STAND_IN : null),
-          load: (id) =>
-            id === STAND_IN
-              ? standIn(pathOf("src/storage/postgres/postgres.ts"), pathOf("test/support/postgres-instead.mjs"))
-              : null,
-        },
-      ]
-    : [],
   test: {
     setupFiles: isOnPostgres ? ["test/support/on-postgres.ts"] : [],
     globalSetup: "test/support/build.ts",

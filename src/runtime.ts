@@ -22,6 +22,8 @@ export type ProjectConfig = Omit<z.input<typeof projectConfig>, "models" | "subg
 export interface RuntimeOptions {
   /** Where the paths of a project that is given as an object start. Default: the working directory. */
   dir?: string;
+  /** An address that takes the place of the project's `store`. */
+  store?: string;
   /** Functions that take the place of the project's tools, by name. */
   tools?: Record<string, ToolFunction>;
   /** Models that take the place of the project's, or add to them, by name. */

@@ -2,6 +2,7 @@ import { expect, it } from "vitest";
 import { openStore } from "../../src/runtime/store.js";
 import { serve } from "../harness/support.js";
 import { troika } from "../support/cli.js";
+import { defaultStore } from "../support/default-store.js";
 
 const project = {
   operators: { lead: { key: "lead-key", roles: ["analyst"] } },
@@ -34,7 +35,7 @@ it("lightens a rule that is often unknown, and still replays and reads the weigh
   expect(await weights("node=abroad")).toEqual([0.7]);
   expect((await order({ abroad: true })).output).toMatchObject({ decision: "approve", weighted_score: 0 });
 
-  const store = await openStore(runtime.dir, "sqlite:.troika/troika.db");
+  const store = await openStore(runtime.dir, defaultStore(runtime.dir));
   const asOf = async (position: number) =>
     Object.values(
       (await store.graph.readAsOf({ events: [], lookups: [], coverage: "fraud" }, position)).coverage ?? {},

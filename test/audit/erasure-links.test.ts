@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { openStore, type Store } from "../../src/runtime/store.js";
+import { defaultStore } from "../support/default-store.js";
 import { testRuntime, withStore } from "../support/runtime.js";
 import { filesHolding, fraudProject, onStore, order, projectFolder } from "./support.js";
 
@@ -29,7 +30,7 @@ async function linkedShop(load: (store: Store) => Promise<unknown>) {
     ],
   });
   const runtime = await testRuntime(projectFolder(project));
-  const store = await openStore(runtime.dir, "sqlite:.troika/troika.db");
+  const store = await openStore(runtime.dir, defaultStore(runtime.dir));
   await load(store).finally(() => store.close());
   const counts = (...tables: string[]) =>
     withStore(runtime.dir, (db) => tables.map((table) => db.prepare(`SELECT COUNT(*) FROM ${table}`).pluck().get()));

@@ -1,4 +1,5 @@
 import { execFileSync } from "node:child_process";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { AuditStore } from "../../src/audit/store.js";
 import type { SubgraphConfig } from "../../src/graph/config.js";
@@ -6,12 +7,13 @@ import type { ProjectConfig } from "../../src/index.js";
 import { openStore } from "../../src/runtime/store.js";
 import { TABLES } from "../../src/storage/sql/copy.js";
 import { call, refund, type ShopSetup, shop } from "../loop/shop.js";
+import { defaultStore } from "../support/default-store.js";
 import { finalAnswer, isOnPostgres, withStore } from "../support/runtime.js";
 import { tempFolder } from "../support/temp.js";
 
 /** Opens a project's default store, as a command beside its server would. */
 export async function onStore<T>(dir: string, work: (store: AuditStore) => Promise<T>): Promise<T> {
-  const store = await openStore(dir, "sqlite:.troika/troika.db");
+  const store = await openStore(dir, defaultStore(dir));
   try {
     return await work(store.audit);
   } finally {
@@ -65,7 +67,9 @@ function tablesHolding(dir: string, text: string): string[] {
  * Closing a file here would drop this process's SQLite locks.
  */
 export const filesHolding = (dir: string, text: string): string[] => [
-  ...JSON.parse(execFileSync(process.execPath, ["-e", SEARCH, join(dir, ".troika"), text], { encoding: "utf8" })),
+  ...(isOnPostgres && !existsSync(join(dir, ".troika"))
+    ? []
+    : JSON.parse(execFileSync(process.execPath, ["-e", SEARCH, join(dir, ".troika"), text], { encoding: "utf8" }))),
   ...(isOnPostgres ? tablesHolding(dir, text) : []),
 ];
 

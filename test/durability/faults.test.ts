@@ -9,6 +9,7 @@ import { assemble } from "../../src/runtime/assemble.js";
 import { openStore } from "../../src/runtime/store.js";
 import { afterEachMessage, refund, shop, shopProject } from "../loop/shop.js";
 import { beginRun, write } from "../storage/runs.js";
+import { storeOptions } from "../support/default-store.js";
 import { reply } from "../support/mock-service.js";
 import { eventually, finalAnswer, journalOf, withStore } from "../support/runtime.js";
 import { tempFolder } from "../support/temp.js";
@@ -20,7 +21,13 @@ async function serverOn(dir: string, project: ProjectConfig, background = false)
   const errors: string[] = [];
   const logDestination = { write: (line: string) => void errors.push(line) };
   const read = () => projectFromData(project as object as JsonObject, dir);
-  const server = await assemble(read, { watch: false, background, logLevel: "error", logDestination });
+  const server = await assemble(read, {
+    watch: false,
+    background,
+    logLevel: "error",
+    logDestination,
+    ...storeOptions(dir, project),
+  });
   onTestFinished(() => server.close());
   const store = server.store.loop;
   const { commit } = store;

@@ -1,6 +1,7 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
+import { filesHolding } from "../audit/support.js";
 import { initProject } from "../cli/support.js";
 import { jsonLines, troika } from "../support/cli.js";
 import { eventually, testRuntime } from "../support/runtime.js";
@@ -41,7 +42,7 @@ it("declines a night order four links from a fraud, explains the path, and forge
   expect(stdout).toContain("It cites payment-risk.md, Article 8. Fraud rings");
   expect(JSON.parse((await troika(["replay", dir, "--json"])).stdout)).toMatchObject({ runs: 4, diverged: 0 });
   await troika(["audit", "erase", dir, "--user", "U66", "--include-mentions"]);
-  expect(readFileSync(join(dir, ".troika", "troika.db"), "latin1").match(/.{0,80}[":]U66"/g)).toBeNull();
+  expect(['"U66"', ':U66"'].flatMap((text) => filesHolding(dir, text))).toEqual([]);
 });
 
 it("crosses a busy device once the server has refreshed its patterns, and shows operators its links", async () => {

@@ -6,6 +6,7 @@ import { draftFrom } from "../../src/governance/rollout/drafts.js";
 import type { SubgraphConfig } from "../../src/graph/config.js";
 import { readProject } from "../../src/project/load.js";
 import { assemble } from "../../src/runtime/assemble.js";
+import { storeOptions } from "../support/default-store.js";
 import { tempFolder } from "../support/temp.js";
 
 type Rule = NonNullable<SubgraphConfig["rules"]>[number];
@@ -51,6 +52,7 @@ export async function open(dir: string, { background = false } = {}) {
     background,
     logLevel: "warn",
     logDestination,
+    ...storeOptions(dir),
   });
   onTestFinished(project.close);
   const { rollouts } = project;

@@ -2,6 +2,7 @@ import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import { resolve } from "node:path";
 import { onTestFinished } from "vitest";
+import { storeVariables } from "./default-store.js";
 
 export const CLI = resolve(import.meta.dirname, "../../dist/cli/main.js");
 
@@ -61,7 +62,8 @@ export function startProgram(program: string, args: string[], { env, cwd }: Opti
 
 export const startNode = (args: string[], options?: Options): Started => startProgram(process.execPath, args, options);
 
-export const startTroika = (args: string[], options?: Options): Started => startNode([CLI, ...args], options);
+export const startTroika = (args: string[], options: Options = {}): Started =>
+  startNode([CLI, ...args], { ...options, env: { ...storeVariables(args, options.cwd), ...options.env } });
 
 /** Runs the built command to its end. */
 export function troika(args: string[], options: Options & { stdin?: string } = {}): Promise<Ended> {

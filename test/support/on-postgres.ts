@@ -1,9 +1,7 @@
-// With TEST_STORE=postgres, vitest loads this before each file. Wherever a runtime or a command would open a SQLite
-// file, it then opens a database of that file's own, on a server that lasts for the file's tests.
+// With TEST_STORE=postgres, vitest loads this before each file: the server for the databases of default-store.ts.
 import { afterAll } from "vitest";
 import { startPostgres } from "./postgres.js";
 
 const server = await startPostgres();
 afterAll(() => server.remove());
 process.env.TEST_POSTGRES = server.urlOf("postgres");
-process.env.NODE_OPTIONS = `--import=${new URL("./postgres-instead.mjs?register", import.meta.url)}`;

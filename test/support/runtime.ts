@@ -3,28 +3,32 @@ import Sqlite from "better-sqlite3";
 import { expect, onTestFinished, vi } from "vitest";
 import { type Answer, createRuntime, type ProjectConfig, type Runtime, type RuntimeOptions } from "../../src/index.js";
 import { entryOf, type JournalRecord } from "../../src/loop/journal/record.js";
-import { urlFor } from "./postgres-instead.mjs";
+import { defaultStore, isOnPostgres, storeOptions } from "./default-store.js";
 import { psqlClient } from "./psql.js";
 import { tempFolder } from "./temp.js";
 
-/** With TEST_STORE=postgres, projects' default stores are in PostgreSQL. */
-export const isOnPostgres = process.env.TEST_STORE === "postgres";
+export { isOnPostgres };
 
 /** A runtime on a real store that lasts for one test. Give the same `dir` again to restart it. */
 export async function testRuntime(project: string | ProjectConfig, options: RuntimeOptions = {}) {
   const dir = typeof project === "string" ? project : (options.dir ?? tempFolder());
   const logs: Record<string, unknown>[] = [];
   const logDestination = { write: (line: string) => void logs.push(JSON.parse(line)) };
-  const runtime = await createRuntime(project, { logLevel: "info", logDestination, ...options, dir });
+  const runtime = await createRuntime(project, {
+    logLevel: "info",
+    logDestination,
+    ...storeOptions(dir, project),
+    ...options,
+    dir,
+  });
   onTestFinished(() => runtime.close());
   return { ...runtime, dir, logs };
 }
 
 /** Works on a project's default store as any SQLite client would. */
 export function withStore<T>(dir: string, work: (db: Sqlite.Database) => T): T {
-  const file = join(dir, ".troika", "troika.db");
-  if (isOnPostgres) return work(psqlClient(urlFor(file)) as object as Sqlite.Database);
-  const db = new Sqlite(file, { fileMustExist: true });
+  if (isOnPostgres) return work(psqlClient(defaultStore(dir)) as object as Sqlite.Database);
+  const db = new Sqlite(join(dir, ".troika", "troika.db"), { fileMustExist: true });
   try {
     return work(db);
   } finally {

@@ -25,8 +25,9 @@ import { type Config, projectConfig } from "../config.js";
 import { reporting } from "./reporting.js";
 import { warnOf } from "./warnings.js";
 
-/** What code can put in the place of a project's own models and tools, by name. */
+/** What code can put in the place of a project's own store, and of its models and tools by name. */
 export interface Overrides {
+  store?: string;
   models?: Record<string, SdkModel>;
   tools?: Record<string, ToolFunction>;
 }
@@ -55,6 +56,7 @@ const isSdkModel = (model: unknown): model is SdkModel => isObject(model) && "do
 
 export async function readSettings(source: ProjectSource, overrides: Overrides = {}): Promise<Settings> {
   const data = { ...source.data };
+  if (overrides.store !== undefined) data.store = overrides.store;
   const models = Object.entries<unknown>({ ...(isObject(data.models) && data.models), ...overrides.models });
   const sdkModels = Object.fromEntries(models.filter(([, model]) => isSdkModel(model))) as Record<string, SdkModel>;
   if (isObject(data.models)) data.models = Object.fromEntries(models.filter(([, m]) => !isSdkModel(m))) as JsonObject;
