@@ -219,6 +219,25 @@ describe.skipIf(!postgres)("a PostgreSQL store", () => {
     await waiters(url, 0);
   });
 
+  it("lets commits that wait share a transaction, and refuses only the one whose lease is lost", async () => {
+    const { url, loop } = await open();
+    const leases = (await Promise.all(times(10, () => beginRun(loop)))).map(({ lease }) => lease);
+    const commitAll = () =>
+      Promise.allSettled(leases.map((lease) => loop.commit({ lease, records: records(), signalsTaken: [] })));
+
+    await commitAll();
+    const transactions = await query(url, "SELECT DISTINCT xmin::text FROM sessions");
+    leases[5] = { ...leases[5], fence: 0 };
+    const outcomes = await commitAll();
+
+    expect(transactions.length).toBeLessThanOrEqual(2);
+    expect(outcomes).toMatchObject(
+      times(10, (n) => (n === 5 ? { reason: { code: "CONFLICT" } } : { status: "fulfilled" })),
+    );
+    const stored = await Promise.all(leases.map(({ sessionId }) => loop.loadSession(sessionId)));
+    expect(stored.map(({ records }) => records.length)).toEqual(times(10, (n) => (n === 5 ? 2 : 3)));
+  });
+
   it("drops no key that was claimed anew, and revives no task that was closed, while it waited for the row", async () => {
     const { url, loop } = await open();
     await query(url, "INSERT INTO claims VALUES ('key', 'old', '', 1)");

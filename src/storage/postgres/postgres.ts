@@ -1,6 +1,9 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
+import { inBatches } from "../../core/batches.js";
 import { TroikaError } from "../../core/errors.js";
+import { together } from "../../core/together.js";
 import type { TransactionMode } from "../../graph/events/rows.js";
+import type { Commit } from "../../loop/store.js";
 import type { Database } from "../sql/database.js";
 import { reads, writes } from "../sql/operations.js";
 import type { Operation, Sql } from "../sql/sql.js";
@@ -12,10 +15,11 @@ import { isAtHome, moveHome } from "./home.js";
 import { EVERY_QUEUE, type QueueNames, Queues } from "./queues.js";
 import { formatOf, isCurrent, LOCK_ALONE, LOCK_SHARED, migrate } from "./schema.js";
 import { type Pool, Server } from "./server.js";
-import { queuesOf } from "./sharing.js";
+import { mayShareTransaction, queuesOf } from "./sharing.js";
 
 const WRITERS = 8;
 const READERS = 2;
+const COMMITS_AT_ONCE = 64;
 const MAX_ATTEMPTS = 5;
 const MAX_SILENCE_MS = 30_000;
 /** A replica that freezes in a transaction holds its locks for this long. The server then ends its session. */
@@ -119,11 +123,25 @@ export async function openPostgres(address: string, { mustExist = false } = {}):
   const readOn = (pool: Pool, name: keyof typeof reads, args: never) =>
     transact(pool, { mode: READING }, (sql) => (reads[name] as Operation)(sql, args));
 
+  const commitWithOthers = inBatches<Commit, void>({
+    limit: COMMITS_AT_ONCE,
+    perform: (take) =>
+      transact(writers, { mode: WRITING, lock: LOCK_SHARED }, async (sql) => {
+        // All at once, and so in order, or two replicas' batches could deadlock.
+        await sql.lock(take().map(({ lease }) => lease.sessionId));
+        const done = await together(take().map((commit) => writes.commit(sql, commit)));
+        return done.map((value) => ({ status: "fulfilled", value }));
+      }),
+  });
+
   function write(name: keyof typeof writes, args: never): Promise<unknown> {
     const work = (sql: Sql) => (writes[name] as Operation)(sql, args);
     // A lease must be renewed however long other writes wait, and before any session is taken under it.
     if (name === "heartbeat") return writing.ahead(transact(heart, { mode: WRITING }, work));
-    return writeIn(queuesOf(name, args), work);
+    const queues = queuesOf(name, args);
+    if (queues && name === "commit" && mayShareTransaction(args))
+      return writing.join(queues, () => commitWithOthers(args));
+    return writeIn(queues, work);
   }
 
   /** With no queues named, it has the store to itself. */

@@ -1,3 +1,4 @@
+import type { Commit } from "../../loop/store.js";
 import type { writes } from "../sql/operations.js";
 import { namesIn } from "../sql/writes/reserve.js";
 import type { QueueNames } from "./queues.js";
@@ -44,3 +45,10 @@ const SHARED: { [Name in keyof Writes]?: (args: Parameters<Writes[Name]>[1]) => 
 
 /** Undefined for a write that must run alone. */
 export const queuesOf = (name: keyof Writes, args: unknown): QueueNames | undefined => SHARED[name]?.(args as never);
+
+/**
+ * Whether a commit may share a transaction with those of other sessions. Locks keep nothing apart within one, so it
+ * must change only what is its own session's.
+ */
+export const mayShareTransaction = ({ records }: Commit): boolean =>
+  records.every(({ changes = [] }) => changes.every(({ kind }) => kind === "run"));
