@@ -17,19 +17,22 @@ import {
 } from "./series.js";
 import { PAGE_ROWS, readTracks } from "./tracks.js";
 
-const PAGES_A_STEP = 2;
-/** Several times what a batch can add, or the backlog of a busy entity would never be empty. */
-const SAMPLES_A_STEP = 500;
+/** More than a batch can add, or the backlog of a busy entity would never be empty. */
+const SAMPLES_A_STEP = 250;
 const ALL_COPIED = -LATEST;
 
 async function copyTrack(rows: GraphRows, series: Series, { track, feature }: WantedSeries): Promise<void> {
-  let [to, before] = [series.build_time as number, series.build_arrival];
-  for (let pages = 0; pages < PAGES_A_STEP && to !== ALL_COPIED; pages++) {
-    const [page = []] = await readTracks(rows, [{ track, measures: [feature], from: -LATEST, to, before }], PAGE_ROWS);
-    void rows.appendBacklog(backlogOf(series, samplesOfRows(page, feature)));
-    ({ time: to, arrival: before } = page[PAGE_ROWS - 1] ?? { time: ALL_COPIED, arrival: 0 });
-  }
-  void rows.noteBuilt({ id: series.id, build_time: to, build_arrival: before });
+  const rest = {
+    track,
+    measures: [feature],
+    from: -LATEST,
+    to: series.build_time as number,
+    before: series.build_arrival,
+  };
+  const [page = []] = await readTracks(rows, [rest], PAGE_ROWS);
+  void rows.appendBacklog(backlogOf(series, samplesOfRows(page, feature)));
+  const last = page[PAGE_ROWS - 1];
+  void rows.noteBuilt({ id: series.id, build_time: last?.time ?? ALL_COPIED, build_arrival: last?.arrival ?? 0 });
 }
 
 /** Says whether the series is now whole. */

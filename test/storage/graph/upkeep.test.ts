@@ -97,7 +97,7 @@ describe.each(adapters)("$name", ({ open }) => {
       const answer = await graphStoreOn(slowed).record(queryOf(first));
 
       expect(answer).toEqual({ asOf: 1501, features: [recount(known.slice(0, known.indexOf(first) + 1))], hits: [] });
-      expect(Math.max(...transactions.slice(1).map(trackRowsIn))).toBe(400);
+      expect(Math.max(...transactions.slice(1).map(trackRowsIn))).toBe(200);
       for (const fresh of later.slice(0, 20)) {
         known.push(fresh);
         expect((await other.record(queryOf(fresh))).features).toEqual([recount(known)]);
@@ -172,7 +172,7 @@ describe.each(adapters)("$name", ({ open }) => {
     await recordAll(opened.store, orders, []);
     let erased: Promise<number> | undefined;
     const { database } = watched(opened.database, (earlier) => {
-      if (earlier.filter((calls) => hasCalled([calls], "takeBacklog")).length < 3) return undefined;
+      if (earlier.filter((calls) => hasCalled([calls], "takeBacklog")).length < 5) return undefined;
       erased ??= erase(opened.database, ["k4", "k5"]);
       return erased;
     });
