@@ -29,7 +29,7 @@ export interface Loop {
 
 /** Without `background`, it does only what it is asked: a command beside a server leaves what falls due to that server. */
 export function createLoop(services: Services, { background }: { background: boolean }): Loop {
-  const { store, graphStore } = services;
+  const { store } = services;
   const worker = new Worker(services);
   const sweeper = background ? startSweeper(worker) : undefined;
   const tokenLogs = new LRUCache<string, TokenLog>(TOKENS_KEPT);
@@ -46,7 +46,7 @@ export function createLoop(services: Services, { background }: { background: boo
       const query = graph.query({ input: request.payload, timestamp: request.timestamp, eventKey });
       const label = labelOf(request, eventKey, query);
       // The features are read and dropped, so that a busy entity's buckets are built while it is still small.
-      await graphStore.record({ events: query?.events ?? [], lookups: [] }, label);
+      await store.loadHistory({ query: { events: query?.events ?? [], lookups: [] }, label });
     },
     isRepeat: (agent, request) => new Invocation(worker, agent, request).isRepeat(),
     bookmark(name, { session_id, run_id }, caller) {

@@ -93,11 +93,18 @@ export interface Begin {
   idempotency?: { key: string; bodyHash: string; expiresAt: number | null };
   query?: GraphQuery;
   label?: NewLabel;
+  /** A file's row, which nobody waits for by the clock. */
+  isImported?: boolean;
   /**
    * For a new session: the records that end the run at once, if there are such. They share the commit, and no lease is
    * taken. It must be pure, since it may be called again.
    */
   decide?(answer: GraphAnswer | undefined): Commit["records"] | undefined;
+}
+
+export interface HistoryRow {
+  query: GraphQuery;
+  label?: NewLabel;
 }
 
 export type Begun = { taken: IdempotencyRecord } | { lease: Lease; answer?: GraphAnswer; isDecided?: true };
@@ -154,6 +161,8 @@ export interface LoopStore extends Ledger {
   acquire(request: { sessionId: string; worker: string; onlyIfFree?: boolean }): Promise<Acquired | undefined>;
   /** Atomically takes the idempotency key, opens the run, and records and reads for the graph. */
   begin(begin: Begin): Promise<Begun>;
+  /** Stores a row's events and decides nothing. It takes its place among the runs in the order of the calls. */
+  loadHistory(row: HistoryRow): Promise<void>;
   commit(commit: Commit): Promise<void>;
   /** Asking again for the same call reserves nothing more. With `isMade`, the write is a fact, and nothing refuses it. */
   reserve(request: ReserveRequest & { lease: Lease; isMade?: boolean }): Promise<Reserved>;

@@ -31,7 +31,7 @@ import type { Work } from "../storage/sql/transaction.js";
 export const loopStoreOn = (database: Database): LoopStore => ({
   ...methodsFor(journalWrites, database.write),
   ...methodsFor(journalReads, database.read),
-  begin: beginInBatches(database.transact),
+  ...beginInBatches(database.transact),
 });
 
 export const graphStoreOn = ({ read, write, transact }: Database): GraphStore =>

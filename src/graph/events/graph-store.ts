@@ -71,7 +71,12 @@ export function createGraphStore(tables: GraphTables, transact: Transact<GraphRo
   let settled = 0;
   const { lookup, history, timeline, coverage, editList, listEntries } = tables;
   return {
-    ...{ lookup, history, timeline, coverage, editList, listEntries },
+    lookup,
+    history,
+    timeline,
+    coverage,
+    editList,
+    listEntries,
     prepare: (needs) => prepare(tables, transact, needs),
     async record(query, label) {
       const answer = (await record({ query, labels: label && checkLabels([label]) })) as PartialAnswer;

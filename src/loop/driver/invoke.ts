@@ -145,6 +145,7 @@ export class Invocation {
         idempotency: this.#idempotency && { ...this.#idempotency, expiresAt },
         query,
         label,
+        isImported: this.#request.origin === "imported",
         decide: !held && mayDecideAtOnce(agent) ? decide : undefined,
       });
       const isRepeat = "taken" in begun && begun.taken.bodyHash === this.#idempotency?.bodyHash;

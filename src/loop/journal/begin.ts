@@ -7,7 +7,8 @@ import { checkLabels, MAX_BATCH } from "../../graph/events/graph-store.js";
 import { completeAnswers } from "../../graph/events/past.js";
 import { loadKeys, type Recording, record } from "../../graph/events/record.js";
 import type { GraphRows, Transact } from "../../graph/events/rows.js";
-import type { Begin, Begun, Commit, IdempotencyRecord, Lease, LoopStore, SessionRow } from "../store.js";
+import type { GraphAnswer } from "../../graph/store.js";
+import type { Begin, Begun, Commit, HistoryRow, IdempotencyRecord, Lease, LoopStore, SessionRow } from "../store.js";
 
 type Head = { head_seq: number; head_hash: string };
 type Records = Commit["records"];
@@ -38,13 +39,17 @@ export interface RunRows {
 
 const NO_QUERY = { events: [], lookups: [] };
 
-const recordingOf = ({ query, label, run }: Begin): Recording =>
-  query ? { query, labels: label && [label], isLive: true, newKey: run.id } : { query: NO_QUERY };
+/** A row of history has events and no run. It waits in the same queue, so that rows keep the order of their calls. */
+type Item = Begin | (HistoryRow & Partial<Record<Exclude<keyof Begin, keyof HistoryRow>, undefined>>);
+type Outcomes = PromiseSettledResult<Begun | { answer?: GraphAnswer }>[];
 
-const leaseOf = ({ session }: Begin) => ("fence" in session ? session : undefined);
+const recordingOf = ({ query, label, run }: Item): Recording =>
+  query ? { query, labels: label && [label], isLive: run !== undefined, newKey: run?.id } : { query: NO_QUERY };
+
+const leaseOf = ({ session }: Item) => (session && "fence" in session ? session : undefined);
 
 /** Settles those that may not begin, and gives the others. */
-function admit(batch: Begin[], { known, sessions }: Prepared, outcomes: PromiseSettledResult<Begun>[]) {
+function admit(batch: Item[], { known, sessions }: Prepared, outcomes: Outcomes) {
   const [nextKey, nextSession] = [known.values(), sessions.values()];
   const inBatch = new Map<string, IdempotencyRecord>();
   return batch.flatMap((begin, at) => {
@@ -65,7 +70,7 @@ function admit(batch: Begin[], { known, sessions }: Prepared, outcomes: PromiseS
   });
 }
 
-async function beginAll(rows: RunRows & GraphRows, batch: Begin[]): Promise<PromiseSettledResult<Begun>[]> {
+async function beginAll(rows: RunRows & GraphRows, batch: Item[]): Promise<Outcomes> {
   const keys = batch.flatMap(({ idempotency }) => idempotency?.key ?? []);
   const leases = batch.flatMap((begin) => leaseOf(begin) ?? []);
   const needsNothing = keys.length + leases.length === 0 && !batch.some(({ decide }) => decide);
@@ -74,15 +79,19 @@ async function beginAll(rows: RunRows & GraphRows, batch: Begin[]): Promise<Prom
     batch.some(({ query }) => query) && loadKeys(rows, batch.map(recordingOf)),
   ]);
 
-  const outcomes: PromiseSettledResult<Begun>[] = [];
+  const outcomes: Outcomes = [];
   const admitted = admit(batch, prepared, outcomes);
   if (admitted.length === 0) return outcomes;
   const recordings = admitted.map(({ begin }) => recordingOf(begin));
   const answers = loaded ? await record(rows, recordings, loaded) : [];
 
-  const runs = admitted.map(({ at, begin, held, idempotency }, index): NewRun => {
+  const runs = admitted.flatMap(({ at, begin, held, idempotency }, index): NewRun | [] => {
+    const answer = begin.query && answers[index];
+    if (!begin.run) {
+      outcomes[at] = { status: "fulfilled", value: { answer } };
+      return [];
+    }
     const { session, run, started, query } = begin;
-    const answer = query && answers[index];
     const rest = "fence" in session || answer?.unread ? undefined : begin.decide?.(answer);
     const lease = "fence" in session ? session : { sessionId: session.id, fence: 1 };
     outcomes[at] = { status: "fulfilled", value: { lease, answer, isDecided: rest && true } };
@@ -98,22 +107,31 @@ async function beginAll(rows: RunRows & GraphRows, batch: Begin[]): Promise<Prom
       eventTime: query?.events[0]?.event.time ?? started.at,
     };
   });
-  void rows.appendRuns({ runs, trustedAt: prepared.trustedAt });
+  if (runs.length > 0) void rows.appendRuns({ runs, trustedAt: prepared.trustedAt });
   return outcomes;
 }
 
-export function beginInBatches(transact: Transact<RunRows & GraphRows>): LoopStore["begin"] {
-  const begin = inBatches<Begin, Begun>({
+export function beginInBatches(transact: Transact<RunRows & GraphRows>): Pick<LoopStore, "begin" | "loadHistory"> {
+  const inBatch = inBatches<Item, Begun | { answer?: PartialAnswer }>({
     limit: MAX_BATCH,
     perform: (take) => transact("shared", (rows) => beginAll(rows, take())),
   });
-  return async (request) => {
-    if (request.label) checkLabels([request.label]);
-    const begun = await begin(request);
-    if ("taken" in begun || !(begun.answer as PartialAnswer | undefined)?.unread) return begun;
-    // Its series is still to be built. A run's driver reads again, and keeps the deadline. A file's row just waits.
-    if (request.run.eventKey === request.run.id) return { lease: begun.lease };
-    await completeAnswers(transact, [begun.answer as PartialAnswer], "read");
-    return begun;
+  const enqueue = (item: Item) => {
+    if (item.label) checkLabels([item.label]);
+    return inBatch(item);
+  };
+  return {
+    async begin(request) {
+      const begun = (await enqueue(request)) as Begun;
+      if ("taken" in begun || !(begun.answer as PartialAnswer | undefined)?.unread) return begun;
+      // Its series is still to be built. A live run's driver reads again, and keeps the deadline.
+      if (!request.isImported) return { lease: begun.lease };
+      await completeAnswers(transact, [begun.answer as PartialAnswer], "read");
+      return begun;
+    },
+    async loadHistory(row) {
+      const { answer } = (await enqueue(row)) as { answer: PartialAnswer };
+      await completeAnswers(transact, [answer], "read");
+    },
   };
 }
