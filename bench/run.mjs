@@ -20,6 +20,7 @@ const COMPONENTS = [
   "expressions",
   "features",
   "limits",
+  "migration",
   "postgres",
   "rules",
   "run-search",

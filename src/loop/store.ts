@@ -152,7 +152,8 @@ export interface OutboxMessage {
 
 /** Every write resolves only once it is durable. One that is given a void lease rejects with CONFLICT. */
 export interface LoopStore extends Ledger {
-  savePlan(plan: { hash: string; text: string }): Promise<void>;
+  /** `phrases` are kept for ever, so they must not be about a person. */
+  savePlan(plan: { hash: string; text: string; phrases?: string }): Promise<void>;
   readPlan(hash: string): Promise<string | undefined>;
 
   /** A worker holds its sessions until this time. */

@@ -52,11 +52,12 @@ export const storeFile = (dir: string, address: string): string => resolve(dir, 
 export const witnessFolder = (dir: string, address: string): string =>
   isPostgres(address) ? resolve(dir, ".troika") : dirname(storeFile(dir, address));
 
-async function openDatabase(dir: string, address: string, mustExist: boolean): Promise<Database> {
+async function openDatabase(dir: string, address: string, mustExist: boolean, log?: Log): Promise<Database> {
+  const logMigration = log?.info.bind(log);
   if (isPostgres(address))
-    return (await import("../storage/postgres/postgres.js")).openPostgres(address, { mustExist });
+    return (await import("../storage/postgres/postgres.js")).openPostgres(address, { mustExist, log: logMigration });
   const file = storeFile(dir, address);
-  if (!mustExist || existsSync(file)) return openSqlite(file);
+  if (!mustExist || existsSync(file)) return openSqlite(file, logMigration);
   throw new TroikaError("BAD_STORE", {
     message: `This project has no store yet: "${file}" does not exist.`,
     hint: "`troika serve` and `troika run` make it. If there should be one, check `store` in troika.yaml.",
@@ -68,7 +69,7 @@ export async function openStore(
   address: string,
   { mustExist = false, log }: { mustExist?: boolean; log?: Log } = {},
 ): Promise<Store> {
-  const database = await openDatabase(dir, address, mustExist);
+  const database = await openDatabase(dir, address, mustExist, log);
   const loop = await withWitness(loopStoreOn(database), database, witnessFolder(dir, address), log).catch(
     async (error) => {
       await database.close();

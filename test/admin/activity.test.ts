@@ -2,6 +2,7 @@ import { describe, expect, it } from "vitest";
 import { chatProject, hello, serve } from "../harness/support.js";
 import { databases, newDatabase } from "../storage/adapters.js";
 import { mockModel } from "../support/mock-model.js";
+import { replaceInPayloads } from "../support/records.js";
 import { withStore } from "../support/runtime.js";
 
 const operators = {
@@ -175,7 +176,7 @@ it("does not verify or trace a run whose record was altered", async () => {
   const { admin, order, runtime } = await start();
   const { run_id } = await order(1, "a", "d", 5000);
   expect(await admin(`POST /runs/${run_id}/verify`)).toMatchObject({ ok: true, faults: [] });
-  withStore(runtime.dir, (db) => db.exec("UPDATE records SET payload = replace(payload, 'decline', 'approve')"));
+  withStore(runtime.dir, (db) => replaceInPayloads(db, "decline", "approve"));
   for (const line of [`POST /runs/${run_id}/verify`, `GET /runs/${run_id}/trace`])
     expect(await admin(line)).toMatchObject({ code: "CONFLICT", hint: expect.stringContaining("audit verify") });
 });

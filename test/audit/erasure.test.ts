@@ -6,12 +6,14 @@ import { gate } from "../harness/support.js";
 import { afterEachMessage, call, refund, shop } from "../loop/shop.js";
 import { startServer, troika } from "../support/cli.js";
 import { mockService, reply } from "../support/mock-service.js";
+import { recordsWhere } from "../support/records.js";
 import { eventually, isOnPostgres, journalOf, testRuntime, withStore } from "../support/runtime.js";
 import { filesHolding, fraudProject, onStore, order, projectFolder, refundingShop } from "./support.js";
 
 const MARKER = "zq7-marker";
 const user = { id: `${MARKER}-id`, consent: ["memory"] };
-const rowsIn = (dir: string, table: string) => withStore(dir, (db) => db.prepare(`SELECT * FROM ${table}`).all());
+const rowsIn = (dir: string, table: string) =>
+  withStore(dir, (db) => (table === "records" ? recordsWhere(db) : db.prepare(`SELECT * FROM ${table}`).all()));
 
 describe("erasing a user", () => {
   it("leaves no trace of a conversation in the store's files, and a chain that verifies", async () => {

@@ -4,6 +4,7 @@ import { asHtml, asText } from "../../src/audit/explain/render.js";
 import { actionWords, conditionWords, spoken } from "../../src/audit/explain/words.js";
 import { afterEachMessage, call, refund, shop } from "../loop/shop.js";
 import { reply } from "../support/mock-service.js";
+import { replaceInPayloads } from "../support/records.js";
 import { testRuntime, withStore } from "../support/runtime.js";
 import { approvedRefund, fraudProject, order, refundingShop } from "./support.js";
 
@@ -192,7 +193,7 @@ describe("explain", () => {
   it("refuses a run whose record was altered", async () => {
     const runtime = await testRuntime(fraudProject());
     const { run_id } = await runtime.invoke(order("U1"));
-    withStore(runtime.dir, (db) => db.exec("UPDATE records SET payload = replace(payload, 'U1', 'U2')"));
+    withStore(runtime.dir, (db) => replaceInPayloads(db, "U1", "U2"));
 
     await expect(runtime.audit.explain(run_id)).rejects.toThrow(/Record 1 .* was altered/);
   });

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, it } from "vitest";
 import { serve } from "../harness/support.js";
 import { jsonLines, troika } from "../support/cli.js";
+import { replaceInPayloads } from "../support/records.js";
 import { testRuntime, withStore } from "../support/runtime.js";
 import { fraudProject, order, projectFolder } from "./support.js";
 
@@ -35,8 +36,7 @@ describe("the commands", () => {
     );
     expect(await json("explain", dir, "no-such-run")).toMatchObject({ exit: 2, code: "NOT_FOUND" });
 
-    const change = `UPDATE records SET payload = replace(payload, '"risk_score":0', '"risk_score":9') WHERE run_id = ?`;
-    withStore(dir, (db) => db.prepare(change).run(run_id));
+    withStore(dir, (db) => replaceInPayloads(db, '"risk_score":0', '"risk_score":9', "run_id = ?", run_id));
     expect(await json("audit", "verify", dir)).toMatchObject({
       exit: 1,
       ok: false,

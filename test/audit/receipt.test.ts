@@ -7,6 +7,7 @@ import { verifyReceipt } from "../../src/audit/verify/receipt.js";
 import type { JournalRecord } from "../../src/loop/journal/record.js";
 import { blockOf } from "../pages/support.js";
 import { startNode, troika } from "../support/cli.js";
+import { recordsWhere, replaceInPayloads } from "../support/records.js";
 import { testRuntime, withStore } from "../support/runtime.js";
 import { tempFolder } from "../support/temp.js";
 import { approvedRefund, fraudProject, order, projectFolder, refundingShop } from "./support.js";
@@ -116,8 +117,8 @@ describe("a receipt", () => {
     const runtime = await testRuntime(fraudProject());
     const { run_id } = await runtime.invoke(order("U1", { amount: 5000 }));
     withStore(runtime.dir, (db) => {
-      db.exec(`UPDATE records SET payload = replace(payload, '"review"', '"approve"') WHERE type = 'run_finished'`);
-      rehash(db, db.prepare("SELECT * FROM records").get() as JournalRecord);
+      replaceInPayloads(db, '"review"', '"approve"', "type = 'run_finished'");
+      rehash(db, recordsWhere(db)[0] as JournalRecord);
     });
 
     const receipt = await runtime.audit.receipt(run_id);

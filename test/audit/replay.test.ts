@@ -1,14 +1,13 @@
 import { describe, expect, it } from "vitest";
 import { replay } from "../../src/audit/replay.js";
 import { afterEachMessage, call, refund, shop } from "../loop/shop.js";
+import { replaceInPayloads } from "../support/records.js";
 import { testRuntime, withStore } from "../support/runtime.js";
 import { approvedRefund, fraudProject, onStore, order, refundingShop } from "./support.js";
 
 const replayed = (dir: string, runId?: string) => onStore(dir, (store) => replay(store, runId));
 const rewrite = (dir: string, type: string, from: string, to: string) =>
-  withStore(dir, (db) =>
-    db.prepare("UPDATE records SET payload = replace(payload, ?, ?) WHERE type = ?").run(from, to, type),
-  );
+  withStore(dir, (db) => replaceInPayloads(db, from, to, "type = ?", type));
 
 describe("replay", () => {
   it("derives every run again after the rules have changed", async () => {

@@ -8,6 +8,7 @@ import { openStore } from "../../src/runtime/store.js";
 import { TABLES } from "../../src/storage/sql/copy.js";
 import { call, refund, type ShopSetup, shop } from "../loop/shop.js";
 import { defaultStore } from "../support/default-store.js";
+import { payloadsIn } from "../support/records.js";
 import { finalAnswer, isOnPostgres, withStore } from "../support/runtime.js";
 import { tempFolder } from "../support/temp.js";
 
@@ -53,17 +54,20 @@ const SEARCH = `const [folder, text] = process.argv.slice(1);
   console.log(JSON.stringify(fs.readdirSync(folder).filter((name) => fs.readFileSync(path.join(folder, name)).includes(text))))`;
 
 function tablesHolding(dir: string, text: string): string[] {
-  const selects = TABLES.map(({ name }) => `SELECT '${name}' FROM ${name} t WHERE strpos(t::text, ?) > 0`);
+  const selects = TABLES.map(
+    ({ name }) => `SELECT '${name}' FROM ${name} t WHERE strpos(t::text, ?) + strpos(t::text, ?) > 0`,
+  );
   return withStore(dir, (db) =>
     db
       .prepare<string[], string>(selects.join(" UNION "))
       .pluck()
-      .all(...selects.map(() => text)),
+      .all(...selects.flatMap(() => [text, Buffer.from(text).toString("hex")])),
   );
 }
 
 /**
- * The store's files that have the text in their bytes, and on PostgreSQL its tables.
+ * The store's files that have the text in their bytes, and on PostgreSQL its tables. Compression may split it
+ * there, so payloads are decoded too.
  * Closing a file here would drop this process's SQLite locks.
  */
 export const filesHolding = (dir: string, text: string): string[] => [
@@ -71,6 +75,7 @@ export const filesHolding = (dir: string, text: string): string[] => [
     ? []
     : JSON.parse(execFileSync(process.execPath, ["-e", SEARCH, join(dir, ".troika"), text], { encoding: "utf8" }))),
   ...(isOnPostgres ? tablesHolding(dir, text) : []),
+  ...(withStore(dir, payloadsIn).some((payload) => payload.includes(text)) ? ["payloads"] : []),
 ];
 
 export const order = (user_id: string, more: object = {}) => ({

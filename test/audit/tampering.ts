@@ -1,6 +1,7 @@
 import type Sqlite from "better-sqlite3";
 import type { Fault } from "../../src/audit/verify/fault.js";
 import { digestOf, hashRecord, type JournalRecord } from "../../src/loop/journal/record.js";
+import { changeRecord, ENCODERS, encoded, recordsWhere } from "../support/records.js";
 
 /** Changes a store at or about one record, and gives what a fault must then name. */
 type Tampering = (db: Sqlite.Database, record: JournalRecord, pick: number) => Partial<Fault>;
@@ -9,7 +10,7 @@ const HERE = "session_id = @session_id AND seq = @seq";
 const at = ({ session_id, seq }: JournalRecord) => ({ session_id, seq });
 const exec = (db: Sqlite.Database, statement: string, values: object) => db.prepare(statement).run(values);
 const chainOf = (db: Sqlite.Database, { session_id }: JournalRecord) =>
-  db.prepare<[string], JournalRecord>("SELECT * FROM records WHERE session_id = ? ORDER BY seq").all(session_id);
+  recordsWhere(db, "session_id = ?", session_id).sort((a, b) => a.seq - b.seq);
 const runOf = (db: Sqlite.Database, record: JournalRecord) => chainOf(db, record)[0]?.run_id ?? "";
 
 function withOneCharacterChanged(text: string, pick: number): string {
@@ -21,7 +22,7 @@ const altered =
   (column: "payload" | "salt" | "digest" | "hash" | "type"): Tampering =>
   (db, record, pick) => {
     const value = withOneCharacterChanged(record[column] ?? "", pick);
-    exec(db, `UPDATE records SET ${column} = @value WHERE ${HERE}`, { ...at(record), value });
+    changeRecord(db, record, { [column]: value });
     return at(record);
   };
 
@@ -31,7 +32,7 @@ export function rehash(db: Sqlite.Database, about: JournalRecord): void {
   for (const record of chainOf(db, about)) {
     const digest = record.payload === null ? record.digest : digestOf(record.salt ?? "", record.payload);
     hash = hashRecord({ ...record, digest }, hash);
-    exec(db, `UPDATE records SET digest = @digest, hash = @hash WHERE ${HERE}`, { ...at(record), digest, hash });
+    changeRecord(db, record, { digest, hash });
     exec(db, "UPDATE sessions SET head_seq = @seq, head_hash = @hash WHERE id = @session_id", { ...at(record), hash });
   }
 }
@@ -58,16 +59,16 @@ export const TAMPERINGS: Record<string, Tampering> = {
   "an altered digest": altered("digest"),
   "an altered hash": altered("hash"),
   "an altered type": altered("type"),
+  "a payload whose bytes are cut short"(db, record) {
+    exec(db, `UPDATE records SET payload = substr(payload, 1, length(payload) - 1) WHERE ${HERE}`, at(record));
+    return at(record);
+  },
   "an altered time"(db, record) {
     exec(db, `UPDATE records SET at = at + 1 WHERE ${HERE}`, at(record));
     return at(record);
   },
   "text moved from a payload to its salt"(db, record) {
-    exec(
-      db,
-      `UPDATE records SET salt = salt || substr(payload, 1, 1), payload = substr(payload, 2) WHERE ${HERE}`,
-      at(record),
-    );
+    changeRecord(db, record, { salt: record.salt + record.payload[0], payload: record.payload.slice(1) });
     return at(record);
   },
   "a blanked payload"(db, record) {
@@ -97,7 +98,7 @@ export const TAMPERINGS: Record<string, Tampering> = {
     shiftUp(db, record);
     const columns = ["session_id", "seq", "run_id", "v", "type", "at", "digest", "hash", "salt", "payload"];
     const forged = { ...record, type: "run_resumed", payload: "{}", digest: digestOf(record.salt ?? "", "{}") };
-    exec(db, `INSERT INTO records (${columns}) VALUES (${columns.map((name) => `@${name}`)})`, forged);
+    exec(db, `INSERT INTO records (${columns}) VALUES (${columns.map((name) => `@${name}`)})`, encoded(forged));
     return at(record);
   },
   "a cut tail, with its head mended"(db, record) {
@@ -107,7 +108,7 @@ export const TAMPERINGS: Record<string, Tampering> = {
     return at(from);
   },
   "a session rewritten, with every hash mended"(db, record) {
-    exec(db, `UPDATE records SET payload = payload || ' ' WHERE ${HERE}`, at(record));
+    changeRecord(db, record, { payload: `${record.payload} ` });
     rehash(db, record);
     return { session_id: record.session_id, kind: "record" };
   },
@@ -134,7 +135,7 @@ export const TAMPERINGS: Record<string, Tampering> = {
   },
   "a seal under a checkpoint from before the first"(db, { session_id, seq, hash }, pick) {
     db.prepare("INSERT INTO checkpoints VALUES (?, NULL, '')").run(-(pick % 3));
-    db.prepare("INSERT INTO seals VALUES (?, 0, ?, ?, ?)").run(-(pick % 3), session_id, seq, hash);
+    db.prepare("INSERT INTO seals VALUES (?, 0, ?, ?, ?)").run(-(pick % 3), session_id, seq, ENCODERS.hash(hash));
     return { session_id, kind: "table" };
   },
   "a record moved out of an export's reach"(db, record) {

@@ -6,12 +6,12 @@ import { verify } from "../../src/audit/verify.js";
 import { canonicalJson } from "../../src/core/canonical-json.js";
 import type { JournalRecord } from "../../src/loop/journal/record.js";
 import { PAGE } from "../../src/storage/sql/audit/scan.js";
+import { ENCODERS, recordsWhere } from "../support/records.js";
 import { testRuntime, withStore } from "../support/runtime.js";
 import { approvedRefund, fraudProject, onStore, order, refundingShop } from "./support.js";
 import { rehash, removeSession, TAMPERINGS } from "./tampering.js";
 
-const recordsIn = (dir: string, where: string) =>
-  withStore(dir, (db) => db.prepare<[], JournalRecord>(`SELECT * FROM records WHERE ${where} ORDER BY position`).all());
+const recordsIn = (dir: string, where: string) => withStore(dir, (db) => recordsWhere(db, where));
 
 /** Refunds, one of them waiting, a session with a snapshot, orders and an erased user, under several checkpoints. */
 async function busyStore() {
@@ -140,8 +140,14 @@ describe("verify", () => {
     const statement = { format: "troika.tombstone.v1", session_id, at: 1, cause: "request", by: "x" };
     withStore(runtime.dir, (db) => {
       db.exec("UPDATE records SET payload = NULL, salt = NULL; UPDATE sessions SET erased_at = 1");
-      db.prepare("INSERT INTO records VALUES (1000, ?, 4, NULL, 1, 'session_erased', 1, '', '', ?, ?)").run(
-        ...[session_id, record.salt, canonicalJson(signerFrom("11".repeat(32)).sign(statement))],
+      db.prepare("INSERT INTO records VALUES (1000, ?, 4, NULL, 1, 'session_erased', 1, ?, ?, ?, ?)").run(
+        ...[
+          session_id,
+          ENCODERS.digest(""),
+          ENCODERS.hash(""),
+          ENCODERS.salt(record.salt),
+          ENCODERS.payload(canonicalJson(signerFrom("11".repeat(32)).sign(statement))),
+        ],
       );
       rehash(db, record);
     });

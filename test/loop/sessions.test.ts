@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { hashOf } from "../../src/core/hash.js";
+import { recordsWhere } from "../support/records.js";
 import { eventually, isOnPostgres, journalOf, withStore } from "../support/runtime.js";
 import { afterEachMessage, call, refund, shop } from "./shop.js";
 
@@ -103,13 +104,14 @@ describe("a long history", () => {
     expect(history.filter(({ role }) => role === "user").at(-1).text).toContain("Elm Street");
   });
 
+  const lengthOf = (records) => records.reduce((sum, { payload }) => sum + payload.length, 0);
+
   // It counts the pages of a SQLite file.
   it.skipIf(isOnPostgres)(
     "of 100 turns adds under 700 KB to the store, and grows linearly",
     async () => {
       const desk = await shop({ script: chatty(), service: ({ body }) => ({ ...body, note: "x".repeat(70) }) });
-      const payloadBytes = () =>
-        withStore(desk.runtime.dir, (db) => db.prepare("SELECT sum(length(payload)) FROM records").pluck().get());
+      const payloadBytes = () => withStore(desk.runtime.dir, (db) => lengthOf(recordsWhere(db)));
       const storeBytes = () =>
         withStore(desk.runtime.dir, (db) => db.prepare("SELECT sum(pgsize) FROM dbstat").pluck().get());
       const empty = storeBytes();
@@ -130,9 +132,11 @@ describe("a long history", () => {
       service: ({ path }) => (path === "/get_order" ? "x".repeat(100_000) : {}),
       tools: { refund: { approval: true } },
     });
-    const sizes = `SELECT (SELECT sum(length(payload)) FROM records) AS stored, coalesce(max(length(state)), 0) +
-      (SELECT coalesce(sum(length(payload)), 0) FROM records WHERE seq > (SELECT coalesce(max(seq), 0) FROM snapshots))
-      AS resumed FROM snapshots`;
+    function sizesIn(db) {
+      const { seq = 0, state = "" } = db.prepare("SELECT seq, state FROM snapshots").get() ?? {};
+      const records = recordsWhere(db);
+      return { stored: lengthOf(records), resumed: state.length + lengthOf(records.filter((each) => each.seq > seq)) };
+    }
     const measured = [];
     let sessionId: string;
     for (let turn = 1; turn <= 50; turn++) {
@@ -140,7 +144,7 @@ describe("a long history", () => {
       sessionId = session_id;
       await desk.runtime.operator.approve(approvals[0].id, { approved: true, by: "lead" });
       await eventually(async () => expect((await desk.runtime.getRun(run_id)).status).toBe("completed"));
-      measured.push(withStore(desk.runtime.dir, (db) => db.prepare(sizes).get()));
+      measured.push(withStore(desk.runtime.dir, sizesIn));
     }
     const mostRead = (from: number) => Math.max(...measured.slice(from, from + 12).map(({ resumed }) => resumed));
     expect(mostRead(38) / mostRead(4)).toBeLessThan(1.3);

@@ -4,9 +4,12 @@ import { dirname, join } from "node:path";
 import pg from "pg";
 import { findProgram } from "./programs.js";
 
-type Value = string | number | null;
+type Value = string | number | Buffer | null;
 
-const literal = (value: Value) => (typeof value === "string" ? pg.escapeLiteral(value) : String(value));
+function literal(value: Value): string {
+  if (Buffer.isBuffer(value)) return `decode('${value.toString("hex")}', 'hex')`;
+  return typeof value === "string" ? pg.escapeLiteral(value) : String(value);
+}
 
 /** As much of better-sqlite3 as tests use to look into a store, on PostgreSQL. Like it, this blocks. */
 export function psqlClient(url: string) {

@@ -2,9 +2,10 @@ import { join } from "node:path";
 import Sqlite from "better-sqlite3";
 import { expect, onTestFinished, vi } from "vitest";
 import { type Answer, createRuntime, type ProjectConfig, type Runtime, type RuntimeOptions } from "../../src/index.js";
-import { entryOf, type JournalRecord } from "../../src/loop/journal/record.js";
+import { entryOf } from "../../src/loop/journal/record.js";
 import { defaultStore, isOnPostgres, storeOptions } from "./default-store.js";
 import { psqlClient } from "./psql.js";
+import { recordsWhere } from "./records.js";
 import { tempFolder } from "./temp.js";
 
 export { isOnPostgres };
@@ -38,9 +39,7 @@ export function withStore<T>(dir: string, work: (db: Sqlite.Database) => T): T {
 
 /** Every event in the journal, in the order of their commits. */
 export const journalOf = (dir: string) =>
-  withStore(dir, (db) => db.prepare<[], JournalRecord>("SELECT * FROM records ORDER BY position").all()).flatMap(
-    (record) => entryOf(record)?.event ?? [],
-  );
+  withStore(dir, recordsWhere).flatMap((record) => entryOf(record)?.event ?? []);
 
 export const eventually = <T>(check: () => T | Promise<T>) => vi.waitFor(check, { timeout: 30_000, interval: 20 });
 

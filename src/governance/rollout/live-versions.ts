@@ -5,6 +5,7 @@ import { graphNeeds } from "../../graph/compile.js";
 import type { SubgraphConfig } from "../../graph/config.js";
 import type { SubgraphSpec } from "../../graph/spec.js";
 import type { GraphStore } from "../../graph/store.js";
+import { phrasesOf } from "../../loop/journal/phrases.js";
 import type { LoopStore } from "../../loop/store.js";
 import { ProjectError } from "../../project/errors.js";
 import type { GovernanceConfig } from "../config.js";
@@ -144,8 +145,8 @@ export class LiveVersions<Project extends Files> {
       for (const agent of agents) canaries.set(agent.name, { ...canary, agent });
     }
     // A run refers to its plan by hash, so the plan is durable before any run can begin under it.
-    for (const { hash, plan } of [...live.agents.values(), ...[...canaries.values()].map(({ agent }) => agent)]) {
-      await loop.savePlan({ hash, text: canonicalJson(plan) });
+    for (const agent of [...live.agents.values(), ...[...canaries.values()].map(({ agent }) => agent)]) {
+      await loop.savePlan({ hash: agent.hash, text: canonicalJson(agent.plan), phrases: phrasesOf(agent) });
     }
     await graph.prepare(canaries.size === 0 ? live.needs : { ...graphNeeds([...specs.values()], {}), lists });
     return { ...live, canaries, rolloutClock: rollouts.reduce((sum, { revision }) => sum + revision, 0) };

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import type { Socket } from "node:net";
 import pg from "pg";
 import type { KeyedSelect } from "../sql/bulk.js";
+import { withCodec } from "../sql/codec/with-codec.js";
 import type { Sql, SqlValue } from "../sql/sql.js";
 import { awaitArrivals, numbersIn, STORE_TIME, takeArrivals } from "./arrivals.js";
 import { arraysOf, insertText, selectText } from "./bulk.js";
@@ -32,9 +33,12 @@ const SET_FOR_TRANSACTION = setAll(true);
 /** A server greets a client with the id of the session's process. A pooler has none to give, and makes one up. */
 const SET_IF_DIRECT = `${setAll(false)} WHERE pg_backend_pid() = ?`;
 
-const { INT2, INT4, INT8, FLOAT8, NUMERIC } = pg.types.builtins;
+const { BYTEA, INT2, INT4, INT8, FLOAT8, NUMERIC } = pg.types.builtins;
 const NUMBERS = new Set<number>([INT2, INT4, INT8, FLOAT8, NUMERIC]);
-const types = { getTypeParser: (type: number) => (NUMBERS.has(type) ? Number : textFrom) } as pg.CustomTypesConfig;
+const bytesFrom = pg.types.getTypeParser(BYTEA);
+const types = {
+  getTypeParser: (type: number) => (NUMBERS.has(type) ? Number : type === BYTEA ? bytesFrom : textFrom),
+} as pg.CustomTypesConfig;
 
 export const clientConfig = (address: string): pg.ClientConfig => ({
   connectionString: address,
@@ -52,7 +56,7 @@ const TAKE_IDS = `SELECT string_agg(CAST(nextval(sequence) AS TEXT), ',') AS num
 /** So that one statement's arrays stay small. */
 const ROWS_A_STATEMENT = 2000;
 
-type Value = SqlValue | Buffer | Value[];
+type Value = SqlValue | Value[];
 const stored = (value: Value): Value =>
   typeof value === "string" ? storedText(value) : Array.isArray(value) ? value.map(stored) : value;
 
@@ -92,7 +96,7 @@ export class Connection {
     this.#settings = JSON.stringify({ ...SETTINGS, ...settings });
     this.#client.on("end", () => this.destroy(new Error("the connection is closed")));
     this.#client.on("error", (error) => this.destroy(error));
-    this.sql = {
+    this.sql = withCodec({
       get: async (text, ...values) => (await this.query(text, values)).rows[0],
       all: async (text, ...values) => (await this.query(text, values)).rows,
       selectEach: (select, keys) => this.#selectEach(select, keys),
@@ -109,7 +113,7 @@ export class Connection {
       takeArrivals: (count, withUncommitted) => takeArrivals(this.sql, count, withUncommitted),
       awaitArrivals: () => awaitArrivals(this.sql),
       now: () => this.#number(STORE_TIME),
-    };
+    });
   }
 
   /** Once the client has connected. */

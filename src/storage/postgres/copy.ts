@@ -17,7 +17,8 @@ async function* pagesOf(connection: Connection, table: string): AsyncGenerator<R
   const cursor = `all_${table}`;
   await connection.script(`DECLARE ${cursor} NO SCROLL CURSOR FOR SELECT * FROM ${table}`);
   for (;;) {
-    const rows = await connection.sql.all<Row>(`FETCH ${ROWS_A_PAGE} FROM ${cursor}`);
+    // Not through the codec, so that bytes stay bytes.
+    const { rows } = await connection.query(`FETCH ${ROWS_A_PAGE} FROM ${cursor}`);
     if (rows.length === 0) return;
     yield rows;
   }
@@ -44,7 +45,12 @@ export const postgresOriginal =
     });
   };
 
-const storedValue = (_column: string, value: unknown) => (typeof value === "string" ? storedText(value) : value);
+/** A buffer has been turned into an object by the time a replacer gets it, so this looks it up in its row. */
+function storedValue(this: Row, column: string, value: unknown): unknown {
+  const original = this[column];
+  if (Buffer.isBuffer(original)) return `\\x${original.toString("hex")}`;
+  return typeof value === "string" ? storedText(value) : value;
+}
 
 export const postgresDuplicate =
   (address: string): Lend<Duplicate> =>

@@ -4,6 +4,7 @@ import { TroikaError } from "../../core/errors.js";
 import { together } from "../../core/together.js";
 import type { TransactionMode } from "../../graph/events/rows.js";
 import type { Commit } from "../../loop/store.js";
+import { type MigrationLog, moveAllChunks } from "../sql/codec/rewrite.js";
 import type { Database } from "../sql/database.js";
 import { reads, writes } from "../sql/operations.js";
 import type { Operation, Sql } from "../sql/sql.js";
@@ -92,18 +93,24 @@ const noStoreIn = (name: string) =>
   });
 
 /** Creates the tables or migrates them. The database itself must exist. */
-export async function openPostgres(address: string, { mustExist = false } = {}): Promise<Database> {
+export async function openPostgres(
+  address: string,
+  { mustExist = false, log }: { mustExist?: boolean; log?: MigrationLog } = {},
+): Promise<Database> {
   await administer(address, async (connection, name) => {
     connection.begin(READING);
     const format = await formatOf(connection, name);
-    const isReady = isCurrent(format) && (await isAtHome(connection.sql));
+    const isReady = (await isCurrent(connection, format)) && (await isAtHome(connection.sql));
     await connection.end("COMMIT");
     if (isReady) return;
     if (format === 0 && mustExist) throw noStoreIn(name);
-    connection.begin(WRITING);
-    await migrate(connection, name);
-    await moveHome(connection.sql);
-    await connection.query("COMMIT");
+    await moveAllChunks(async () => {
+      connection.begin(WRITING);
+      const chunk = await migrate(connection, name);
+      if (chunk.table === undefined) await moveHome(connection.sql);
+      await connection.query("COMMIT");
+      return chunk;
+    }, log);
   });
 
   const server = new Server(address);

@@ -1,6 +1,8 @@
 import { TroikaError } from "../../core/errors.js";
+import { type Chunk, hasRowsToMove, moveChunk } from "../sql/codec/rewrite.js";
 import { migrations, readableFormat } from "../sql/migrations.js";
 import { type Dialect, scriptOf } from "../sql/schema.js";
+import type { Sql } from "../sql/sql.js";
 import { type Connection, SCHEMA } from "./connection.js";
 import { HOME_TABLE } from "./home.js";
 
@@ -20,12 +22,23 @@ const DIALECT: Dialect = {
     real: "DOUBLE PRECISION",
   },
   clustered: "",
+  continueSerial: (table, column, from) =>
+    `SELECT setval(pg_get_serial_sequence('${table}', '${column}'),
+       pg_sequence_last_value(pg_get_serial_sequence('${from}', '${column}')))`,
 };
 const steps = migrations.map((changes) => scriptOf(changes, DIALECT));
 
 // The sequence has no cache, so that its numbers rise with time across connections.
 const FIRST_STEP = `CREATE SEQUENCE arrival CACHE 1;
   CREATE TABLE store_format (number BIGINT NOT NULL); INSERT INTO store_format VALUES (0)`;
+
+async function relationsIn(sql: Sql): Promise<string[]> {
+  const rows = await sql.all<{ relname: string }>(
+    "SELECT relname FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = ?",
+    SCHEMA,
+  );
+  return rows.map(({ relname }) => relname);
+}
 
 /** 0 for a database in which Troika has nothing yet. `name` is the store's, for messages. */
 export async function formatOf({ sql }: Connection, name: string): Promise<number> {
@@ -34,22 +47,23 @@ export async function formatOf({ sql }: Connection, name: string): Promise<numbe
   if (encoding !== "UTF8") {
     throw refuse(`${name} has the encoding ${encoding}.`, "Make the database with `createdb -E UTF8 -T template0`.");
   }
-  const tables = await sql.all<{ relname: string }>(
-    "SELECT relname FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = ?",
-    SCHEMA,
-  );
+  const tables = await relationsIn(sql);
   if (tables.length === 0) return 0;
-  if (!tables.some(({ relname }) => relname === "store_format")) {
+  if (!tables.includes("store_format")) {
     throw refuse(`The schema "${SCHEMA}" in ${name} is another program's.`, "Give Troika a database of its own.");
   }
   const format = (await sql.get<{ number: number }>(`SELECT number FROM ${SCHEMA}.store_format`))?.number ?? 0;
   return readableFormat(name, format, steps.length);
 }
 
-export const isCurrent = (format: number): boolean => format === steps.length;
+export const isCurrent = async ({ sql }: Connection, format: number): Promise<boolean> =>
+  format === steps.length && !hasRowsToMove(await relationsIn(sql));
 
-/** Within a transaction that it leaves open, and that has the store to itself from here on. */
-export async function migrate(connection: Connection, name: string): Promise<void> {
+/**
+ * Does the next chunk, which for an empty store is all. Its transaction is left open, and has the store to itself from
+ * here on.
+ */
+export async function migrate(connection: Connection, name: string): Promise<Chunk> {
   const { sql } = connection;
   await sql.run(LOCK_ALONE);
   // Another process may have migrated since the first look.
@@ -61,4 +75,5 @@ export async function migrate(connection: Connection, name: string): Promise<voi
   for (const step of steps.slice(format)) await connection.script(step);
   if (format < 2) await connection.script(HOME_TABLE);
   await sql.run("UPDATE store_format SET number = ?", steps.length);
+  return moveChunk(sql, await relationsIn(sql));
 }

@@ -1,5 +1,5 @@
 // Statements over many rows. SQLite runs one for each row, which costs it little. PostgreSQL gets the rows as arrays.
-export type ColumnType = "text" | "int" | "real";
+export type ColumnType = "text" | "int" | "real" | "bytes";
 
 export interface BulkInsert {
   table: string;

@@ -1,5 +1,7 @@
 import { TroikaError } from "../../core/errors.js";
 import { auditTables } from "./audit/tables.js";
+import { dictionaryTables } from "./codec/dictionaries.js";
+import { rewrittenTables } from "./codec/rewrite.js";
 import { governanceTables } from "./governance/tables.js";
 import { edgeTables } from "./graph/edges.js";
 import { patternTables } from "./graph/patterns.js";
@@ -37,6 +39,8 @@ export const migrations: SchemaChange[][] = [
     settingsTables,
     seriesTables,
     linkUpkeepTables,
+    dictionaryTables,
+    rewrittenTables,
   ].flat(),
 ];
 

@@ -1,4 +1,5 @@
 // Tables as data, from which each database writes its own DDL.
+import assert from "node:assert";
 
 export interface Column {
   type: "serial" | "text" | "bytes" | "bigint" | "integer" | "real";
@@ -14,14 +15,18 @@ export interface Table {
   isClustered?: true;
 }
 
-/** A text is a statement that both databases take as it is. */
+/**
+ * A text is a statement that both databases take as it is. With `setAsideAs`, a table takes the place of one of the
+ * same name, which is renamed so, and its serial column goes on from that one's.
+ */
 export type SchemaChange =
-  { create: Table } | { alter: string; add: Record<string, Column> } | { drop: string } | string;
+  { create: Table; setAsideAs?: string } | { alter: string; add: Record<string, Column> } | { drop: string } | string;
 
 export interface Dialect {
   types: Record<Column["type"], string>;
   /** Ends the definition of a clustered table. */
   clustered: string;
+  continueSerial(table: string, column: string, from: string): string;
 }
 
 const columnOf =
@@ -31,6 +36,7 @@ const columnOf =
 /** A primary key that counts up by itself. */
 export const serial: Column = { type: "serial" };
 export const text = columnOf("text");
+export const bytes = columnOf("bytes");
 export const bigint = columnOf("bigint");
 export const integer = columnOf("integer");
 export const real = columnOf("real");
@@ -43,21 +49,33 @@ export const table = (
 
 export const addColumns = (name: string, columns: Table["columns"]): SchemaChange => ({ alter: name, add: columns });
 
-function statementsOf(change: SchemaChange, { types, clustered }: Dialect): string[] {
+function statementsOf(change: SchemaChange, { types, clustered, continueSerial }: Dialect): string[] {
   if (typeof change === "string") return [change];
   if ("drop" in change) return [`DROP TABLE ${change.drop}`];
   const defined = (columns: Table["columns"]) =>
     Object.entries(columns).map(([name, { type, constraints = "" }]) => `${name} ${types[type]} ${constraints}`.trim());
   if ("alter" in change) return defined(change.add).map((column) => `ALTER TABLE ${change.alter} ADD COLUMN ${column}`);
-  const { name, columns, constraints = [], isClustered } = change.create;
-  return [`CREATE TABLE ${name} (${defined(columns).concat(constraints).join(", ")}) ${isClustered ? clustered : ""}`];
+  const { name, columns, constraints, isClustered } = change.create;
+  const parts = defined(columns).concat(constraints || []);
+  const create = `CREATE TABLE ${name} (${parts.join(", ")}) ${isClustered ? clustered : ""}`;
+  const { setAsideAs } = change;
+  if (!setAsideAs) return [create];
+  const counter = serialOf(change.create);
+  return [`ALTER TABLE ${name} RENAME TO ${setAsideAs}`, create].concat(
+    counter ? continueSerial(name, counter, setAsideAs) : [],
+  );
 }
 
 export const scriptOf = (changes: SchemaChange[], dialect: Dialect): string =>
   changes.flatMap((change) => statementsOf(change, dialect)).join(";\n");
 
-export const serialOf = ({ columns }: Table): string | undefined =>
+const serialOf = ({ columns }: Table): string | undefined =>
   Object.keys(columns).find((name) => columns[name]?.type === "serial");
+
+export function tableIn(changes: SchemaChange[], name: string): Table {
+  const found = changes.flatMap((change) => (typeof change === "object" && "create" in change ? change.create : []));
+  return found.find((each) => each.name === name) ?? assert.fail(`no table is named ${name}`);
+}
 
 /** Each table that the changes leave, with its serial column if it has one. */
 export function tablesAfter(changes: SchemaChange[]): { name: string; serial?: string }[] {

@@ -2,10 +2,10 @@ import type { ErrorCode } from "../../core/errors.js";
 import type { Arrivals } from "../../graph/events/rows.js";
 import type { BulkInsert, KeyedSelect } from "./bulk.js";
 
-export type SqlValue = string | number | null;
+export type SqlValue = string | number | Buffer | null;
 
 /** One transaction. Statements use `?`, and only SQL that SQLite and PostgreSQL share. */
-export interface Sql {
+export interface RawSql {
   get<Row>(text: string, ...values: SqlValue[]): Promise<Row | undefined>;
   all<Row>(text: string, ...values: SqlValue[]): Promise<Row[]>;
   /** For each key, its rows, as lists of values. */
@@ -31,6 +31,14 @@ export interface Sql {
   awaitArrivals(): Promise<void>;
   /** The store's own time, for what replicas whose clocks differ must agree on. */
   now(): Promise<number>;
+}
+
+export type PayloadEncoder = (json: string) => Buffer;
+
+/** The same through the codec: bytes are read as the text that they stand for. No statement looks inside them. */
+export interface Sql extends RawSql {
+  /** Compresses best what this plan's runs write. The plan must have been committed. Without one, the last is used. */
+  payloadEncoder(plan?: string): Promise<PayloadEncoder>;
 }
 
 /** Runs wholly or not at all, and may be rolled back and run again. Its argument and result are plain data, since they may cross to a thread. */

@@ -1,13 +1,25 @@
 import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import Sqlite from "better-sqlite3";
 import { messageOf, TroikaError } from "../../core/errors.js";
+import {
+  type Chunk,
+  DROP_OLD_TABLES,
+  hasRowsToMove,
+  type MigrationLog,
+  moveAllChunks,
+  moveChunk,
+} from "../sql/codec/rewrite.js";
 import { migrations, readableFormat } from "../sql/migrations.js";
 import { type Dialect, scriptOf } from "../sql/schema.js";
 import { BUSY_TIMEOUT_MS, withLock } from "./busy.js";
+import { sqlOn } from "./statements.js";
 
 /** "Trka", in the file's header. It keeps Troika from adding its tables to some other program's database. */
 const APPLICATION_ID = 0x54726b61;
+
+const PAUSE_MS = 3;
 
 const DIALECT: Dialect = {
   types: {
@@ -19,9 +31,12 @@ const DIALECT: Dialect = {
     real: "DOUBLE PRECISION",
   },
   clustered: "WITHOUT ROWID",
+  continueSerial: (table, _column, from) =>
+    `INSERT INTO sqlite_sequence SELECT '${table}', seq FROM sqlite_sequence WHERE name = '${from}'`,
 };
 const steps = migrations.map((changes) => scriptOf(changes, DIALECT));
 
+/** A writer makes the store. One that was there already is not fit for use until `finishMigration` has resolved. */
 export function connect(file: string, role: "writer" | "reader"): Sqlite.Database {
   try {
     if (role === "reader") return new Sqlite(file, { readonly: true, timeout: BUSY_TIMEOUT_MS });
@@ -35,7 +50,7 @@ export function connect(file: string, role: "writer" | "reader"): Sqlite.Databas
     // Below a gigabyte of data, a commit that split a page looks through the whole cache, so a larger one costs more.
     db.pragma("cache_size = -16384");
     db.pragma("temp_store = MEMORY");
-    if (format < steps.length) db.transaction(() => migrate(db)).immediate();
+    if (format < steps.length) withLock(db, () => db.transaction(() => changeTables(db)).immediate());
     return db;
   } catch (error) {
     throw unopened(file, error);
@@ -47,7 +62,7 @@ export function connectAsItIs(file: string): { db: Sqlite.Database; isCurrent: b
   try {
     // Not `readonly`: such a connection would leave the log's files behind.
     const db = new Sqlite(file, { fileMustExist: true, timeout: BUSY_TIMEOUT_MS });
-    return { db, isCurrent: db.transaction(() => formatOf(db))() === steps.length };
+    return { db, isCurrent: isCurrent(db) };
   } catch (error) {
     throw unopened(file, error);
   }
@@ -76,11 +91,34 @@ function formatOf(db: Sqlite.Database): number {
   return readableFormat(db.name, db.pragma("user_version", { simple: true }) as number, steps.length);
 }
 
-function migrate(db: Sqlite.Database): void {
+const tablesIn = (db: Sqlite.Database) => db.prepare<[], string>("SELECT name FROM sqlite_schema").pluck().all();
+
+const isCurrent = (db: Sqlite.Database): boolean =>
+  db.transaction(() => formatOf(db) === steps.length && !hasRowsToMove(tablesIn(db)))();
+
+export async function finishMigration(db: Sqlite.Database, log?: MigrationLog): Promise<void> {
+  if (isCurrent(db)) return;
+  const sql = sqlOn(db);
+  async function commitChunk(): Promise<Chunk> {
+    withLock(db, () => db.exec("BEGIN IMMEDIATE"));
+    const chunk = await moveChunk(sql, tablesIn(db));
+    db.exec("COMMIT");
+    // Another process that is starting would otherwise never get the lock, and give up.
+    if (chunk.table !== undefined) await sleep(PAUSE_MS);
+    return chunk;
+  }
+  await moveAllChunks(commitChunk, log).catch((error) => {
+    db.close();
+    throw unopened(db.name, error);
+  });
+}
+
+function changeTables(db: Sqlite.Database): void {
   // Another process may have migrated since the first look.
   const format = formatOf(db);
   if (format === 0) db.exec("CREATE TABLE arrival (last INTEGER NOT NULL); INSERT INTO arrival VALUES (0)");
   for (const step of steps.slice(format)) db.exec(step);
+  if (format === 0) db.exec(DROP_OLD_TABLES);
   db.pragma(`application_id = ${APPLICATION_ID}`);
   db.pragma(`user_version = ${steps.length}`);
 }

@@ -6,7 +6,7 @@ import type Sqlite from "better-sqlite3";
 import { messageOf, TroikaError } from "../../core/errors.js";
 import { insertInto } from "../sql/clauses.js";
 import type { Duplicate, Lend, Original, Row } from "../sql/copy.js";
-import { connect, connectAsItIs } from "./connection.js";
+import { connect, connectAsItIs, finishMigration } from "./connection.js";
 import { sqlOn } from "./statements.js";
 
 const PAGE = { rows: 1000, characters: 4_000_000 };
@@ -18,7 +18,7 @@ function* pagesOf(db: Sqlite.Database, table: string): Generator<Row[]> {
   let characters = 0;
   for (const row of db.prepare<[], Row>(`SELECT * FROM ${table}`).iterate()) {
     page.push(row);
-    for (const value of Object.values(row)) characters += typeof value === "string" ? value.length : 0;
+    for (const value of Object.values(row)) characters += typeof value === "number" ? 0 : (value?.length ?? 0);
     if (page.length < PAGE.rows && characters < PAGE.characters) continue;
     yield page;
     page = [];
@@ -40,6 +40,7 @@ export const sqliteOriginal =
         await db.backup(join(scratch, "store.db"), { progress: () => ALL_PAGES });
         db.close();
         db = connect(join(scratch, "store.db"), "writer");
+        await finishMigration(db);
       }
       const counters = db.prepare<[], [string, number]>(
         "SELECT name, seq FROM sqlite_sequence UNION ALL SELECT 'arrival', last FROM arrival",

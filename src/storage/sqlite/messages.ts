@@ -1,3 +1,4 @@
+import type { MigrationLog } from "../sql/codec/rewrite.js";
 import type { Outcome } from "../sql/sql.js";
 
 export interface ThreadSetup {
@@ -18,4 +19,4 @@ export interface Step {
 }
 
 /** For a step that ends the transaction, one more outcome follows those of its calls. */
-export type Reply = Outcome[] | { step: Outcome[] };
+export type Reply = Outcome[] | { step: Outcome[] } | { logged: Parameters<MigrationLog> };

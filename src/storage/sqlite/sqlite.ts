@@ -4,6 +4,7 @@ import { Worker } from "node:worker_threads";
 import pLimit from "p-limit";
 import { messageOf, TroikaError } from "../../core/errors.js";
 import { together } from "../../core/together.js";
+import type { MigrationLog } from "../sql/codec/rewrite.js";
 import type { Database } from "../sql/database.js";
 import type { Outcome } from "../sql/sql.js";
 import { performWork, type Work } from "../sql/transaction.js";
@@ -43,7 +44,7 @@ class Thread {
   #isClosing = false;
   #fault: Error | undefined;
 
-  constructor(setup: ThreadSetup) {
+  constructor(setup: ThreadSetup, log?: MigrationLog) {
     // The parent's flags, such as --input-type, may not suit a thread.
     this.#worker = new Worker(createRequire(import.meta.url).resolve("#sqlite-thread"), {
       workerData: setup,
@@ -53,9 +54,11 @@ class Thread {
     });
     this.ready = new Promise((resolve, reject) => this.#sent.push({ name: "open", args: null, resolve, reject }));
     this.ready.catch((error) => this.#fail(error));
-    this.#worker.on("message", (reply: Reply) =>
-      "step" in reply ? settle(this.#stepping.splice(0, reply.step.length), reply.step) : this.#settle(reply),
-    );
+    this.#worker.on("message", (reply: Reply) => {
+      if ("step" in reply) settle(this.#stepping.splice(0, reply.step.length), reply.step);
+      else if ("logged" in reply) log?.(...reply.logged);
+      else this.#settle(reply);
+    });
     this.#worker.on("error", (error) => this.#fail(unavailable(`The store's thread failed: ${messageOf(error)}.`)));
     this.#exited = new Promise((resolve) => this.#worker.once("exit", resolve));
     // Else a thread that ended with no error would leave its callers waiting for ever.
@@ -173,8 +176,8 @@ class Thread {
 const unavailable = (message: string) => new TroikaError("SERVICE_UNAVAILABLE", { message, hint: "Restart Troika." });
 
 /** Creates the store or migrates it. SQLite is synchronous, so every connection lives in a thread of its own. */
-export async function openSqlite(file: string): Promise<Database> {
-  const writer = new Thread({ file, role: "writer" });
+export async function openSqlite(file: string, log?: MigrationLog): Promise<Database> {
+  const writer = new Thread({ file, role: "writer" }, log);
   await writer.ready;
   const readers = new Map<string, Thread>();
   let isClosed = false;

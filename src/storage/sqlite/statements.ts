@@ -1,6 +1,7 @@
 import type Sqlite from "better-sqlite3";
 import type { BulkInsert, KeyedSelect } from "../sql/bulk.js";
 import { slotsFor } from "../sql/clauses.js";
+import { withCodec } from "../sql/codec/with-codec.js";
 import type { Sql, SqlValue } from "../sql/sql.js";
 
 const MAX_STATEMENTS = 1000;
@@ -40,7 +41,7 @@ export function sqlOn(db: Sqlite.Database): Sql {
     return numbersAfter(last, count);
   }
 
-  return {
+  return withCodec({
     get: async <Row>(text: string, ...values: SqlValue[]) => prepared(text).get(...values) as Row,
     all: async <Row>(text: string, ...values: SqlValue[]) => prepared(text).all(...values) as Row[],
     async selectEach<Row>(select: KeyedSelect, keys: SqlValue[][]) {
@@ -71,5 +72,5 @@ export function sqlOn(db: Sqlite.Database): Sql {
     nextArrival: async () => arrivals(1)[0] as number,
     takeArrivals: async (count) => ({ arrivals: arrivals(count), uncommitted: [], now: Date.now() }),
     awaitArrivals: async () => {},
-  };
+  });
 }

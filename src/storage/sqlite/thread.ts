@@ -7,7 +7,7 @@ import { operations as all } from "../sql/operations.js";
 import type { Operation, Outcome } from "../sql/sql.js";
 import { keepTrying, withLock } from "./busy.js";
 import { Checkpointer } from "./checkpointer.js";
-import { connect } from "./connection.js";
+import { connect, finishMigration } from "./connection.js";
 import type { Reply, Request, Step, ThreadSetup } from "./messages.js";
 import { sqlOn } from "./statements.js";
 
@@ -190,7 +190,9 @@ function countOperations(waiting: (Request | Step)[]): number {
 }
 
 try {
-  serve(connect(file, role));
+  const db = connect(file, role);
+  if (role === "writer") await finishMigration(db, (...logged) => port.postMessage({ logged } satisfies Reply));
+  serve(db);
   port.postMessage([{ value: undefined }]);
 } catch (error) {
   port.postMessage([failure(error)]);

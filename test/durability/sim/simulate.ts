@@ -3,8 +3,9 @@ import { replay } from "../../../src/audit/replay.js";
 import { canonicalJson } from "../../../src/core/canonical-json.js";
 import { sha256 } from "../../../src/core/hash.js";
 import type { Entry } from "../../../src/loop/journal/events.js";
-import { entryOf, type JournalRecord } from "../../../src/loop/journal/record.js";
+import { entryOf } from "../../../src/loop/journal/record.js";
 import { auditStoreOn, graphStoreOn } from "../../../src/runtime/ports.js";
+import { recordsWhere } from "../../support/records.js";
 import type { Ablation } from "./ablations.js";
 import { Bank, wasApplied } from "./bank.js";
 import { CHECKS, checkLeftovers, recordsByRun } from "./checks.js";
@@ -146,7 +147,7 @@ export async function deployment(seed: number, ablation: Partial<Ablation>) {
     return { customers, operator };
   });
 
-  const records = store.db.prepare<[], JournalRecord>("SELECT * FROM records ORDER BY position").all();
+  const records = recordsWhere(store.db);
   const journal = records.map((record) => ({ ...(entryOf(record) as Entry), session_id: record.session_id }));
   for (const check of CHECKS) violations.push(...check({ store, journal, bank, ...people }));
   // Replay is given the store alone: it has no way to a model or a tool.

@@ -6,6 +6,7 @@ import type { Sql } from "../sql.js";
 /** One call looks at no more runs than this, so a filter that nothing meets is answered as quickly as any. */
 export const RUNS_A_CALL = 50_000;
 const INPUTS_A_CALL = 20_000;
+const INPUTS_A_STATEMENT = 100;
 /** As much of a run's id as the console shows. */
 const SHORT_ID_LENGTH = 8;
 const NEWEST_FIRST = "ORDER BY event_time DESC, position DESC";
@@ -42,13 +43,27 @@ async function named(sql: Sql, id: string): Promise<Condition | undefined> {
 
 type Placed = { event_time: number; position: number };
 const placeOf = (row: Placed | undefined): Place | undefined => row && [row.event_time, row.position];
+const earlierThan = (place: Place): Condition => ["(event_time, position) < (?, ?)", ...place];
 
 /** For an id that no index has: a whole text in the run's input, such as an order's number, or the end of its own id. */
-const mentioning = (id: string): Condition => [
-  `(substr(id, length(id) - ${SHORT_ID_LENGTH - 1}) = ? OR EXISTS (
-     SELECT 1 FROM records WHERE records.session_id = runs.session_id AND seq = first_seq AND replace(payload, ?, '') <> payload))`,
-  ...[id, `:${JSON.stringify(id)}`],
-];
+async function mentioning(sql: Sql, id: string, [upper, ...conditions]: [Condition, ...Condition[]], limit: number) {
+  const asValue = `:${JSON.stringify(id)}`;
+  const places: Placed[] = [];
+  for (let bound = upper; places.length < limit; ) {
+    const { where, values } = allOf([bound, ...conditions]);
+    const rows = await sql.all<Placed & { id: string; started: string | null }>(
+      `SELECT event_time, position, id,
+         (SELECT payload FROM records WHERE records.session_id = runs.session_id AND seq = first_seq) AS started
+       FROM runs WHERE ${where} ${NEWEST_FIRST} LIMIT ${INPUTS_A_STATEMENT}`,
+      ...values,
+    );
+    places.push(...rows.filter((run) => run.id.slice(-SHORT_ID_LENGTH) === id || run.started?.includes(asValue)));
+    const last = placeOf(rows[INPUTS_A_STATEMENT - 1]);
+    if (!last) break;
+    bound = earlierThan(last);
+  }
+  return places;
+}
 
 /** The place of the last run that one call may look at, if there are so many. */
 async function edgeOf(sql: Sql, bounds: Condition[], runs: number): Promise<Place | undefined> {
@@ -60,21 +75,22 @@ async function edgeOf(sql: Sql, bounds: Condition[], runs: number): Promise<Plac
 export async function searchRuns(sql: Sql, search: RunSearch): Promise<{ runs: FoundRun[]; next?: Place }> {
   const { id, from, to, before, limit } = search;
   // One bound for each end, since SQLite seeks by only one of two.
-  const upper: Condition = ["(event_time, position) < (?, ?)", ...(before && before[0] < to ? before : [to, 0])];
+  const upper = earlierThan(before && before[0] < to ? before : [to, 0]);
   const indexed = id === undefined ? undefined : await named(sql, id);
   const [table, ...tableValues] = indexed ?? ["runs"];
   const filters = filtersOf(search);
   const readsInputs = id !== undefined && !indexed;
-  if (readsInputs) filters.push(mentioning(id));
   const edge = indexed
     ? undefined
     : await edgeOf(sql, [upper, ["event_time >= ?", from]], readsInputs ? INPUTS_A_CALL : RUNS_A_CALL);
   const lower: Condition = ["(event_time, position) >= (?, ?)", ...(edge ?? [from, 0])];
   const { where, values } = allOf([upper, lower, ...filters]);
-  const places = await sql.all<Placed>(
-    `SELECT event_time, position FROM ${table} WHERE ${where} ${NEWEST_FIRST} LIMIT ?`,
-    ...[...tableValues, ...values, limit + 1],
-  );
+  const places = readsInputs
+    ? await mentioning(sql, id, [upper, lower, ...filters], limit + 1)
+    : await sql.all<Placed>(
+        `SELECT event_time, position FROM ${table} WHERE ${where} ${NEWEST_FIRST} LIMIT ?`,
+        ...[...tableValues, ...values, limit + 1],
+      );
   const runs: FoundRun[] = [];
   for (const { position } of places.slice(0, limit)) runs.push(await summaryOf(sql, position));
   return { runs, next: places.length > limit ? placeOf(places[limit - 1]) : edge };

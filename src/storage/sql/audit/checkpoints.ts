@@ -1,12 +1,13 @@
 import type { AuditStore, CheckpointRow, Head, Leaf, Place } from "../../../audit/store.js";
 import type { BulkInsert } from "../bulk.js";
+import { encodeHash } from "../codec/codec.js";
 import type { Sql } from "../sql.js";
 
 const PAGE = { checkpoints: 500, leaves: 8000 };
 
 const SEALS: BulkInsert = {
   table: "seals",
-  columns: { checkpoint: "int", leaf: "int", session_id: "text", seq: "int", hash: "text" },
+  columns: { checkpoint: "int", leaf: "int", session_id: "text", seq: "int", hash: "bytes" },
 };
 
 const latestOf = (sql: Sql) =>
@@ -38,7 +39,7 @@ export async function addCheckpoints(sql: Sql, { checkpoints, heads }: Parameter
   }
   await sql.insertAll(
     SEALS,
-    heads.map(({ session_id, seq, hash }, leaf) => [last, leaf, session_id, seq, hash]),
+    heads.map(({ session_id, seq, hash }, leaf) => [last, leaf, session_id, seq, encodeHash(hash)]),
   );
   await sql.post("UPDATE sessions SET sealed_seq = seq FROM seals WHERE checkpoint = ? AND id = session_id", last);
   return true;

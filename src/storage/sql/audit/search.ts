@@ -36,17 +36,22 @@ export async function findSubject(sql: Sql, { entity, id }: Subject) {
   };
 }
 
-interface Stretch {
+interface Stretch<Row> {
   table: "records" | "events";
   columns: string;
   where: string;
   values: SqlValue[];
+  /** Tests what SQL cannot see. */
+  keeps?(row: Row): boolean;
   after: number;
 }
 
 /** The next rows, in the order of their arrival, that meet a condition. Each has its text as `payload`. */
-async function searchStretch<Row extends { payload: string | null }>(sql: Sql, stretch: Stretch): Promise<Found<Row>> {
-  const { table, columns, where, values } = stretch;
+async function searchStretch<Row extends { payload: string | null }>(
+  sql: Sql,
+  stretch: Stretch<Row>,
+): Promise<Found<Row>> {
+  const { table, columns, where, values, keeps } = stretch;
   const serial = table === "records" ? "position" : "id";
   const last = (await sql.get<{ last: number | null }>(`SELECT MAX(${serial}) AS last FROM ${table}`))?.last ?? 0;
   const end = Math.min(last, stretch.after + ROWS_A_CALL);
@@ -59,17 +64,21 @@ async function searchStretch<Row extends { payload: string | null }>(sql: Sql, s
       ...[after, end, ...values, RECORDS_A_STATEMENT],
     );
     for (const { place, ...row } of rows) {
+      after = place;
+      if (keeps && !keeps(row as object as Row)) continue;
       found.push(row as object as Row);
       characters += row.payload?.length ?? 0;
-      after = place;
     }
     if (rows.length < RECORDS_A_STATEMENT) after = end;
   }
   return { found, next: after < last ? after : undefined };
 }
 
-/** LIKE only narrows the search: it ignores case on SQLite, and knows nothing of words. */
-const holding = (id: string) => `%${JSON.stringify(id).slice(1, -1).replace(/[!%_]/g, "!$&")}%`;
+/** A mention may be any word of a free text, so every payload is read. */
+function naming(id: string) {
+  const names = mentionTest(id);
+  return ({ payload }: { payload: string }) => names(payload);
+}
 
 export async function scanRecordsNaming(
   sql: Sql,
@@ -78,17 +87,15 @@ export async function scanRecordsNaming(
   const { found, next } = await searchStretch<{ session_id: string; type: string; payload: string }>(sql, {
     table: "records",
     columns: "session_id, type, payload",
-    where: "payload LIKE ? ESCAPE '!' AND session_id <> ? AND type <> 'session_erased'",
-    values: [holding(id), OPERATORS_CHAIN],
+    where: "payload IS NOT NULL AND session_id <> ? AND type <> 'session_erased'",
+    values: [OPERATORS_CHAIN],
+    keeps: naming(id),
     after,
   });
-  const names = mentionTest(id);
-  const mentions = found
-    .filter(({ payload }) => names(payload))
-    .map(({ session_id, type, payload }) => ({
-      session_id,
-      started: type === "run_started" ? JSON.parse(payload) : undefined,
-    }));
+  const mentions = found.map(({ session_id, type, payload }) => ({
+    session_id,
+    started: type === "run_started" ? JSON.parse(payload) : undefined,
+  }));
   return { found: mentions, next };
 }
 
@@ -96,12 +103,12 @@ export async function scanEventsNaming(sql: Sql, { id, after }: { id: string; af
   const { found, next } = await searchStretch<{ key: string; payload: string }>(sql, {
     table: "events",
     columns: "key, input AS payload",
-    where: "input LIKE ? ESCAPE '!'",
-    values: [holding(id)],
+    where: "input IS NOT NULL",
+    values: [],
+    keeps: naming(id),
     after,
   });
-  const names = mentionTest(id);
-  return { found: found.filter(({ payload }) => names(payload)).map(({ key }) => key), next };
+  return { found: found.map(({ key }) => key), next };
 }
 
 export const scanRecordsBetween = (sql: Sql, { from, to, after }: { from: number; to: number; after: number }) =>

@@ -60,7 +60,7 @@ export async function readEventRange(sql: Sql, { subgraph, after, to }: Paramete
 
 const EVENTS: BulkInsert = {
   table: "events",
-  columns: { id: "int", arrival: "int", key: "text", subgraph: "text", time: "int", entities: "text", input: "text" },
+  columns: { id: "int", arrival: "int", key: "text", subgraph: "text", time: "int", entities: "text", input: "bytes" },
 };
 const LABELS: BulkInsert = {
   table: "labels",
@@ -70,7 +70,19 @@ const LABELS: BulkInsert = {
 
 export async function appendEvents(sql: Sql, rows: Parameters<GraphRows["appendEvents"]>[0]): Promise<void> {
   const { events = [], labels = [], entries = [] } = rows;
-  await sql.insertAll(EVENTS, events);
+  const encode = await sql.payloadEncoder();
+  await sql.insertAll(
+    EVENTS,
+    events.map(([id, arrival, key, subgraph, time, entities, input]) => [
+      id,
+      arrival,
+      key,
+      subgraph,
+      time,
+      entities,
+      encode(input),
+    ]),
+  );
   await sql.insertAll(
     LABELS,
     labels.map(({ key, label, time, arrival }) => [key, label, time, arrival]),

@@ -11,6 +11,7 @@ import {
   RECORD_VERSION,
 } from "../../../loop/journal/record.js";
 import type { BulkInsert } from "../bulk.js";
+import { encodeHash, encodeSalt } from "../codec/codec.js";
 import type { Sql, SqlValue } from "../sql.js";
 
 export const RECORD_COLUMNS = "v, session_id, seq, run_id, type, at, digest, hash, salt, payload";
@@ -24,10 +25,10 @@ const RECORDS: BulkInsert = {
     run_id: "text",
     type: "text",
     at: "int",
-    digest: "text",
-    hash: "text",
-    salt: "text",
-    payload: "text",
+    digest: "bytes",
+    hash: "bytes",
+    salt: "bytes",
+    payload: "bytes",
   },
 };
 
@@ -42,23 +43,27 @@ export interface ChainExtension {
   sessionId: string;
   head: Head;
   newRecords: NewRecord[];
+  plan?: string;
 }
 
 /** Chains each session's records after its head, and gives the new heads, which the caller stores. */
 export async function appendRecords(sql: Sql, extensions: ChainExtension[]): Promise<Head[]> {
   const salts = randomBytes(SALT_BYTES * extensions.reduce((sum, { newRecords }) => sum + newRecords.length, 0));
   const rows: SqlValue[][] = [];
-  const heads = extensions.map(({ sessionId: session_id, head, newRecords }) => {
+  const heads: Head[] = [];
+  for (const { sessionId: session_id, head, newRecords, plan } of extensions) {
+    const encode = await sql.payloadEncoder(plan);
     let { head_seq: seq, head_hash: hash } = head;
     for (const { run_id, type, at, payload } of newRecords) {
       const salt = salts.toString("base64url", SALT_BYTES * rows.length, SALT_BYTES * (rows.length + 1));
       const digest = digestOf(salt, payload);
       seq++;
       hash = hashRecord({ v: RECORD_VERSION, session_id, seq, run_id, type, at, digest }, hash);
-      rows.push([RECORD_VERSION, session_id, seq, run_id, type, at, digest, hash, salt, payload]);
+      const encoded = [encodeHash(digest), encodeHash(hash), encodeSalt(salt), encode(payload)];
+      rows.push([RECORD_VERSION, session_id, seq, run_id, type, at, ...encoded]);
     }
-    return { head_seq: seq, head_hash: hash };
-  });
+    heads.push({ head_seq: seq, head_hash: hash });
+  }
   await sql.insertAll(RECORDS, rows);
   return heads;
 }

@@ -86,7 +86,12 @@ export async function appendRuns(sql: Sql, { runs, trustedAt }: { runs: NewRun[]
   const arrivals = (unplaced > 0 ? (await sql.takeArrivals(unplaced, false)).arrivals : []).values();
   const heads = await appendRecords(
     sql,
-    runs.map(({ session, records }) => ({ sessionId: session.id, head: session.head ?? NO_HEAD, newRecords: records })),
+    runs.map(({ session, run, records }) => ({
+      sessionId: session.id,
+      head: session.head ?? NO_HEAD,
+      newRecords: records,
+      plan: run.plan,
+    })),
   );
   const [keys, sessions, runRows, cases] = [[], [], [], []] as [SqlValue[][], SqlValue[][], SqlValue[][], SqlValue[][]];
   const later: (() => Promise<unknown>)[] = [];

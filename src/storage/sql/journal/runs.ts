@@ -1,4 +1,5 @@
-import type { Commit, IdempotencyRecord, RunRow } from "../../../loop/store.js";
+import type { Commit, IdempotencyRecord, LoopStore, RunRow } from "../../../loop/store.js";
+import { saveDictionary } from "../codec/dictionaries.js";
 import type { Sql } from "../sql.js";
 import { appendToChain } from "./chain.js";
 import { applyChange } from "./changes.js";
@@ -43,8 +44,9 @@ export const readRun = (sql: Sql, id: string) =>
     id,
   );
 
-export async function savePlan(sql: Sql, { hash, text }: { hash: string; text: string }): Promise<void> {
-  await sql.post("INSERT INTO plans VALUES (?, ?) ON CONFLICT DO NOTHING", hash, text);
+export async function savePlan(sql: Sql, plan: Parameters<LoopStore["savePlan"]>[0]): Promise<void> {
+  await sql.post("INSERT INTO plans VALUES (?, ?) ON CONFLICT DO NOTHING", plan.hash, plan.text);
+  await saveDictionary(sql, plan);
 }
 
 export const readPlan = async (sql: Sql, hash: string) =>
