@@ -4,6 +4,7 @@ import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, isAbsolute, join, relative, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "rolldown";
+import { Visitor } from "rolldown/utils";
 
 const ROOT = fileURLToPath(new URL("..", import.meta.url));
 const DIST = join(ROOT, "dist");
@@ -18,6 +19,26 @@ const ownPlaces = {
   renderChunk: (code, { fileName }) => code.replaceAll(TO_DIST, urlPath(dirname(join(DIST, fileName)), DIST)),
 };
 
+/**
+ * On Node 20, `{ ...a, b }` gives each object a hidden class of its own if `a` lacks `b`, and every later use of it
+ * misses V8's caches. With a spread of nothing in front, it means the same and does not.
+ */
+const sharedShapes = {
+  name: "shared-shapes",
+  // This late, or the bundler would take the empty spreads out again.
+  generateBundle(_, chunks) {
+    for (const chunk of Object.values(chunks)) {
+      const cuts = [0];
+      const ObjectExpression = ({ properties: [first, second] }) => {
+        if (second && first.type === "SpreadElement") cuts.push(first.start);
+      };
+      new Visitor({ ObjectExpression }).visit(this.parse(chunk.code));
+      cuts.sort((a, b) => a - b);
+      chunk.code = cuts.map((from, at) => chunk.code.slice(from, cuts[at + 1])).join("...null, ");
+    }
+  },
+};
+
 const { bin, exports, imports } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
 const scriptsIn = (map) => Object.values(map).flatMap((path) => /dist\/.*\.js$/.exec(path) ?? []);
 
@@ -29,7 +50,7 @@ await build({
   input: Object.fromEntries(entries.map((path) => [path.slice(0, -".js".length), join(DIST, path)])),
   platform: "node",
   external: (id) => !id.startsWith(".") && !isAbsolute(id),
-  plugins: [ownPlaces],
+  plugins: [ownPlaces, sharedShapes],
   output: { dir: DIST, chunkFileNames: "bundled/[name].js", minifyInternalExports: false },
 });
 
