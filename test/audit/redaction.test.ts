@@ -29,6 +29,7 @@ async function conversation(agent: object) {
       get_order: {
         facts: [{ entity: "order", id: "result.order_id", attributes: { email: "result.customer.email" } }],
       },
+      refund: { repeatable: true },
       long: { kind: "query", max_result_bytes: 256 },
     },
     agent: { input: { type: "object" }, sensitive: ["card", "email", "iban"], max_history: 4, ...agent },

@@ -132,6 +132,7 @@ async function helpCustomers({ admin, invoke, runtime }: Console) {
   const abandoned = (await invoke("support", hello)).body;
   expect(await admin(`POST /runs/${abandoned.run_id}/cancel`)).toMatchObject({ status: "cancelled" });
   const [unknown] = (await invoke("support", { message: "Coupon" })).body.unknown_writes;
+  expect((await admin("GET /writes")).writes).toMatchObject([{ id: unknown.id }]);
   await admin(`POST /writes/${encodeURIComponent(unknown.id)}`, { applied: true });
 
   const at = `/sessions/${waiting.session_id}`;

@@ -116,13 +116,13 @@ describe("a result", () => {
     expect(desk.lastResults()[0].data.code).toBe("TIMEOUT");
   });
 
-  it("that breaks off is a query's failure, which is retried, and a write's success", async () => {
+  it("that breaks off is a query's failure, which is retried, and leaves a write unknown", async () => {
     const service = () => reply(200, '{"order_id":', { "content-length": 100, connection: "close" });
     const desk = await shop({ script: afterEachMessage(call("get_order"), refund()), service });
     await desk.say("Go");
     expect(desk.lastResults()).toMatchObject([
       { status: "error", retry_reason: expect.stringContaining("CONNECTION_LOST") },
-      { status: "success", data: { truncated: true } },
+      { status: "error", data: { code: "OUTCOME_UNKNOWN" } },
     ]);
   });
 
