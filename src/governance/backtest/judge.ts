@@ -157,7 +157,8 @@ export class SessionJudge {
     for (const index of callsChecked(entry.event)) {
       const call = was?.calls[index];
       if (!was || !call || agent.tools.get(call.tool)?.plan.builtin) continue;
-      const evalContext = { ...evalContextOf(before, was), reads };
+      // A query that the run did not ask again cannot be asked now, so a new guard judges on what was known then.
+      const evalContext = { ...evalContextOf(before, was), reads, agedSeq: undefined };
       const judged = await judgeCall(agent, call, evalContext, ({ lookups }) => reader.lookUp(lookups, past.arrival));
       judgement.calls.set(`${was.steps}:${index}`, judged);
     }
