@@ -84,7 +84,8 @@ describe("a failing tool", () => {
     let order = 0;
     const desk = await shop({
       script: ({ messages }) => (messages.at(-1)?.role === "user" ? { calls: [refund(10, `ORD${order++}`)] } : "Done."),
-      service: () => reply(500, {}),
+      // The second answer ends the resends, and leaves the first in doubt.
+      service: () => reply(desk.service.calls.length === 1 ? 500 : 400, {}),
       tools: { refund: { idempotent: true } },
       project: { tool_health: { min_calls: 1, cooldown_ms } },
     });
