@@ -35,12 +35,12 @@ describe.skipIf(!postgres || !redisServer)("links in Redis", () => {
     await first.add("AB", "BC", "CD");
     await first.mark("D");
     expect(await first.hops()).toBe(3);
-    await eventually(async () => expect(await redis.call("keys", "graph:adjacency:*")).toHaveLength(3));
+    await eventually(async () => expect(await redis.call("keys", "graph:adjacency:*")).toHaveLength(4));
 
-    // Behind the store's back, so that only the cache can know the way.
-    await query(url, "CREATE TABLE kept AS SELECT * FROM links; DELETE FROM links");
+    // A shortcut behind the store's back, so that only the cache gives the long way.
+    await query(url, "INSERT INTO links VALUES (1, 'knows', 0, 4, 1, '', 1, 0, NULL)");
     expect(await (await replica(url)).hops()).toBe(3);
-    await query(url, "INSERT INTO links SELECT * FROM kept");
+    await query(url, "DELETE FROM links WHERE arrival = 0");
 
     await first.add("BD");
     expect(await (await replica(url)).hops()).toBe(2);

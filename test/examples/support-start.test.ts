@@ -63,7 +63,7 @@ describe("a new copy of the support example", () => {
       return resultsIn(model.requests.at(-1)).map(({ status, data }) => data.code ?? status);
     }
     expect(await askNewServer()).toEqual(["success", "success"]);
-    expect(await askNewServer()).toEqual(["DENIED", "success"]);
+    expect(await askNewServer()).toEqual(["DENIED", "ALREADY_DONE"]);
 
     const cancelled = orderIn(readShop(dir), ORDERS.pending);
     const generated = orderIn(generateShop(0), ORDERS.pending);

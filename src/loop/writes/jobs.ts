@@ -16,7 +16,7 @@ import type { Job } from "../machine/effects.js";
 import type { Write } from "../machine/state.js";
 import { destinationsOf, endpointAt, isAtSamePlace } from "./destination.js";
 import type { LateAnswers } from "./late-answers.js";
-import type { Reservation, Reserved } from "./ledger.js";
+import type { Repeated, Reservation, Reserved } from "./ledger.js";
 import { lookUp } from "./look-up.js";
 import { judgeAnswer } from "./outcome.js";
 import { sendWindowMs } from "./timing.js";
@@ -115,6 +115,10 @@ export async function startWrite(job: JobOf<"start_write">, context: JobContext)
 
 const idsOf = ({ id, key }: { id: string; key: string }) => ({ key, id: id === key ? undefined : id });
 
+const alreadyDone = ({ at }: Repeated) =>
+  `This very call already succeeded, at ${iso(at)}, so it was not made a second time. The first one stands: tell the ` +
+  "customer so. Do not reword it.";
+
 function notGranted(
   answer: Exclude<Reserved, { kind: "granted" | "restored" }>,
   call: number,
@@ -123,17 +127,12 @@ function notGranted(
   switch (answer.kind) {
     case "stale":
       return { type: "write_deferred", call, position: answer.position };
-    case "capped":
-      return refused(call, [
-        "CAP_EXCEEDED",
-        `This would pass the limit "${answer.name}", of which ${answer.left} is left.`,
-      ]);
+    case "capped": {
+      const reason = `This would pass the limit "${answer.name}", of which ${answer.left} is left.`;
+      return refused(call, ["CAP_EXCEEDED", answer.repeats ? `${reason} ${alreadyDone(answer.repeats)}` : reason]);
+    }
     case "repeat":
-      return refused(call, [
-        "ALREADY_DONE",
-        `This very call already succeeded, at ${iso(answer.of.at)}, so it was not made a second time. The first one ` +
-          "stands: tell the customer so. Do not reword it.",
-      ]);
+      return refused(call, ["ALREADY_DONE", alreadyDone(answer.of)]);
     default:
       return answer.kind === "stopped" && run.calls[call]?.approval?.granted
         ? { type: "write_held", call }

@@ -110,7 +110,7 @@ export type Reserved =
   | { kind: "repeat"; of: Repeated }
   /** Its run began before the store was restored, and may have made it since, under this key. */
   | { kind: "restored"; restore: number; key: string }
-  | { kind: "capped"; name: string; left: number };
+  | { kind: "capped"; name: string; left: number; repeats?: Repeated };
 
 /** What a journaled record does to the ledger. */
 export type WriteChange =

@@ -42,7 +42,8 @@ async function shop() {
   const first = await serve(chatProject(model, { tools }, { tools: ["refund"] }));
   const second = await (await testRuntime(first.runtime.dir)).serve({ port: 0 });
   const runCount = () => journalOf(first.runtime.dir).filter(({ type }) => type === "run_started").length;
-  const attemptCount = () => withStore(first.runtime.dir, (db) => db.prepare("SELECT id FROM request_notes").all().length);
+  const attemptCount = () =>
+    withStore(first.runtime.dir, (db) => db.prepare("SELECT id FROM request_notes").all().length);
 
   async function ask({ messages = REFUND, headers, faults = [], stream, user }: Asking = {}): Promise<Answer> {
     let attempts = 0;

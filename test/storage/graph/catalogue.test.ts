@@ -129,12 +129,12 @@ it("leaves no id, input or hash of erased events in SQLite's files", async () =>
   const keys = times(100, (n) => `secret-key-${n}`);
   const send = (key: string, fields: { user: string; note?: string }) =>
     store.record(order(key, 0, features, fields), { key, label: "fraud", time: 0 });
-  await Promise.all(keys.map((key) => send(key, { user: "secret-user", note: "secret-note" })));
+  await Promise.all(keys.map((key) => send(key, { user: "secret-user", note: "private words" })));
   await send("other", { user: "stays" });
   const traces = [
     "secret-key",
     "secret-user",
-    "secret-note",
+    "private words",
     entityKey("user", "secret-user"),
     shortHash("secret-user"),
   ];

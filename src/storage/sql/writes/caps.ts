@@ -8,7 +8,7 @@ type Total = Named & { key: string; whole: number; nanos: number };
 export async function firstCapPassed(
   sql: Sql,
   { reservation, liveTools }: ReserveRequest,
-): Promise<Reserved | undefined> {
+): Promise<Extract<Reserved, { kind: "capped" }> | undefined> {
   const { caps, tool } = reservation;
   for (const { key, name, amount, max, shape = null } of caps) {
     const rows = await sql.all<Total>(

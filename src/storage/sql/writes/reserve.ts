@@ -1,7 +1,7 @@
 import { distinct } from "../../../core/collections.js";
 import { derivedUuid } from "../../../core/hash.js";
 import type { Lease } from "../../../loop/store.js";
-import type { Reservation, Reserved, ReserveRequest, WriteState } from "../../../loop/writes/ledger.js";
+import type { Repeated, Reservation, Reserved, ReserveRequest, WriteState } from "../../../loop/writes/ledger.js";
 import { heldSession } from "../journal/sessions.js";
 import type { Sql } from "../sql.js";
 import { addToCaps, firstCapPassed } from "./caps.js";
@@ -56,12 +56,11 @@ async function obstacleTo(sql: Sql, request: ReserveRequest): Promise<Reserved |
     return { kind: "restored", restore, key: (await keyFor(sql, request)).key };
   }
   if (!(await readWriteSwitch(sql)).enabled) return { kind: "stopped" };
-  return (
-    (await holdOn(sql, reservation)) ??
-    (await changeSinceJudged(sql, request)) ??
-    (await repeatOf(sql, request)) ??
-    (await firstCapPassed(sql, request))
-  );
+  const doubt = (await holdOn(sql, reservation)) ?? (await changeSinceJudged(sql, request));
+  if (doubt) return doubt;
+  // As a guard does, a cap of the project's own speaks first.
+  const [of, capped] = [await repeatOf(sql, request), await firstCapPassed(sql, request)];
+  return capped ? { ...capped, repeats: of } : of && { kind: "repeat", of };
 }
 
 async function holdOn(sql: Sql, { targets, aliases, user, judgedOn }: Reservation): Promise<Reserved | undefined> {
@@ -94,12 +93,12 @@ async function changeSinceJudged(sql: Sql, { runId, reservation }: ReserveReques
   return position > 0 ? { kind: "stale", position } : undefined;
 }
 
-async function repeatOf(sql: Sql, request: ReserveRequest): Promise<Reserved | undefined> {
+async function repeatOf(sql: Sql, request: ReserveRequest): Promise<Repeated | undefined> {
   const { mayRepeat } = request.reservation;
   const of = mayRepeat === true ? undefined : await findRepeated(sql, request);
   if (!of || of.id === mayRepeat) return undefined;
   await noteRefusedRepeat(sql, of, request.runId);
-  return { kind: "repeat", of };
+  return of;
 }
 
 /** A write that its service never judged goes under its first key. Any other takes the first key of its seed that is free. */
