@@ -67,12 +67,14 @@ export class Driver {
   }
 
   #keepGoing(jobs: Job[]): void {
-    const { writer, runId, perform, livePlans } = this.#setup;
+    const { writer, agent, runId, perform, livePlans } = this.#setup;
     const run = writer.session.runs[runId];
     if (!run) return;
+    // If the clock has stepped back since the deadline was set, that is too far off by the step.
+    const mostMs = Math.max(agent.plan.deadline_ms, run.started.deadline_at - run.started.timestamp);
     this.#deadline ??= setTimeout(
       () => this.tell({ type: "run_interrupted", cause: "deadline" }),
-      run.deadline_at - this.#clock.now(),
+      Math.min(run.deadline_at - this.#clock.now(), mostMs),
     );
     const live = run.live && livePlans.get(run.live.plan);
     const wanted = new Map(jobs.map((job) => [nameOf(job), job]));
