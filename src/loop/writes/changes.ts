@@ -46,7 +46,11 @@ export function ledgerChanges({ event, at }: Entry, before: Run, after: Run | un
   const write = call?.write;
   if (!after || !call || !write || before.calls[event.call]?.write?.end) return [];
   const { id, end } = write;
-  if (event.type === "write_started") return [{ kind: "write", id, state: "started" }];
+  if (event.type === "write_started") {
+    // A report that names a reused key must know where each of its entries went.
+    const detail = id === write.key ? undefined : detailOf(after, call, write);
+    return [{ kind: "write", id, state: "started", detail }];
+  }
   if (!end) return [];
 
   const last = call.attempts.at(-1);

@@ -57,7 +57,7 @@ export function destinationOf(
     .join("@");
 }
 
-const placeOf = (destination: string) => destination.split("@")[0];
+export const placeOf = (destination: string) => destination.split("@")[0];
 
 /** The same tool at the same place, though its code may have changed. Its yes can be believed, and its no cannot. */
 export const isAtSamePlace = (endpoint: Endpoint | undefined, destination: string | undefined): boolean =>

@@ -1,6 +1,7 @@
-import type { JsonObject } from "../../../core/json.js";
+import { type JsonObject, own } from "../../../core/json.js";
 import { DAY_MS } from "../../../core/time.js";
 import type { Signal } from "../../../loop/store.js";
+import { placeOf } from "../../../loop/writes/destination.js";
 import type { WriteChange, WriteEntry, WriteReport, WriteState, WriteVerdict } from "../../../loop/writes/ledger.js";
 import { signal } from "../journal/sessions.js";
 import { closeTask } from "../journal/tasks.js";
@@ -122,6 +123,11 @@ export async function settleWrite(sql: Sql, { id, verdict }: { id: string; verdi
   return row && (await judge(sql, row, verdict)) ? entryOf((await readRow(sql, row.id)) ?? row) : undefined;
 }
 
+function wentToSeveralPlaces(rows: WriteRow[]): boolean {
+  const destinations = rows.flatMap((row) => own(entryOf(row).detail.destinations, row.tool) ?? []);
+  return new Set(destinations.map(placeOf)).size > 1;
+}
+
 export async function reportWrite(sql: Sql, report: WriteReport & { keeps: boolean }) {
   const { tool, ref, status, by, agents, liveTools } = report;
   await sql.lock([refHash(ref)]);
@@ -134,7 +140,9 @@ export async function reportWrite(sql: Sql, report: WriteReport & { keeps: boole
   );
   const row = found && (await lockedRow(sql, found.id));
   if (row) {
-    const isChanged = await judge(sql, row, { status, by }, true);
+    // The service that the key went to first may be telling of its own failure, which says nothing of the other's write.
+    const isUnclear = status === "failed" && wentToSeveralPlaces(named.filter(({ key }) => key === ref));
+    const isChanged = !isUnclear && (await judge(sql, row, { status, by }, true));
     return { entry: entryOf((await readRow(sql, row.id)) ?? row), isChanged };
   }
   if (report.keeps) {
