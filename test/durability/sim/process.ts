@@ -43,6 +43,8 @@ export function later(world: World, ms: number, work: () => unknown): void {
 }
 
 export const LEASE_MS = 1000;
+/** Few runs reach these, and a long simulation must crash at each. */
+const RARE = /write_(accepted|found|held)/;
 const AROUND_A_WRITE = /write_|a write|reserve/;
 
 export const mishap = ({ clock, dice, odds }: World, probability: number): boolean =>
@@ -80,7 +82,8 @@ export class Process implements Owner {
     for (const kind of kinds) count(reached, kind);
     // Or polling, which is most of what a server does, would take nearly all the crashes.
     const rarity = 2 / Math.min(...kinds.map((kind) => reached[kind]));
-    const weight = kinds.some((kind) => AROUND_A_WRITE.test(kind)) ? 2 : rarity;
+    const isAny = (pattern: RegExp) => kinds.some((kind) => pattern.test(kind));
+    const weight = isAny(RARE) ? 15 : isAny(AROUND_A_WRITE) ? 2 : rarity;
     if (dice.chance(crash * weight)) {
       for (const kind of [...kinds, "in all"]) count(world.crashes, kind);
       if (this.recovering.size > 0) count(world.crashes, "during a recovery");
