@@ -108,7 +108,7 @@ export const auditStoreOn = (database: Database): AuditStore => ({
     }),
   async scrub() {
     await dropRetiredSeries(database);
-    await database.write("condemnSearchIndex", undefined);
+    await database.write("retireSearchIndex", undefined);
     await database.scrub();
   },
 });

@@ -1,5 +1,5 @@
 import { TroikaError } from "../../core/errors.js";
-import { type Counters, type Duplicate, type Lend, type Original, type Row, TABLES } from "../sql/copy.js";
+import { type Counters, type Duplicate, type Opener, type Original, type Row, TABLES } from "../sql/copy.js";
 import type { Connection } from "./connection.js";
 import { administer, openPostgres, READING, WRITING } from "./postgres.js";
 import { formatOf, migrate } from "./schema.js";
@@ -35,7 +35,7 @@ async function countersOf({ sql }: Connection): Promise<Counters> {
 }
 
 export const postgresOriginal =
-  (address: string): Lend<Original> =>
+  (address: string): Opener<Original> =>
   async (work) => {
     await (await openPostgres(address, { mustExist: true })).close();
     return administer(address, async (connection) => {
@@ -53,7 +53,7 @@ function storedValue(this: Row, column: string, value: unknown): unknown {
 }
 
 export const postgresDuplicate =
-  (address: string): Lend<Duplicate> =>
+  (address: string): Opener<Duplicate> =>
   (work) =>
     administer(address, async (connection, name) => {
       const { sql } = connection;

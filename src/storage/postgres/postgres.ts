@@ -115,7 +115,7 @@ export async function openPostgres(
 
   const server = new Server(address);
   const writers = server.pool({ size: WRITERS, settings: WRITER_SETTINGS, maxSilenceMs: MAX_SILENCE_MS });
-  const heart = server.pool({ size: 1, settings: WRITER_SETTINGS, maxSilenceMs: MAX_SILENCE_MS });
+  const heartbeats = server.pool({ size: 1, settings: WRITER_SETTINGS, maxSilenceMs: MAX_SILENCE_MS });
   const readers = server.pool({ size: READERS, settings: READER_SETTINGS, maxSilenceMs: MAX_SILENCE_MS });
   const jobs = server.pool({ size: 1, settings: READER_SETTINGS, maxSilenceMs: Number.POSITIVE_INFINITY });
   const [writing, reading, scanning] = [new Queues(), new Queues(), new Queues()];
@@ -144,7 +144,7 @@ export async function openPostgres(
   function write(name: keyof typeof writes, args: never): Promise<unknown> {
     const work = (sql: Sql) => (writes[name] as Operation)(sql, args);
     // A lease must be renewed however long other writes wait, and before any session is taken under it.
-    if (name === "heartbeat") return writing.ahead(transact(heart, { mode: WRITING }, work));
+    if (name === "heartbeat") return writing.ahead(transact(heartbeats, { mode: WRITING }, work));
     const queues = queuesOf(name, args);
     if (queues && name === "commit" && mayShareTransaction(args))
       return writing.join(queues, () => commitWithOthers(args));

@@ -18,7 +18,7 @@ export function setOf(passages: CitedPassage[]): string {
   return set;
 }
 
-interface Feeding {
+interface FeedOptions {
   signal?: AbortSignal;
   onProgress?(entities: number): void;
 }
@@ -58,10 +58,10 @@ export class Mirror {
   }
 
   /** Resolves once the index has what the store had at some moment of the call. */
-  async feed(passages: CitedPassage[], feeding: Feeding = {}): Promise<void> {
-    for (let isDone = false; !isDone && !feeding.signal?.aborted; ) {
+  async feed(passages: CitedPassage[], options: FeedOptions = {}): Promise<void> {
+    for (let isDone = false; !isDone && !options.signal?.aborted; ) {
       const generation = (await this.#source.readGeneration()) ?? (await this.#source.ensureGeneration());
-      isDone = await this.#fill(generation, passages, feeding).catch(async (error) => {
+      isDone = await this.#fill(generation, passages, options).catch(async (error) => {
         // An erasure or a rebuild in another process deletes the index under this one's hands.
         if ((await this.#source.readGeneration())?.generation !== generation.generation) return false;
         throw error;
@@ -69,11 +69,11 @@ export class Mirror {
     }
   }
 
-  async rebuild(passages: CitedPassage[], feeding: Feeding = {}): Promise<void> {
+  async rebuild(passages: CitedPassage[], options: FeedOptions = {}): Promise<void> {
     // First, so that a server which is down costs the store no index that is sound.
     await this.purge();
     await this.#source.newGeneration();
-    await this.feed(passages, feeding);
+    await this.feed(passages, options);
   }
 
   /** Deletes this store's indexes of earlier generations, and with them their files. */
@@ -113,7 +113,7 @@ export class Mirror {
   }
 
   /** False if the generation has changed meanwhile. */
-  async #fill(generation: Generation, passages: CitedPassage[], { signal, onProgress }: Feeding): Promise<boolean> {
+  async #fill(generation: Generation, passages: CitedPassage[], { signal, onProgress }: FeedOptions): Promise<boolean> {
     const index = this.#indexOf(generation);
     let after = await index.bookmark();
     if (!after) await index.create();

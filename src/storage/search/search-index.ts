@@ -53,7 +53,7 @@ const entryWrite = (action: Write[0], { node, type, valueHash }: IndexEntry, tex
 ];
 
 /** An empty document keeps the node's place, so that a replica which read it earlier cannot put it back. */
-const burial = (node: number): Write => ["index", `node:${node}`, {}];
+const tombstone = (node: number): Write => ["index", `node:${node}`, {}];
 
 /** One index on the server: a document for each node and passage, and notes of how far it has been filled. */
 export class SearchIndex implements NodeIndex {
@@ -101,7 +101,7 @@ export class SearchIndex implements NodeIndex {
   async apply(from: Bookmark, changes: { added: NumberedNode[]; removed: number[]; reached: Progress }) {
     await this.#write([
       ...changes.added.map(({ id, ...entry }) => entryWrite("create", { ...entry, valueHash: valueHashOf(id) }, id)),
-      ...changes.removed.map(burial),
+      ...changes.removed.map(tombstone),
     ]);
     const path = `/${this.#alias}/_doc/progress?require_alias=true&${from.version ?? "op_type=create"}`;
     await this.#client.call("PUT", path, anything, { body: changes.reached }).catch((error) => {
@@ -149,7 +149,7 @@ export class SearchIndex implements NodeIndex {
   async remove(entries: Parameters<NodeIndex["remove"]>[0]): Promise<void> {
     const found = [];
     for (const entry of entries) found.push(...(await this.find(entry)));
-    await this.#write(found.map(({ node }) => burial(node)));
+    await this.#write(found.map(({ node }) => tombstone(node)));
   }
 
   async #match(wanted: Wanted, filter: object[], size: number): Promise<Hit[]> {

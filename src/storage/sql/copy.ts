@@ -23,16 +23,16 @@ export interface Duplicate {
   setCounters(counters: Counters): Promise<void>;
 }
 
-/** Lends a store for the length of some work. */
-export type Lend<Side> = <T>(work: (side: Side) => Promise<T>) => Promise<T>;
+/** Opens a store for the length of some work. */
+export type Opener<Side> = <T>(work: (side: Side) => Promise<T>) => Promise<T>;
 
 /**
  * Rows go as they are, so every hash and signature still holds. `finish` works on the whole copy before anyone else can
  * see it, and is given the number of rows in each table.
  */
 export const copyStore = <T>(
-  from: Lend<Original>,
-  to: Lend<Duplicate>,
+  from: Opener<Original>,
+  to: Opener<Duplicate>,
   finish: (sql: Sql, counts: Record<string, number>) => Promise<T>,
 ): Promise<T> =>
   from((original) =>

@@ -5,7 +5,7 @@ import { dirname, join } from "node:path";
 import type Sqlite from "better-sqlite3";
 import { messageOf, TroikaError } from "../../core/errors.js";
 import { insertInto } from "../sql/clauses.js";
-import type { Duplicate, Lend, Original, Row } from "../sql/copy.js";
+import type { Duplicate, Opener, Original, Row } from "../sql/copy.js";
 import { connect, connectAsItIs, finishMigration } from "./connection.js";
 import { sqlOn } from "./statements.js";
 
@@ -29,7 +29,7 @@ function* pagesOf(db: Sqlite.Database, table: string): Generator<Row[]> {
 
 /** These two block the event loop, and are for a command. Other processes go on writing meanwhile. */
 export const sqliteOriginal =
-  (file: string): Lend<Original> =>
+  (file: string): Opener<Original> =>
   async (work) => {
     let { db, isCurrent } = connectAsItIs(file);
     let scratch: string | undefined;
@@ -73,7 +73,7 @@ function startDraft(file: string): string {
 
 /** The file appears only once it is whole. */
 export const sqliteDuplicate =
-  (file: string): Lend<Duplicate> =>
+  (file: string): Opener<Duplicate> =>
   async (work) => {
     const temporary = startDraft(file);
     let db: Sqlite.Database | undefined;

@@ -53,7 +53,7 @@ async function newGeneration(sql: Sql): Promise<void> {
 }
 
 /** A search server keeps a deleted document's bytes until it sees fit to merge, so an index that had any goes whole. */
-async function condemnSearchIndex(sql: Sql): Promise<void> {
+async function retireSearchIndex(sql: Sql): Promise<void> {
   if (await sql.get("SELECT 1 FROM removed_nodes LIMIT 1")) await newGeneration(sql);
 }
 
@@ -135,7 +135,7 @@ async function matchNodes(sql: Sql, query: NodeSearch & { after: number; before:
   return { hits: best(hits, query.limit), read: rows.length, next: rows[SCANNED_AT_ONCE - 1]?.id };
 }
 
-export const searchWrites = { settledNode, ensureGeneration, newGeneration, condemnSearchIndex, forgetSearchIndex };
+export const searchWrites = { settledNode, ensureGeneration, newGeneration, retireSearchIndex, forgetSearchIndex };
 export const searchReads = {
   readGeneration,
   hasReached,
