@@ -85,31 +85,38 @@ tools:
 
   - name: cancel_pending_order
     kind: write
+    repeatable: true
     parameters:
       order_id: *order
       reason: { type: string, required: true, enum: [no longer needed, ordered by mistake] }
   - name: modify_pending_order_address
     kind: write
+    repeatable: true
     parameters:
       order_id: *order
       <<: &address { address1: *text, address2: *text, city: *text, state: *text, country: *text, zip: *text }
   - name: modify_user_address
     kind: write
+    repeatable: true
     parameters: { user_id: *user, <<: *address }
   - name: modify_pending_order_payment
     kind: write
+    repeatable: true
     parameters:
       order_id: *order
       payment_method_id: &payment { type: string, required: true, grounded: payment_method }
   - name: return_delivered_order_items
     kind: write
+    repeatable: true
     parameters:
       order_id: *order
       item_ids: &items { type: array, required: true, minItems: 1, grounded: item }
       payment_method_id: *payment
   - name: modify_pending_order_items
     kind: write
+    repeatable: true
     parameters: &swap { order_id: *order, item_ids: *items, new_item_ids: *items, payment_method_id: *payment }
   - name: exchange_delivered_order_items
     kind: write
+    repeatable: true
     parameters: *swap

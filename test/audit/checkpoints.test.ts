@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { merkleTree, rootFrom } from "../../src/audit/seal/merkle.js";
@@ -128,7 +128,7 @@ describe("checkpoints", () => {
       ok: true,
       key: signerFrom(fresh).key,
     });
-    expect(readdirSync(join(first.dir, ".troika"))).not.toContain("audit.key");
+    expect(existsSync(join(first.dir, ".troika", "audit.key"))).toBe(false);
   });
 
   it("stop when the key is lost, until an operator says so and the auditor trusts the new one", async () => {

@@ -5,6 +5,7 @@ import { onTestFinished } from "vitest";
 import type { JsonObject } from "../../src/core/json.js";
 import { projectFromData } from "../../src/project/load.js";
 import { assemble } from "../../src/runtime/assemble.js";
+import { storeOptions } from "../support/default-store.js";
 import type { MockModel } from "../support/mock-model.js";
 import { testRuntime } from "../support/runtime.js";
 import { tempFolder } from "../support/temp.js";
@@ -76,7 +77,12 @@ export function gate<T>(value: T) {
 /** The runtime's own parts, for what its public API does not reach. */
 export async function assembled(project: object, dir = tempFolder()) {
   const source = projectFromData(project as JsonObject, dir);
-  const assembly = await assemble(() => source, { watch: false, background: false, logLevel: "silent" });
+  const assembly = await assemble(() => source, {
+    watch: false,
+    background: false,
+    logLevel: "silent",
+    ...storeOptions(dir, project),
+  });
   onTestFinished(assembly.close);
   return assembly;
 }
