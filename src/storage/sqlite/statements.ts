@@ -1,6 +1,6 @@
 import type Sqlite from "better-sqlite3";
 import type { BulkInsert, KeyedSelect } from "../sql/bulk.js";
-import { slotsFor } from "../sql/clauses.js";
+import { insertInto } from "../sql/clauses.js";
 import { withCodec } from "../sql/codec/with-codec.js";
 import type { Sql, SqlValue } from "../sql/sql.js";
 
@@ -57,7 +57,7 @@ export function sqlOn(db: Sqlite.Database): Sql {
       if (!statement) {
         const columns = Object.keys(insert.columns);
         const onConflict = insert.skipsKnown ? "ON CONFLICT DO NOTHING" : "";
-        statement = db.prepare(`INSERT INTO ${insert.table} (${columns}) VALUES (${slotsFor(columns)}) ${onConflict}`);
+        statement = db.prepare(`${insertInto(insert.table, columns)} ${onConflict}`);
         inserts.set(insert, statement);
       }
       for (const row of rows) statement.run(...row);
